@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from samespan_core.redaction import Redactor
+from samespan_core.content.redaction import Redactor
 
 DATA = Path(__file__).with_name("redaction_data")
 KINDS = ("email", "phone", "card", "cn_id", "secret")

@@ -14,12 +14,13 @@ from samespan._switches import (
 from samespan.custom.decorators import agent, tool, workflow
 from samespan.custom.links import link
 from samespan.custom.model_calls import model_call
-from samespan_core.recording import record
-from samespan_core.redaction import Redactor
-from samespan_core.sampling import SamplingProcessor
-from samespan_core.session import session
-from samespan_core.settings import configure
-from samespan_core.usage import Usage, usage
+from samespan_core.config.settings import configure
+from samespan_core.content.redaction import Redactor
+from samespan_core.context.counts import Usage
+from samespan_core.context.session import session
+from samespan_core.context.usage import usage
+from samespan_core.export import record
+from samespan_core.export.sampling import SamplingProcessor
 
 __all__ = [
     "Redactor",

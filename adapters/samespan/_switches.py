@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import Literal, Unpack
 
 from samespan import providers
-from samespan_core.instrumentor import FrameworkInstrumentor
-from samespan_core.settings import Keywords, configure
+from samespan_core.config.settings import Keywords, configure
+from samespan_core.hooks.instrumentor import FrameworkInstrumentor
 
 _INSTRUMENTORS = {
     "agentscope": "AgentScopeInstrumentor",

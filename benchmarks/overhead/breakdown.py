@@ -14,7 +14,7 @@ from benchmarks.overhead import measuring, workload
 SAMPLES, SECONDS_BETWEEN = 3000, 0.0007
 PARTS = {
     "opentelemetry.": "OpenTelemetry SDK",
-    "samespan_core.redaction": "Redaction",
+    "samespan_core.content.redaction": "Redaction",
     "samespan_core.content": "Encoding and its cache",
     "samespan_core.hooks": "Hooks",
     "samespan_core.": "Operations",

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import samespan
-from samespan_core import instrumentor
+from samespan_core.hooks import instrumentor
 
 DISTRIBUTIONS = {"agentscope": "agentscope", "langchain": "langchain-core", "autogen": "autogen-core"}
 LIST_IMPORTS = (

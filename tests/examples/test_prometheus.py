@@ -10,7 +10,7 @@ import pytest
 from opentelemetry.sdk.metrics import MeterProvider
 
 import samespan
-from samespan_core.framework import Framework
+from samespan_core.base.framework import Framework
 from samespan_core.operations import AgentRun, ModelCall, Tokens
 from tests.examples.running import EXAMPLES
 

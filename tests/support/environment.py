@@ -26,5 +26,5 @@ def reset_samespan():
     """Take samespan's hooks off and forget its settings, if it is loaded."""
     if uninstrument := getattr(sys.modules.get("samespan"), "uninstrument", None):
         uninstrument()
-    if reset := getattr(sys.modules.get("samespan_core.settings"), "reset", None):
+    if reset := getattr(sys.modules.get("samespan_core.config.settings"), "reset", None):
         reset()

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from samespan_core.instrumentor import FrameworkInstrumentor
+from samespan_core.hooks.instrumentor import FrameworkInstrumentor
 
 if TYPE_CHECKING:
     from samespan.agentscope.middleware import TracingMiddleware

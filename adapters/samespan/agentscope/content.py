@@ -5,17 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from samespan_core.messages import (
+from samespan_core.base.messages import (
     Message,
     Part,
     Reasoning,
     Text,
     ToolRequest,
     ToolResponse,
-    blob,
     message_of,
-    uri,
 )
+from samespan_core.operations.media import blob, uri
 
 
 def _kind_of(cls: type) -> str:

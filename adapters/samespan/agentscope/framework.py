@@ -1,6 +1,6 @@
 """AgentScope as the core sees it."""
 
-from samespan_core.framework import Framework
+from samespan_core.base.framework import Framework
 
 _BATCH_FAILED = "One or more tool calls raised an exception"
 

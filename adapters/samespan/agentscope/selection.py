@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from opentelemetry.context import Context, create_key
 
-from samespan_core.context import CURRENT
+from samespan_core.context.current import CURRENT
 from samespan_core.hooks import Watch
 
 if TYPE_CHECKING:

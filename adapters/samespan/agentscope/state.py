@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from samespan_core.context.pauses import Pause
 from samespan_core.operations import Operation
-from samespan_core.pauses import Pause
 
 _KEY = "samespan.pause"
 

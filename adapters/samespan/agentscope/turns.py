@@ -9,11 +9,11 @@ from samespan.agentscope import content, selection, state
 from samespan.agentscope.content import kind_of
 from samespan.agentscope.framework import AGENTSCOPE
 from samespan.agentscope.workflows import REQUESTS, workflows_around
+from samespan_core.base.messages import Message
+from samespan_core.context.pauses import PauseBook
 from samespan_core.hooks import Args, Kwargs, OperationWatch, Watch, argument
-from samespan_core.messages import Message
 from samespan_core.operations import AgentRun, running
 from samespan_core.operations.base import Outcome
-from samespan_core.pauses import PauseBook
 
 _TELLING = frozenset(("Msg", "ReplyStartEvent", "ReplyEndEvent", "ToolResultEndEvent", *REQUESTS))
 _OUTCOMES: dict[str, Outcome] = {"interrupted": "cancelled", "exceed_max_iters": "limit"}

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from samespan.agentscope import content, selection, state
 from samespan.agentscope.content import kind_of
 from samespan.agentscope.framework import AGENTSCOPE
+from samespan_core.base.messages import Message
+from samespan_core.context.pauses import Pause, PauseBook
 from samespan_core.hooks import Args, Kwargs, OperationWatch, Watch, argument
-from samespan_core.messages import Message
 from samespan_core.operations import AgentRun, Operation, running
-from samespan_core.pauses import Pause, PauseBook
 
 if TYPE_CHECKING:
     from samespan.agentscope.turns import Turn

@@ -5,7 +5,7 @@ from typing import Any
 from samespan import providers
 from samespan.autogen import hooks
 from samespan_core.hooks import Patches
-from samespan_core.instrumentor import FrameworkInstrumentor
+from samespan_core.hooks.instrumentor import FrameworkInstrumentor
 
 __all__ = ["AutoGenInstrumentor"]
 

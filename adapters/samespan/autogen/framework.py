@@ -4,7 +4,7 @@ import inspect
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from samespan_core.framework import Framework
+from samespan_core.base.framework import Framework
 from samespan_core.hooks import OperationWatch
 from samespan_core.operations import Operation
 

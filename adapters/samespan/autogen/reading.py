@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from samespan.autogen.framework import is_a
-from samespan_core import signals
-from samespan_core.messages import (
+from samespan_core.base.messages import (
     Document,
     Message,
     Part,
@@ -15,9 +14,10 @@ from samespan_core.messages import (
     ToolDefinition,
     ToolRequest,
     ToolResponse,
-    blob,
     tool_definition,
 )
+from samespan_core.config import signals
+from samespan_core.operations.media import blob
 
 _PEOPLE = frozenset(("user", "User", ""))
 # Where AutoGen writes media into text: a workbench's result, a dumped Image, and MCP's content types.

@@ -14,9 +14,9 @@ from opentelemetry.context import Context
 from opentelemetry.trace import INVALID_SPAN
 
 from samespan.autogen.core_agents import for_subscribers
-from samespan_core import propagation
-from samespan_core.context import CURRENT, capture, restored
-from samespan_core.guard import report
+from samespan_core.base.guard import report
+from samespan_core.context import propagation
+from samespan_core.context.current import CURRENT, capture, restored
 from samespan_core.hooks import Args, Kwargs, argument, told_first
 
 _SENDER = "_samespan_sender"

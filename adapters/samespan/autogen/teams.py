@@ -7,10 +7,10 @@ from typing import Any
 
 from samespan.autogen import reading
 from samespan.autogen.framework import AUTOGEN, AutoGenWatch, chosen, is_a
-from samespan_core.guard import report
+from samespan_core.base.guard import report
+from samespan_core.context.pauses import Pause
 from samespan_core.hooks import Args, Kwargs, Watch, argument
 from samespan_core.operations import AgentRun, running
-from samespan_core.pauses import Pause
 
 # AutoGen passes over keys that it does not know, so such a state also loads without samespan.
 _STATE_KEY = "samespan_pause"

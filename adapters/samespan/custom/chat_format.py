@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from samespan_core import messages, signals
-from samespan_core.messages import Message, Part, Reasoning, Text, ToolRequest, ToolResponse
+from samespan_core.base.messages import Message, Part, Reasoning, Text, ToolRequest, ToolResponse
+from samespan_core.config import signals
+from samespan_core.operations import media
 
 _ROLES = {"developer": "system", "function": "tool"}
 
@@ -127,22 +128,20 @@ def _parts(content: Any) -> Iterator[Part]:
         elif kind == "tool_result":
             yield ToolResponse(field(block, "tool_use_id"), _response(field(block, "content")))
         elif kind in ("image_url", "input_image") and (image := field(block, "image_url")):
-            yield messages.uri(field(image, "url") or image, modality="image")
+            yield media.uri(field(image, "url") or image, modality="image")
         elif kind == "input_audio":
             audio = field(block, "input_audio")
-            yield messages.blob(f"audio/{field(audio, 'format')}", field(audio, "data"))
+            yield media.blob(f"audio/{field(audio, 'format')}", field(audio, "data"))
         elif kind == "file":
             file = field(block, "file")
             data = field(file, "file_data")
-            yield messages.file(field(file, "file_id")) if data is None else _inline_file(data)
+            yield media.file(field(file, "file_id")) if data is None else _inline_file(data)
         elif (source := field(block, "source")) is not None:
             url, mime_type = field(source, "url"), field(source, "media_type")
             yield (
-                messages.uri(url, mime_type, kind)
-                if url
-                else messages.blob(mime_type, field(source, "data"), kind)
+                media.uri(url, mime_type, kind) if url else media.blob(mime_type, field(source, "data"), kind)
             )
 
 
 def _inline_file(data: str) -> Part:
-    return messages.uri(data) if data.startswith("data:") else messages.blob(None, data)
+    return media.uri(data) if data.startswith("data:") else media.blob(None, data)

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 from typing import Any, Protocol, TypeVar, cast, overload
 
 from samespan.custom import CUSTOM, chat_format, requested_calls
-from samespan_core import settings
-from samespan_core.context import hide_blocks_of
+from samespan_core.config import settings
+from samespan_core.context.current import hide_blocks_of
 from samespan_core.hooks import Args, Kwargs, OperationWatch, watched
 from samespan_core.hooks.watch import Kind
 from samespan_core.operations import AgentRun, ToolCall, running

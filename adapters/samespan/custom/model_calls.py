@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from samespan import providers
 from samespan.custom import CUSTOM, chat_format, requested_calls
-from samespan_core.context import CURRENT
-from samespan_core.guard import report
+from samespan_core.base.guard import report
+from samespan_core.base.messages import tool_definition
+from samespan_core.context.current import CURRENT
 from samespan_core.hooks import is_active
-from samespan_core.messages import tool_definition
 from samespan_core.operations import ModelCall, Tokens, current_operation
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from samespan.custom import CUSTOM
-from samespan_core.messages import ToolRequest
+from samespan_core.base.messages import ToolRequest
 from samespan_core.operations import AgentRun, Operation, current_operation
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from samespan.langchain import batches, chains, classic, graphs, knowledge, models, tools
 from samespan.langchain.deferring import needing
 from samespan.langchain.placing import placed, placed_by_metadata
-from samespan_core.context import CURRENT, OPERATION
+from samespan_core.context.current import CURRENT, OPERATION
 from samespan_core.hooks import Args, Kwargs, Opener, Patches, is_active, told_first
 from samespan_core.hooks.wrappers import wrapper_for
 

@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from samespan.langchain.objects import is_a
-from samespan_core import messages, signals
-from samespan_core.messages import (
+from samespan_core.base import messages
+from samespan_core.base.messages import (
     Message,
     Part,
     Reasoning,
@@ -17,6 +17,8 @@ from samespan_core.messages import (
     ToolRequest,
     ToolResponse,
 )
+from samespan_core.config import signals
+from samespan_core.operations import media
 
 _ROLES = {
     word: role
@@ -178,10 +180,10 @@ def _is_block(item: dict[Any, Any]) -> bool:
 def _media(kind: str, block: Mapping[str, Any]) -> Part:
     mime_type, modality = block.get("mime_type"), None if kind == "file" else kind
     if isinstance(url := block.get("url"), str):
-        return messages.uri(url, mime_type, modality)
+        return media.uri(url, mime_type, modality)
     if file_id := block.get("file_id"):
-        return messages.file(file_id, mime_type, modality)
-    return messages.blob(mime_type, block.get("base64"), modality)
+        return media.file(file_id, mime_type, modality)
+    return media.blob(mime_type, block.get("base64"), modality)
 
 
 def _looks_like_a_message(item: Any) -> bool:

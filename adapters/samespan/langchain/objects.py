@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from samespan_core.framework import Framework
+from samespan_core.base.framework import Framework
 
 _CONVERSATION_KEYS = ("thread_id", "session_id", "conversation_id")
 

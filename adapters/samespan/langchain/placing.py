@@ -6,7 +6,7 @@ from opentelemetry.context import Context
 
 from samespan.langchain import graphs
 from samespan.langchain.batches import BATCH
-from samespan_core.context import CURRENT, OPERATION, restored
+from samespan_core.context.current import CURRENT, OPERATION, restored
 from samespan_core.hooks import Args, Kwargs, Opener, Watch, argument
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from samespan.langchain import messages
-from samespan_core.messages import Message
+from samespan_core.base.messages import Message
 from samespan_core.operations import ModelCall, Response, Tokens
 
 _NO_INTEGRATIONS = ("langchain_core.", "langchain_classic.")

@@ -3,10 +3,10 @@
 from typing import Any
 
 from samespan.langchain.objects import is_a
+from samespan_core.context.pauses import Pause
 from samespan_core.hooks import OperationWatch
 from samespan_core.hooks.watch import Kind
 from samespan_core.operations import Operation
-from samespan_core.pauses import Pause
 
 
 class Step(OperationWatch[Kind]):

@@ -5,8 +5,8 @@ from typing import Any
 
 from samespan.langchain import loops, messages, tools
 from samespan.langchain.objects import is_a
+from samespan_core.context.pauses import Pause
 from samespan_core.operations import AgentRun
-from samespan_core.pauses import Pause
 
 _LIMIT_ERRORS = ("GraphRecursionError", "ModelCallLimitExceededError", "ToolCallLimitExceededError")
 _OUT_OF_STEPS = "Sorry, need more steps to process this request."

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from samespan.providers import anthropic, gemini, ollama, openai
-from samespan_core.context import CURRENT, OPERATION
-from samespan_core.guard import report
+from samespan_core.base.guard import report
+from samespan_core.context.current import CURRENT, OPERATION
 from samespan_core.hooks import Args, Kwargs, Patches, argument, told_first
 from samespan_core.operations import EmbeddingCall, ModelCall, Response, running
 from samespan_core.operations.client import ClientCall

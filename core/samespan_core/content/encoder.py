@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from samespan_core.content import bounds
 from samespan_core.content.cache import Cache, Entry
 from samespan_core.content.parts import Converter
-from samespan_core.redaction import Redactor, clean_text, clean_value
+from samespan_core.content.redaction import Redactor, clean_text, clean_value
 
 if TYPE_CHECKING:
-    from samespan_core.messages import Document, Message, ToolDefinition
+    from samespan_core.base.messages import Document, Message, ToolDefinition
 
 Encoded = tuple[str | None, bool]
 """The text, unless there is none or none fits, and whether anything was left out."""

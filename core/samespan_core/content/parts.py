@@ -7,13 +7,13 @@ import math
 from json.encoder import encode_basestring
 from typing import TYPE_CHECKING, Any
 
+from samespan_core.base.labels import label
 from samespan_core.content.bounds import encode, measured
 from samespan_core.content.cache import Entry
-from samespan_core.labels import label
-from samespan_core.redaction import Redactor, clean_arguments, clean_text, clean_value
+from samespan_core.content.redaction import Redactor, clean_arguments, clean_text, clean_value
 
 if TYPE_CHECKING:
-    from samespan_core.messages import Document, Message, ToolDefinition
+    from samespan_core.base.messages import Document, Message, ToolDefinition
 
 Data = dict[str, Any]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import wrapt
 
-from samespan_core.guard import report, warn_once
+from samespan_core.base.guard import report, warn_once
 from samespan_core.hooks.proxy import FunctionProxy, Wrapper
 from samespan_core.hooks.watch import Args, Kwargs, Opener
 from samespan_core.hooks.wrappers import wrapper_for

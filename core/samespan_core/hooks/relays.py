@@ -6,8 +6,8 @@ from inspect import isawaitable
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
-from samespan_core.context import CURRENT, leave
-from samespan_core.guard import report
+from samespan_core.base.guard import report
+from samespan_core.context.current import CURRENT, leave
 from samespan_core.hooks.watch import Args, Kwargs, Watch
 
 Begin = Callable[[], Watch]

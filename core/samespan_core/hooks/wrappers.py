@@ -8,9 +8,9 @@ from typing import Any
 
 from opentelemetry.context import Context
 
-from samespan_core import signals
-from samespan_core.context import CURRENT, OPERATION, SCOPE, Scope, is_suppressed, restored, scope_of
-from samespan_core.guard import report
+from samespan_core.base.guard import report
+from samespan_core.config import signals
+from samespan_core.context.current import CURRENT, OPERATION, SCOPE, Scope, is_suppressed, restored, scope_of
 from samespan_core.hooks import relays
 from samespan_core.hooks.proxy import FunctionProxy, Wrapper
 from samespan_core.hooks.watch import Args, Kwargs, Opener, Watch

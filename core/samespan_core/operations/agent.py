@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind
 
-from samespan_core.framework import Framework
-from samespan_core.labels import label
-from samespan_core.messages import Message
-from samespan_core.metrics import Instruments
+from samespan_core.base.framework import Framework
+from samespan_core.base.labels import label
+from samespan_core.base.messages import Message
+from samespan_core.config.metrics import Instruments
 from samespan_core.operations.base import MOST_NAME_BYTES, Attributes, Operation
 from samespan_core.operations.endpoints import server_attributes
 

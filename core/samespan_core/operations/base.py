@@ -8,17 +8,18 @@ from typing import Any, Literal, TypeVar
 from opentelemetry.context import Context
 from opentelemetry.trace import INVALID_SPAN, Span, SpanContext, SpanKind, StatusCode, set_span_in_context
 
-from samespan_core import session, signals
+from samespan_core.base.framework import Framework
+from samespan_core.base.guard import report, warn_once
+from samespan_core.base.labels import label
+from samespan_core.base.logs_api import LogRecord, SeverityNumber
+from samespan_core.base.stacks import frames
+from samespan_core.config import signals
+from samespan_core.config.metrics import Instruments
 from samespan_core.content import Encoded
-from samespan_core.context import CURRENT, OPERATION, SCOPE, scope_of
-from samespan_core.framework import Framework
-from samespan_core.guard import report, warn_once
-from samespan_core.labels import label
-from samespan_core.logs_api import LogRecord, SeverityNumber
-from samespan_core.metrics import Instruments
+from samespan_core.context import session
+from samespan_core.context.current import CURRENT, OPERATION, SCOPE, scope_of
+from samespan_core.context.pauses import Pause
 from samespan_core.operations import errors
-from samespan_core.pauses import Pause
-from samespan_core.stacks import frames
 
 Outcome = Literal["cancelled", "paused", "denied", "limit"]
 Attributes = dict[str, Any]

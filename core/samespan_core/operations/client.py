@@ -5,8 +5,8 @@ import sys
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind
 
-from samespan_core.framework import Framework
-from samespan_core.labels import label
+from samespan_core.base.framework import Framework
+from samespan_core.base.labels import label
 from samespan_core.operations.base import MOST_NAME_BYTES, Attributes, Operation
 from samespan_core.operations.endpoints import endpoint_attributes
 from samespan_core.operations.response import Response, Tokens

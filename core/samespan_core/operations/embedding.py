@@ -1,7 +1,7 @@
 """One call to an embedding model."""
 
-from samespan_core.framework import Framework
-from samespan_core.metrics import Instruments
+from samespan_core.base.framework import Framework
+from samespan_core.config.metrics import Instruments
 from samespan_core.operations.client import METRIC_KEYS, ClientCall
 from samespan_core.operations.response import Response, Tokens
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from samespan_core.labels import label
+from samespan_core.base.labels import label
 
 _ALIASES = {
     alias: name

@@ -5,10 +5,10 @@ import traceback
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from samespan_core.base.guard import warn_once
+from samespan_core.base.labels import label
+from samespan_core.base.stacks import frames
 from samespan_core.content import Encoder
-from samespan_core.guard import warn_once
-from samespan_core.labels import label
-from samespan_core.stacks import frames
 
 _LONGEST_CHAIN = 8
 _MOST_MESSAGE_BYTES = 4096

@@ -8,11 +8,11 @@ from typing import Any
 
 from opentelemetry.context import Context
 
-from samespan_core.framework import Framework
-from samespan_core.labels import label
-from samespan_core.logs_api import SeverityNumber
-from samespan_core.messages import Message, Reasoning, Text, ToolDefinition
-from samespan_core.metrics import Instruments
+from samespan_core.base.framework import Framework
+from samespan_core.base.labels import label
+from samespan_core.base.logs_api import SeverityNumber
+from samespan_core.base.messages import Message, Reasoning, Text, ToolDefinition
+from samespan_core.config.metrics import Instruments
 from samespan_core.operations.agent import AgentRun, nearest_run
 from samespan_core.operations.base import MOST_NAME_BYTES
 from samespan_core.operations.client import METRIC_KEYS, ClientCall

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from samespan_core.labels import label
+from samespan_core.base.labels import label
 
 _MOST_STOP_SEQUENCES = 64
 _MOST_WORD_BYTES = 256

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from samespan_core.framework import Framework
-from samespan_core.messages import Document
-from samespan_core.metrics import Instruments
+from samespan_core.base.framework import Framework
+from samespan_core.base.messages import Document
+from samespan_core.config.metrics import Instruments
 from samespan_core.operations.base import Attributes, Operation
 
 

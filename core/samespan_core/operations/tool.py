@@ -4,9 +4,9 @@ from typing import Literal
 
 from opentelemetry.context import Context
 
-from samespan_core.framework import Framework
-from samespan_core.labels import label
-from samespan_core.metrics import Instruments
+from samespan_core.base.framework import Framework
+from samespan_core.base.labels import label
+from samespan_core.config.metrics import Instruments
 from samespan_core.operations.agent import nearest_run
 from samespan_core.operations.base import MOST_NAME_BYTES, Attributes, Operation
 

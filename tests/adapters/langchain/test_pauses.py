@@ -19,7 +19,7 @@ from langgraph.types import Command, interrupt
 
 import samespan
 from samespan.langchain import pauses
-from samespan_core.pauses import PauseBook
+from samespan_core.context.pauses import PauseBook
 from tests.support import Call, Reply
 
 from .props import ASK, CALLING, Echo, assert_tree, texts, values, weather

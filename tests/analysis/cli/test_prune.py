@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from samespan_core.recording.files import TraceFiles
+from samespan_core.export.files import TraceFiles
 from tests.analysis.builders import chat, run, write
 
 

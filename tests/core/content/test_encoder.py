@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from samespan import Redactor
-from samespan_core.content import Encoder
-from samespan_core.messages import (
+from samespan_core.base.messages import (
     Document,
     Media,
     Message,
@@ -18,6 +17,7 @@ from samespan_core.messages import (
     ToolRequest,
     ToolResponse,
 )
+from samespan_core.content import Encoder
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=120, database=None)
 LETTERS = st.sampled_from(["a", " ", '"', "\\", "\n", "\0", "中", "😀", "\ud800", "ann@example.com "])

@@ -9,9 +9,9 @@ from opentelemetry.instrumentation.utils import suppress_instrumentation
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 import samespan
-from samespan_core.context import restored
-from samespan_core.framework import Framework
-from samespan_core.messages import Message
+from samespan_core.base.framework import Framework
+from samespan_core.base.messages import Message
+from samespan_core.context.current import restored
 from samespan_core.operations import AgentRun, ModelCall, ToolCall
 from tests.support import Telemetry, outline
 

@@ -1,9 +1,9 @@
 import pytest
 
 import samespan
-from samespan_core.context import restored
-from samespan_core.framework import Framework
-from samespan_core.messages import Message
+from samespan_core.base.framework import Framework
+from samespan_core.base.messages import Message
+from samespan_core.context.current import restored
 from samespan_core.operations import AgentRun, ModelCall, Tokens, ToolCall
 from samespan_core.operations.endpoints import endpoint_attributes
 from samespan_core.operations.request import request_attributes

@@ -1,0 +1,1 @@
+"""What every layer uses: the error guard, labels, attribute names and typed messages."""

@@ -1,0 +1,5 @@
+"""Takes personal data and secrets out of content, and makes it safe to encode."""
+
+from samespan_core.content.redaction.redactor import Redactor, clean_arguments, clean_text, clean_value
+
+__all__ = ["Redactor", "clean_arguments", "clean_text", "clean_value"]

@@ -1,0 +1,1 @@
+"""What is current: the session, the running operation, live usage, propagation and pauses."""

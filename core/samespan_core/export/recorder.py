@@ -1,0 +1,215 @@
+"""`record()`: joins a tracer provider and writes its spans to a folder."""
+
+import atexit
+import errno
+import os
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+from samespan_core.config import settings
+from samespan_core.export.exits import FlushEachRunInWorkers, flush_before_hard_exit
+from samespan_core.export.exporter import (
+    FileSpanExporter,
+    file_processors,
+    resolve_directory,
+    warn_cannot_write,
+)
+from samespan_core.export.files import make_directory
+from samespan_core.export.sampling import SamplingProcessor, check_rates, decide_running_traces
+
+# Room for all that sampling can release at once.
+_QUEUED_SPANS = 16_384
+
+
+class _Folder:
+    """The way from a provider to one folder, shared by all its open handles."""
+
+    def __init__(self, directory: Path) -> None:
+        self.exporter = FileSpanExporter(directory)
+        self.handles: set[Recording] = set()
+        self._batches = BatchSpanProcessor(
+            self.exporter, max_queue_size=_QUEUED_SPANS, schedule_delay_millis=1000, max_export_batch_size=512
+        )
+        self.entry: SpanProcessor = self._batches
+        self._rate = 1.0
+        self._agents: dict[str, float] = {}
+
+    def sample(self, rate: float | None, agents: Mapping[str, float] | None) -> None:
+        wanted = (self._rate if rate is None else rate, self._agents if agents is None else dict(agents))
+        if wanted != (self._rate, self._agents):
+            self._rate, self._agents = wanted
+            before, self.entry = self.entry, SamplingProcessor(self._batches, *wanted)
+            _decide_running(before)
+
+
+def _decide_running(processor: SpanProcessor) -> None:
+    if isinstance(processor, SamplingProcessor):
+        decide_running_traces(processor)
+
+
+class _Recorder(SpanProcessor):
+    """The one processor that `record()` adds to a provider, since none can be taken off again."""
+
+    def __init__(self) -> None:
+        # Replaced, never changed in place: spans pass without a lock.
+        self.folders: dict[Path, _Folder] = {}
+        self._workers = FlushEachRunInWorkers(self.force_flush)
+
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        for folder in self.folders.values():
+            folder.entry.on_start(span, parent_context)
+        self._workers.on_start(span)
+
+    def on_end(self, span: ReadableSpan) -> None:
+        for folder in self.folders.values():
+            folder.entry.on_end(span)
+        self._workers.on_end(span)
+
+    def force_flush(self, timeout_millis: int = 30000) -> bool:
+        flushed = [folder.entry.force_flush(timeout_millis) for folder in self.folders.values()]
+        return all(flushed)
+
+    def shutdown(self) -> None:
+        with _lock:
+            folders, self.folders = self.folders, {}
+        for folder in folders.values():
+            folder.entry.shutdown()
+
+    def write_everything(self) -> None:
+        """For the end of the process. It stays in service, for exit handlers that run later."""
+        for folder in self.folders.values():
+            _decide_running(folder.entry)
+        self.force_flush()
+
+
+class Recording:
+    """The handle that `record()` returns. As a context manager, it closes at the end of the block."""
+
+    def __init__(self, recorder: _Recorder, folder: _Folder) -> None:
+        self._recorder = recorder
+        self._folder = folder
+
+    def flush(self) -> None:
+        """Wait until the spans that have ended are in the file, except those that sampling still holds."""
+        self._folder.entry.force_flush()
+
+    def close(self) -> None:
+        """Flush, and stop recording unless another handle on the same folder is open."""
+        with _lock:
+            self._folder.handles.discard(self)
+            is_last = not self._folder.handles
+            if is_last:
+                folders = self._recorder.folders.items()
+                self._recorder.folders = {path: other for path, other in folders if other is not self._folder}
+        if is_last:
+            self._folder.entry.shutdown()
+        else:
+            self.flush()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def record(
+    directory: str | os.PathLike[str] | None = None,
+    *,
+    rate: float | None = None,
+    agents: Mapping[str, float] | None = None,
+    max_file_bytes: int | None = None,
+) -> Recording:
+    """Write all spans to `directory` as OTLP JSON Lines, until the handle is closed or the program ends.
+
+    Joins the program's tracer provider. If there is none, sets the global one. Another call for the same
+    folder doubles nothing: it changes the options that it is given.
+
+    Args:
+        directory: Created if missing. By default `$SAMESPAN_TRACE_DIR`, or else `traces`.
+        rate: Keep only this share of the runs without an error, as `SamplingProcessor` does.
+        agents: Other rates, by the name of the outermost agent.
+        max_file_bytes: The size at which a new file starts. By default 64 MiB.
+
+    Raises:
+        ValueError: An argument is not one of its allowed values.
+        OSError: The folder cannot be created, for another reason than a full disk.
+        RuntimeError: The program's provider takes no span processors.
+    """
+    if directory is not None and not (isinstance(directory, str | os.PathLike) and os.fspath(directory)):
+        raise ValueError(f"directory must be the path of a folder, not {directory!r}")
+    if max_file_bytes is not None and (type(max_file_bytes) is not int or max_file_bytes < 1):
+        raise ValueError(f"max_file_bytes must be a whole number of at least 1, not {max_file_bytes!r}")
+    check_rates(1 if rate is None else rate, agents)
+    path = resolve_directory(directory)
+    _prepare(path)
+    with _lock:
+        provider = _provider()
+        recorder = _recorder_of(provider)
+        if (folder := recorder.folders.get(path)) is None:
+            folder = _Folder(path)
+        folder.sample(rate, agents)
+        if max_file_bytes is not None:
+            folder.exporter.files.max_file_bytes = max_file_bytes
+        recorder.folders = {**recorder.folders, path: folder}
+        handle = Recording(recorder, folder)
+        folder.handles.add(handle)
+    # Take over from OTEL_TRACES_EXPORTER=samespan_file, which would write every span a second time.
+    for processor, exporter in file_processors(provider):
+        if exporter.files.directory == path:
+            processor.shutdown()
+    return handle
+
+
+def _prepare(directory: Path) -> None:
+    try:
+        make_directory(directory)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        warn_cannot_write(directory, error)
+
+
+def _provider() -> Any:
+    provider = settings.current().tracer_provider
+    if provider is None or isinstance(provider, trace.ProxyTracerProvider):
+        if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+            trace.set_tracer_provider(TracerProvider())
+        provider = trace.get_tracer_provider()
+    # Not isinstance: vendors wrap the SDK's provider in classes of their own.
+    if not hasattr(provider, "add_span_processor"):
+        raise RuntimeError(
+            f"record() cannot join a {type(provider).__name__}. Give it an OpenTelemetry SDK provider: "
+            "samespan.configure(tracer_provider=TracerProvider())"
+        )
+    return provider
+
+
+def _recorder_of(provider: Any) -> _Recorder:
+    if provider not in _recorders:
+        recorder = _recorders[provider] = _Recorder()
+        provider.add_span_processor(recorder)
+        flush_before_hard_exit(recorder.write_everything)
+        atexit.register(recorder.write_everything)
+    return _recorders[provider]
+
+
+_recorders: WeakKeyDictionary[Any, _Recorder] = WeakKeyDictionary()
+_lock = threading.RLock()
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
