@@ -1,10 +1,18 @@
-"""One process's series of trace files."""
+"""One process's series of trace files.
+
+`samespan prune` renames a file before it rewrites it, and then waits for the file's lock. So a writer
+holds that lock while it appends, and checks under the lock that the file still has its name.
+"""
 
 import os
+import sys
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+
+if sys.platform != "win32":
+    import fcntl
 
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
@@ -48,6 +56,8 @@ class TraceFiles:
                         file.truncate(size)
                         self._path = path
                     raise
+                finally:
+                    _unlock(descriptor)
             self._path = path
 
     def _open(self, room: int) -> tuple[Path, int]:
@@ -56,8 +66,43 @@ class TraceFiles:
             with suppress(FileNotFoundError, PermissionError):
                 size = self._path.stat().st_size
                 if size == 0 or size + room <= self.max_file_bytes:
-                    return self._path, os.open(self._path, _APPEND)
+                    descriptor = os.open(self._path, _APPEND)
+                    if _lock(descriptor) and _is_named(descriptor, self._path):
+                        return self._path, descriptor
+                    _unlock(descriptor)
+                    os.close(descriptor)
         make_directory(self.directory)
         now = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
         path = self.directory / f"samespan-{now}-{self._pid}-{os.urandom(4).hex()}.jsonl"
-        return path, os.open(path, _APPEND | os.O_CREAT | os.O_EXCL, 0o600)
+        descriptor = os.open(path, _APPEND | os.O_CREAT | os.O_EXCL, 0o600)
+        # No check is needed here: prune leaves a new, empty file alone.
+        _lock(descriptor)
+        return path, descriptor
+
+
+def _lock(descriptor: int) -> bool:
+    """Lock the file without waiting. False if another process holds the lock.
+
+    Windows needs none, because an open file cannot be renamed there.
+    """
+    if sys.platform != "win32":
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            # A file system without locks is still written to.
+            return not isinstance(error, BlockingIOError)
+    return True
+
+
+def _unlock(descriptor: int) -> None:
+    """Release the lock. Closing would not, if a fork has copied the descriptor meanwhile."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+def _is_named(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except OSError:
+        return False
