@@ -12,6 +12,7 @@ from packaging.version import Version
 from samespan_core.base.guard import warn_once
 from samespan_core.base.logs_api import Logger, NoOpLogger, get_logger_provider
 from samespan_core.config import settings
+from samespan_core.config.limits import LengthLimits, LimitedLogger
 from samespan_core.config.metrics import Instruments
 from samespan_core.content import Encoder
 
@@ -44,8 +45,10 @@ class Signals:
         )
         meter = _open(chosen.meter_provider or self.globals[1], "get_meter", metrics.NoOpMeter)
         self.instruments = None if meter is None else Instruments(meter)
-        self.logger: Logger | None = _open(
-            chosen.logger_provider or self.globals[2], "get_logger", NoOpLogger
+        logger = _open(chosen.logger_provider or self.globals[2], "get_logger", NoOpLogger)
+        self.limits = LengthLimits.of(self.tracer, logger)
+        self.logger: Logger | LimitedLogger | None = (
+            logger if self.limits.log_record is None else LimitedLogger(logger, self.limits.log_record)
         )
         self.content_on_spans = chosen.capture_content in ("SPAN_ONLY", "SPAN_AND_EVENT")
         self.content_in_events = bool(self.logger) and "EVENT" in chosen.capture_content
@@ -53,15 +56,9 @@ class Signals:
         self.exceptions_on_spans = not (self.logger and chosen.exception_signal == "logs")
         self.any = bool(self.tracer or self.instruments or self.content_in_events or self.exceptions_in_logs)
         self.structured = chosen.content_format == "structured" and _sdk_takes_structures()
-        self.encoder = Encoder(chosen.redactor, min(chosen.max_content_bytes, *self._length_limits()))
-
-    def _length_limits(self) -> list[int]:
-        """The SDK would cut a longer attribute in the middle of its JSON."""
-        limits = getattr(self.tracer, "_span_limits", None)
-        found = (
-            getattr(limits, name, None) for name in ("max_span_attribute_length", "max_attribute_length")
-        )
-        return [self.settings.max_content_bytes, *(limit for limit in found if type(limit) is int)]
+        only_in_logs = self.content_in_events and not self.content_on_spans
+        content_bytes = self.limits.content_bytes(chosen.max_content_bytes, only_in_logs=only_in_logs)
+        self.encoder = Encoder(chosen.redactor, content_bytes, chosen.max_blob_bytes)
 
 
 def _open(provider: object, method: str, does_nothing: type) -> Any:

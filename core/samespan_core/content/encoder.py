@@ -26,8 +26,9 @@ _FLAT = frozenset((str, type(None)))
 class Encoder:
     """Lives as long as one set of settings, and so does its cache. A failing redactor raises through it."""
 
-    def __init__(self, redactor: Redactor, limit: int) -> None:
+    def __init__(self, redactor: Redactor, limit: int, max_blob_bytes: int = 0) -> None:
         self.limit = limit
+        self._max_blob_bytes = max_blob_bytes
         self._redactor = redactor
         self._converter = Converter(redactor, limit)
         self._cache = Cache()
