@@ -37,7 +37,7 @@ SAMESPAN = "from samespan_analysis.cli import main; main()"
 BASELINE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 RUN_LIST = """
 import sys, time
-from samespan_analysis.source import open_source
+from samespan_analysis.store.opening import open_source
 source, slowest = open_source([sys.argv[1]]), 0
 for order in ("newest", "slowest", "failures", "session"):
     for search in ("", "lookup", "no such text"):

@@ -19,9 +19,9 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from tests.analysis import runs
 from tests.analysis.builders import agent, chat, run, tool, write
-from tests.analysis.views import runs
-from tests.analysis.views.serving import QUIET_CHROMIUM, serving
+from tests.analysis.serving import QUIET_CHROMIUM, serving
 
 REPEATS = 5
 LIST_PAGE_LIMIT_S = 1.0

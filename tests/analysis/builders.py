@@ -141,10 +141,10 @@ def write(path, *runs, **origin):
 
 def trace_of(spans, **origin):
     """The `Trace` that a source would give for these spans."""
-    from samespan_analysis.conventions.content import add_content
-    from samespan_analysis.formats.documents import parse_document
-    from samespan_analysis.model import Trace
-    from samespan_analysis.prices import Prices
+    from samespan_analysis.ingest.conventions.content import add_content
+    from samespan_analysis.ingest.formats.documents import parse_document
+    from samespan_analysis.ingest.prices.pricing import Prices
+    from samespan_analysis.model.traces import Trace
 
     prices = Prices(None)
     parsed = parse_document(json.dumps(request(spans, **origin)).encode())

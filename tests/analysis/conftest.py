@@ -1,7 +1,11 @@
 import json
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
+
+from tests.analysis.runs import write_shop
+from tests.analysis.serving import serving
 
 
 @pytest.fixture(autouse=True)
@@ -35,3 +39,15 @@ def samespan(capsys):
         return Result(code, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return write_shop(tmp_path / "traces")
+
+
+@pytest.fixture
+def serve(cache_dir):
+    """Starts `samespan serve` with these arguments, until the test ends."""
+    with ExitStack() as stack:
+        yield lambda *arguments: stack.enter_context(serving(cache_dir, *arguments))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import typer
 
+from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.text import plain
 from samespan_analysis.cli import check, compare, explain, prune, sql, summary, views
-from samespan_analysis.cli.terminal import plain
-from samespan_analysis.errors import UserError
 
 
 def build_app() -> typer.Typer:

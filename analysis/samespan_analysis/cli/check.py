@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import typer
 from rich.text import Text
 
-from samespan_analysis import check as checking
-from samespan_analysis import figures
-from samespan_analysis.cli.options import AsJson, Reading, Sources, reads_traces
-from samespan_analysis.cli.tables import table
-from samespan_analysis.cli.terminal import console, print_json
-from samespan_analysis.errors import UserError
-from samespan_analysis.times import parse_length
+from samespan_analysis.analyses import check as checking
+from samespan_analysis.base import formatting
+from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.times import parse_length
+from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces
+from samespan_analysis.present.terminal.output import console, print_json
+from samespan_analysis.present.terminal.tables import table
 
 _COLOURS = {"passed": "green", "failed": "bold red", "unknown": "yellow"}
 
@@ -41,7 +41,7 @@ def check(
     min_runs: Annotated[
         int | None, _limit("Fewest runs. Default: 1, so that no data fails.", "N", min=0)
     ] = None,
-    reading: Reading,
+    reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Exit with 1 unless the runs keep within the thresholds. For CI and cron."""
@@ -101,7 +101,11 @@ def _print(checks: list[checking.Check]) -> None:
 
 def _format_of(name: str) -> Callable[[float | None], str]:
     if "cost" in name:
-        return figures.dollars
+        return formatting.dollars
     return (
-        figures.percent if "rate" in name else figures.duration if name.startswith("max_p") else figures.count
+        formatting.percent
+        if "rate" in name
+        else formatting.duration
+        if name.startswith("max_p")
+        else formatting.count
     )

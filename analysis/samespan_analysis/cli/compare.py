@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from samespan_analysis import compare as comparing
-from samespan_analysis import figures
-from samespan_analysis.cli.options import AsJson, Reading, Sources, reads_traces, require_text
-from samespan_analysis.cli.tables import table
-from samespan_analysis.cli.terminal import console, print_json, safe
-from samespan_analysis.compare import METRICS, Comparison, Estimate, Group, Metric, Verdict
+from samespan_analysis.analyses import compare as comparing
+from samespan_analysis.analyses.compare import METRICS, Comparison, Estimate, Group, Metric, Verdict
+from samespan_analysis.base import formatting
+from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces, require_text
+from samespan_analysis.present.terminal.output import console, print_json, safe
+from samespan_analysis.present.terminal.tables import table
 
 _PARTS = {
     "model_ms": ("model", "█", "blue"),
@@ -39,7 +39,7 @@ def compare(
         str | None,
         typer.Option(metavar="ATTRIBUTE", help="Compare only runs that share its value, such as a task id."),
     ] = None,
-    reading: Reading,
+    reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """The same figures side by side, with confidence intervals."""
@@ -62,7 +62,9 @@ def _as_json(found: Comparison) -> dict[str, Any]:
 
 def _print(screen: Console, found: Comparison) -> None:
     paired = (
-        f", paired by {found.pair_by} ({figures.plural(found.pairs or 0, 'value')})" if found.pair_by else ""
+        f", paired by {found.pair_by} ({formatting.plural(found.pairs or 0, 'value')})"
+        if found.pair_by
+        else ""
     )
     screen.print(safe(f"By {found.by}{paired}", style="bold"))
     screen.print("Means for one run, with their 95% confidence intervals", style="dim")
@@ -111,7 +113,7 @@ def _table(found: Comparison, groups: list[Group]) -> Table:
         if metric.key == "own_ms":
             for name in ("p50", "p95"):
                 times = (getattr(group.metrics["duration_ms"], name) for group in groups)
-                rows.append([f"Time, {name}", *map(figures.duration, times), ""])
+                rows.append([f"Time, {name}", *map(formatting.duration, times), ""])
     headers: list[str | Text] = ["", *(safe(group.name, _NAME_WIDTH) for group in groups)]
     grid = table([*headers, "Best" if found.verdicts else ""], rows)
     grid.columns[-1].justify = "left"
@@ -144,7 +146,7 @@ def _time_bars(groups: list[Group], screen_width: int) -> Table:
         for key, (_, block, colour) in _PARTS.items():
             elapsed += group.metrics[key].mean or 0
             bar.append(block * (round(room * elapsed / (max(totals) or 1)) - len(bar)), colour)
-        grid.add_row(name, bar.append(f" {figures.duration(total)}"))
+        grid.add_row(name, bar.append(f" {formatting.duration(total)}"))
     key_text = Text("  ").join(
         Text.assemble((block, colour), f" {label}") for label, block, colour in _PARTS.values()
     )

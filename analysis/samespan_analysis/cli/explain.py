@@ -6,17 +6,18 @@ from typing import Annotated
 
 import typer
 
-from samespan_analysis.cli.options import AsJson, Reading, Sources, reads_traces
-from samespan_analysis.cli.terminal import print_json, warn
-from samespan_analysis.explain import Baseline, starting_point
-from samespan_analysis.explain.account import account
-from samespan_analysis.explain.choosing import choose_span, choose_trace
-from samespan_analysis.explain.difference import difference
-from samespan_analysis.explain.printing import diagnose as diagnose_output
-from samespan_analysis.explain.printing import diff as diff_output
-from samespan_analysis.explain.printing import show as show_output
-from samespan_analysis.explain.printing import why as why_output
-from samespan_analysis.explain.survey import survey
+from samespan_analysis.analyses.dataflow.provenance import starting_point
+from samespan_analysis.analyses.diagnose.baseline import Baseline
+from samespan_analysis.analyses.diagnose.survey import survey
+from samespan_analysis.analyses.diff import difference
+from samespan_analysis.analyses.lookup import choose_span, choose_trace
+from samespan_analysis.analyses.why import explain
+from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces
+from samespan_analysis.present.terminal import diagnose as diagnose_output
+from samespan_analysis.present.terminal import diff as diff_output
+from samespan_analysis.present.terminal import show as show_output
+from samespan_analysis.present.terminal import why as why_output
+from samespan_analysis.present.terminal.output import print_json, warn
 
 _BASELINE_RUNS = 500
 _NAMING = "A trace id, its first characters, or 'last' for the newest run that passes the filters."
@@ -41,7 +42,7 @@ def show(
         bool, typer.Option("--content", help="Add a line of input and output to each span.")
     ] = False,
     every_span: Annotated[bool, typer.Option("--all", help="Hide no minor span of a long tree.")] = False,
-    reading: Reading,
+    reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """One run as a tree, with a timeline and the critical path."""
@@ -59,7 +60,7 @@ def diff(
     name_b: Annotated[str, typer.Argument(metavar="B", help="The other run.", show_default=False)],
     sources: Sources = None,
     *,
-    reading: Reading,
+    reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Where two runs part."""
@@ -80,7 +81,7 @@ def why(
         str | None, typer.Option(metavar="ID", help="Start here instead of at the answer or the failure.")
     ] = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="Print this many steps. JSON has all.")] = 30,
-    reading: Reading,
+    reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Walk back from a run's answer or failure to the steps that fed it."""
@@ -88,7 +89,7 @@ def why(
     with reading.open(sources) as source, redirect_stdout(sys.stderr):
         trace = choose_trace(source, name, reading.where)
         start = starting_point(trace) if span is None else choose_span(trace, span)
-        found = account(trace, start, source.trace, warn)
+        found = explain(trace, start, source.trace, warn)
     if as_json:
         print_json(why_output.as_data(found))
     else:
@@ -102,7 +103,7 @@ def diagnose(
         str | None, typer.Option("--trace", metavar="TRACE", help=f"Only this run. {_NAMING}")
     ] = None,
     examples: Annotated[int, typer.Option(min=1, metavar="N", help="Findings to list for each problem.")] = 3,
-    reading: Reading,
+    reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Find root causes, wasted calls, outliers and the steps that go with failure."""

@@ -2,7 +2,7 @@
 
     @app.command()
     @reads_traces
-    def show(trace: str, sources: Sources = None, *, reading: Reading, as_json: AsJson = False) -> None:
+    def show(trace: str, sources: Sources = None, *, reading: ReadOptions, as_json: AsJson = False) -> None:
         with reading.open(sources) as source:
             source.traces(reading.where)
 
@@ -19,12 +19,13 @@ from typing import Annotated, Any
 
 import typer
 
-from samespan_analysis.cli.progress import ReadingBar
-from samespan_analysis.cli.terminal import warn
-from samespan_analysis.errors import UserError
-from samespan_analysis.model import STATUSES
-from samespan_analysis.source import Filter, Source, open_source
-from samespan_analysis.times import parse_moment
+from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.times import parse_moment
+from samespan_analysis.model.source import Filter, Source
+from samespan_analysis.model.spans import STATUSES
+from samespan_analysis.present.terminal.output import warn
+from samespan_analysis.present.terminal.progress import ProgressBar
+from samespan_analysis.store.opening import open_source
 
 DEFAULT_SOURCE = "traces"
 
@@ -40,7 +41,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tabl
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """The filters and the price file given on the command line."""
 
     where: Filter
@@ -51,7 +52,7 @@ class Reading:
         self, sources: Sequence[str] | None, *, allow_empty: bool = False, attributes: bool = False
     ) -> Iterator[Source]:
         """Open the sources, with warnings and a progress bar on standard error."""
-        with ReadingBar() as bar:
+        with ProgressBar() as bar:
             source = open_source(
                 sources or [DEFAULT_SOURCE],
                 prices=self.prices,
@@ -90,12 +91,12 @@ def _reading(
         Path | None,
         typer.Option(envvar="SAMESPAN_PRICES", metavar="FILE", help="Your own prices, as TOML or JSON."),
     ] = None,
-) -> Reading:
+) -> ReadOptions:
     if status not in (None, "failed", *STATUSES):
         raise UserError(f"--status is one of {', '.join(STATUSES)} and failed, not {status!r}")
     require_text(service, session, agent, framework)
     since_ns, until_ns = (None if text is None else parse_moment(text) for text in (since, until))
-    return Reading(Filter(since_ns, until_ns, service, session, agent, framework, status), prices)
+    return ReadOptions(Filter(since_ns, until_ns, service, session, agent, framework, status), prices)
 
 
 def reads_traces(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
-from samespan_analysis import figures
+from samespan_analysis.base import formatting
+from samespan_analysis.base.times import parse_length
 from samespan_analysis.cli.options import DEFAULT_SOURCE, AsJson
-from samespan_analysis.cli.terminal import console, print_json, safe, warn
-from samespan_analysis.times import parse_length
+from samespan_analysis.present.terminal.output import console, print_json, safe, warn
 
 
 def register(app: typer.Typer) -> None:
@@ -28,7 +28,7 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Delete old trace files that samespan wrote, and their cached rows."""
-    from samespan_analysis.prune import delete, old_files
+    from samespan_analysis.store.prune import delete, old_files
 
     files = old_files(folders or [DEFAULT_SOURCE], time.time_ns() - parse_length(older_than))
     if not dry_run:
@@ -40,6 +40,5 @@ def prune(
     screen = console()
     for file in files:
         screen.print(safe(file.path), soft_wrap=True)
-    screen.print(
-        f"{'Would delete' if dry_run else 'Deleted'} {figures.plural(len(files), 'file')} ({decimal(size)})."
-    )
+    verb = "Would delete" if dry_run else "Deleted"
+    screen.print(f"{verb} {formatting.plural(len(files), 'file')} ({decimal(size)}).")

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from samespan_analysis import figures
-from samespan_analysis.cli.options import AsJson, Reading, Sources, reads_traces, require_text
-from samespan_analysis.cli.tables import table
-from samespan_analysis.cli.terminal import console, print_json, safe
-from samespan_analysis.errors import UserError
-from samespan_analysis.source import Rows
+from samespan_analysis.base import formatting
+from samespan_analysis.base.errors import UserError
+from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces, require_text
+from samespan_analysis.model.source import Rows
+from samespan_analysis.present.terminal.output import console, print_json, safe
+from samespan_analysis.present.terminal.tables import table
 
 _ROWS_SHOWN = 1000
 
@@ -26,11 +26,11 @@ def sql(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="One SELECT, in DuckDB's SQL.")],
     sources: Sources = None,
     *,
-    reading: Reading,
+    reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Run a read-only query over the tables spans and runs."""
-    from samespan_analysis.store.sandbox import may_read_attributes  # DuckDB is slow to import
+    from samespan_analysis.store.duckdb.sandbox import may_read_attributes
 
     require_text(query)
     with reading.open(sources, attributes=may_read_attributes(query)) as source:
@@ -54,7 +54,7 @@ def _print(found: Rows) -> None:
     screen.print(grid)
     if len(rows) < len(found.rows):
         screen.print(
-            f"The first {len(rows):,} of {figures.plural(len(found.rows), 'row')}; --json prints all."
+            f"The first {len(rows):,} of {formatting.plural(len(found.rows), 'row')}; --json prints all."
         )
 
 

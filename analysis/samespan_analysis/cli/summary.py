@@ -8,12 +8,12 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from samespan_analysis import figures
-from samespan_analysis.cli.options import AsJson, Reading, Sources, reads_traces
-from samespan_analysis.cli.tables import table
-from samespan_analysis.cli.terminal import console, print_json, safe
-from samespan_analysis.source import Figures
-from samespan_analysis.summary import Summary, summarize
+from samespan_analysis.analyses.summary import Summary, summarize
+from samespan_analysis.base import formatting
+from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces
+from samespan_analysis.model.source import Figures
+from samespan_analysis.present.terminal.output import console, print_json, safe
+from samespan_analysis.present.terminal.tables import table
 
 Column = tuple[str, Callable[[Figures], str]]
 
@@ -27,7 +27,7 @@ def summary(
     sources: Sources = None,
     *,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Rows in each list.")] = 20,
-    reading: Reading,
+    reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Success, latency, tokens and cost, by agent, model, session and tool."""
@@ -76,8 +76,8 @@ def _print(found: Summary, top: int) -> None:
     cached = f" ({totals.cache_read_tokens:,} cached)" if totals.cache_read_tokens else ""
     head = Table.grid(padding=(0, 2))
     for label, text in {
-        "Runs": f"{overall.runs:,}, with {figures.plural(overall.spans, 'span')}",
-        "Success": f"{figures.percent(overall.success_rate)} ({endings})",
+        "Runs": f"{overall.runs:,}, with {formatting.plural(overall.spans, 'span')}",
+        "Success": f"{formatting.percent(overall.success_rate)} ({endings})",
         "Latency": ", ".join(f"{name} {_time(name)(overall)}" for name in ("p50", "p95", "p99", "max")),
         "Calls": f"{totals.model_calls:,} to models, {totals.tool_calls:,} to tools",
         "Tokens": f"{_tokens_in(overall)} in{cached}, {_tokens_out(overall)} out",
@@ -87,9 +87,9 @@ def _print(found: Summary, top: int) -> None:
     screen.print(head)
 
     percentiles: list[Column] = [(name, _time(name)) for name in ("p50", "p95")]
-    usage: list[Column] = [("Success", lambda row: figures.percent(row.success_rate)), *percentiles]
+    usage: list[Column] = [("Success", lambda row: formatting.percent(row.success_rate)), *percentiles]
     usage += [("Tokens in", _tokens_in), ("Out", _tokens_out), ("Cost", _cost)]
-    of_tools: list[Column] = [("Failed", lambda row: figures.percent(_failure_rate(row))), *percentiles]
+    of_tools: list[Column] = [("Failed", lambda row: formatting.percent(_failure_rate(row))), *percentiles]
     for name, counted, rows, columns in (
         ("agent", "Turns", found.agents, usage),
         ("model", "Calls", found.models, usage),
@@ -110,27 +110,29 @@ def _print(found: Summary, top: int) -> None:
     if totals.calls_without_cost:
         screen.print()
     if totals.calls_without_tokens:
-        screen.print(f"Token counts are missing for {figures.plural(totals.calls_without_tokens, 'call')}.")
+        screen.print(
+            f"Token counts are missing for {formatting.plural(totals.calls_without_tokens, 'call')}."
+        )
     if unpriced:
         screen.print(
-            f"No price is known for {figures.plural(unpriced, 'call')}; give yours with --prices FILE."
+            f"No price is known for {formatting.plural(unpriced, 'call')}; give yours with --prices FILE."
         )
 
 
 def _time(name: str) -> Callable[[Figures], str]:
-    return lambda row: figures.duration(getattr(row.latency, f"{name}_ms", None))
+    return lambda row: formatting.duration(getattr(row.latency, f"{name}_ms", None))
 
 
 def _tokens_in(row: Figures) -> str:
-    return figures.count(row.totals.input_tokens, at_least=row.totals.calls_without_tokens > 0)
+    return formatting.count(row.totals.input_tokens, at_least=row.totals.calls_without_tokens > 0)
 
 
 def _tokens_out(row: Figures) -> str:
-    return figures.count(row.totals.output_tokens, at_least=row.totals.calls_without_tokens > 0)
+    return formatting.count(row.totals.output_tokens, at_least=row.totals.calls_without_tokens > 0)
 
 
 def _cost(row: Figures) -> str:
-    return figures.dollars(row.totals.cost, at_least=row.totals.calls_without_cost > 0)
+    return formatting.dollars(row.totals.cost, at_least=row.totals.calls_without_cost > 0)
 
 
 def _failure_rate(row: Figures) -> float | None:

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from samespan_analysis.cli.options import Reading, Sources, reads_traces, require_text
-from samespan_analysis.cli.terminal import plain, warn
-from samespan_analysis.errors import UserError
+from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.text import plain
+from samespan_analysis.cli.options import ReadOptions, Sources, reads_traces, require_text
+from samespan_analysis.present.terminal.output import warn
 
 _HTML_SUFFIXES = (".html", ".htm")
 _MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -34,7 +35,7 @@ def register(app: typer.Typer) -> None:
 def report(
     sources: Sources = None,
     *,
-    reading: Reading,
+    reading: ReadOptions,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="Ends in .html or .md.")
     ] = Path("report.html"),
@@ -55,13 +56,13 @@ def report(
     allow_attribute: AllowAttribute = None,
 ) -> None:
     """Write a report: one HTML file that opens offline, or Markdown."""
-    from samespan_analysis.compare import needs_attributes
-    from samespan_analysis.views.figures_only import FiguresOnly
-    from samespan_analysis.views.log_links import LogLinks
-    from samespan_analysis.views.report.contents import Choices, Contents
-    from samespan_analysis.views.report.interactive import interactive_report
-    from samespan_analysis.views.report.saving import save
-    from samespan_analysis.views.report.templated import custom_report, markdown_report
+    from samespan_analysis.analyses.compare import needs_attributes
+    from samespan_analysis.present.log_links import LogLinks
+    from samespan_analysis.present.report.contents import Contents, ReportOptions
+    from samespan_analysis.present.report.interactive import interactive_report
+    from samespan_analysis.present.report.saving import save
+    from samespan_analysis.present.report.templated import custom_report, markdown_report
+    from samespan_analysis.store.figures_only import FiguresOnly
 
     require_text(by, pair_by, log_url)
     html = output.suffix.lower() in _HTML_SUFFIXES
@@ -69,8 +70,8 @@ def report(
         raise UserError(f"the report's name must end in .html or .md, which {output} does not")
     if template and template.resolve() == output.resolve():
         raise UserError(f"the report would overwrite its own template, {template}")
-    most_runs = max_runs or (200 if html else 20)
-    choices = Choices(reading.where, by, pair_by, most_runs, LogLinks(log_url), content=not no_content)
+    max_runs = max_runs or (200 if html else 20)
+    choices = ReportOptions(reading.where, by, pair_by, max_runs, LogLinks(log_url), content=not no_content)
     with reading.open(sources, attributes=needs_attributes(by or "framework", pair_by)) as source:
         contents = Contents(
             FiguresOnly(source, allow_attribute or ()) if no_content else source, choices, warn
@@ -91,7 +92,7 @@ def _network(text: str, *names: str, metavar: str | None = None, **more: Any) ->
 def serve(
     sources: Sources = None,
     *,
-    reading: Reading,
+    reading: ReadOptions,
     host: Annotated[str, _network("The address to listen on.", metavar="ADDRESS")] = "127.0.0.1",
     port: Annotated[int, _network("0 takes a free one.", metavar="N", min=0, max=65535)] = 7726,
     tls_cert: Annotated[Path | None, _network("A PEM certificate chain.", metavar="FILE")] = None,
@@ -105,10 +106,10 @@ def serve(
     allow_attribute: AllowAttribute = None,
 ) -> None:
     """Serve a dashboard that shows new runs as they arrive."""
-    from samespan_analysis.views.log_links import LogLinks
-    from samespan_analysis.views.server.access import Tokens
-    from samespan_analysis.views.server.app import build_app, run_app
-    from samespan_analysis.views.server.listener import Listener
+    from samespan_analysis.present.log_links import LogLinks
+    from samespan_analysis.server.access import Tokens
+    from samespan_analysis.server.app import build_app, run_app
+    from samespan_analysis.server.listener import Listener
 
     listener = Listener(host, port, tls_cert, tls_key, behind_tls_proxy, allow_host or ())
     tokens, logs = Tokens(content=not no_content), LogLinks(log_url)

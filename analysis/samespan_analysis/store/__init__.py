@@ -1,1 +1,1 @@
-"""The two engines behind `source.Source`, and the queries that they share."""
+"""The sources of traces: files behind a DuckDB cache, ClickHouse, and either without content."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from samespan_analysis import cli
-from samespan_analysis.cli import progress
+from samespan_analysis.present.terminal import progress
 from tests.analysis.builders import agent, chat, run, tool, write
 
 HOSTILE = "\x1b[2J\x9b[/x][red]\u202e\r"

@@ -12,7 +12,7 @@ import clickhouse_connect
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
-from samespan_analysis.errors import UserError
+from samespan_analysis.base.errors import UserError
 
 _FORM = "clickhouse://USER:PASSWORD@HOST:PORT/DATABASE?table=TABLE"
 _PARAMETER = re.compile(r"\$(\w+)")

@@ -7,11 +7,11 @@ temporary tables, so the rules of the tree are written once.
 
 from collections.abc import Iterable, Mapping
 
-from samespan_analysis.conventions import names
-from samespan_analysis.model import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS
-from samespan_analysis.prices import PERIOD_NS
-from samespan_analysis.source import Filter
-from samespan_analysis.store.tables import RUN_COLUMNS, SPAN_FIELDS
+from samespan_analysis.ingest.conventions import names
+from samespan_analysis.ingest.prices.pricing import PERIOD_NS
+from samespan_analysis.model.source import Filter
+from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS
+from samespan_analysis.store.sql.tables import RUN_COLUMNS, SPAN_FIELDS
 
 LONGEST_RUN_NS = 86_400 * 10**9
 """A time filter looks this far beyond its ends for the rest of a run, so other partitions are never read."""

@@ -1,0 +1,1 @@
+"""Which steps of a run fed which others."""

@@ -1,0 +1,1 @@
+"""Findings in one run, and problems and patterns across runs."""

@@ -1,0 +1,1 @@
+"""The rules. Each takes one run and yields its findings."""

@@ -1,0 +1,73 @@
+"""Where each failure arose, and how far up it went."""
+
+from dataclasses import dataclass
+
+from samespan_analysis.base.text import excerpt
+from samespan_analysis.model.spans import AGENT_KINDS, FAILED_STATUSES, Span
+from samespan_analysis.model.traces import Trace
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    origin: Span
+    chain: list[Span]
+    """The origin, then each span above that failed because of it."""
+    fatal: bool
+    """Whether the run failed with it."""
+
+
+def failures(trace: Trace) -> list[Failure]:
+    """Errors and limits in order of time, each once however many spans it passed through."""
+    blamed: dict[Span, Span] = {}
+    # What a span passes up: itself if it failed, or the failures below a span that is only plumbing.
+    raised: dict[Span, Span] = {}
+    for span, _ in reversed(list(trace.walk())):
+        children = trace.children(span)
+        below = [raised[child] for child in children if child in raised]
+        if span.status in FAILED_STATUSES:
+            raised[span] = span
+            last_start = max((child.start_ns for child in children if child.kind != "other"), default=0)
+            if suspects := [one for one in below if _explains(one, span, last_start)]:
+                blamed[span] = max(suspects, key=lambda one: (one.error_type == span.error_type, one.end_ns))
+        elif below and span.kind == "other":
+            raised[span] = max(below, key=lambda one: one.end_ns)
+
+    passed_to = {cause: span for span, cause in blamed.items()}
+    decisive = _decisive(trace)
+    found = []
+    for span in trace.spans:
+        if span.status in FAILED_STATUSES and span not in blamed:
+            chain = [span]
+            while chain[-1] in passed_to:
+                chain.append(passed_to[chain[-1]])
+            found.append(Failure(span, chain, decisive in chain))
+    return found
+
+
+def error_text(span: Span) -> str | None:
+    """The error's message, which is recorded only with content."""
+    messages = [event.attributes.get("exception.message") for event in span.events]
+    text = next((message for message in messages if message), span.status_message)
+    return excerpt(str(text), 200) if text and text != span.error_type else None
+
+
+def _explains(child: Span, span: Span, last_start: int) -> bool:
+    work_went_on = last_start >= child.end_ns and last_start > child.start_ns
+    if span.status == "limit":
+        return child.status == "limit" and not work_went_on
+    if not work_went_on:
+        return True
+    # Other branches may go on while an error is on its way up.
+    arose_here = any(event.name == "exception" for event in span.events)
+    return span.error_type is not None and child.error_type == span.error_type and not arose_here
+
+
+def _decisive(trace: Trace) -> Span | None:
+    """The span that gave a failed run its status."""
+    if not trace.run.failed:
+        return None
+    leads = [span for span in trace.spans if span.kind in AGENT_KINDS] or trace.spans
+    last = max(leads, key=lambda span: span.end_ns)
+    return (
+        last if last.status in FAILED_STATUSES else next((root for root in trace.roots if root.error), None)
+    )

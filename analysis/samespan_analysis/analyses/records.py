@@ -1,0 +1,53 @@
+"""Spans as plain data: the form that `--json` prints and that users' rules get. Its keys are public."""
+
+from typing import Any
+
+from samespan_analysis.model.spans import Span
+from samespan_analysis.model.traces import Trace
+
+
+def span_record(trace: Trace, span: Span) -> dict[str, Any]:
+    parent = trace.parent(span)
+    return {
+        "trace_id": span.trace_id,
+        "span_id": span.span_id,
+        "parent_id": parent.span_id if parent else None,
+        "name": span.name,
+        "kind": span.kind,
+        "status": span.status,
+        "error_type": span.error_type,
+        "start_ms": (span.start_ns - trace.start_ns) / 1e6,
+        "duration_ms": span.duration_ms,
+        "agent": span.agent,
+        "model": span.model,
+        "tool": span.tool,
+        "input_tokens": span.input_tokens if span.counts_tokens else None,
+        "output_tokens": span.output_tokens if span.counts_tokens else None,
+        "cost": span.cost if span.counts_tokens else None,
+    }
+
+
+def full_record(trace: Trace, span: Span) -> dict[str, Any]:
+    return span_record(trace, span) | {"attributes": span.attributes}
+
+
+def run_record(trace: Trace) -> dict[str, Any]:
+    run, totals = trace.run, trace.totals
+    return {
+        "trace_id": run.trace_id,
+        "name": run.name,
+        "status": run.status,
+        "error_type": run.error_type,
+        "service": run.service,
+        "session": run.session,
+        "framework": run.framework,
+        "start_ns": run.start_ns,
+        "duration_ms": run.duration_ms,
+        "model_calls": totals.model_calls,
+        "tool_calls": totals.tool_calls,
+        "input_tokens": totals.input_tokens,
+        "output_tokens": totals.output_tokens,
+        "cost": totals.cost,
+        "calls_without_tokens": totals.calls_without_tokens,
+        "calls_without_cost": totals.calls_without_cost,
+    }

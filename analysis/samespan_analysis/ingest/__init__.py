@@ -1,0 +1,1 @@
+"""File formats, other tools' attribute names, and prices: from bytes to spans."""

@@ -1,0 +1,106 @@
+"""The figures of a run: its calls, tokens, cost and time."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from samespan_analysis.model.spans import FAILED_STATUSES, Span
+
+Number = TypeVar("Number", int, float)
+
+
+@dataclass(slots=True, frozen=True)
+class Totals:
+    """Each call and token once. A sum covers the known part, and is `None` if no part is known."""
+
+    model_calls: int = 0
+    tool_calls: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cache_read_tokens: int | None = None
+    cost: float | None = 0.0
+    calls_without_tokens: int = 0
+    """Above 0, the tokens and the cost are lower bounds."""
+    calls_without_cost: int = 0
+    """Above 0, the cost is a lower bound."""
+
+
+@dataclass(slots=True, frozen=True)
+class TimeSplit:
+    """Wall time, so the parts add up to the run's duration however much ran in parallel."""
+
+    model_ms: float
+    """A model or embedding call was under way."""
+    tool_ms: float
+    """A tool, retrieval or memory call was, and no model call."""
+    own_ms: float
+    """Neither: the framework and the program around it."""
+
+
+@dataclass(slots=True, frozen=True)
+class Run:
+    """One trace in figures. It holds no content."""
+
+    trace_id: str
+    name: str
+    start_ns: int
+    duration_ms: float
+    status: str
+    error_type: str | None
+    service: str | None
+    session: str | None
+    frameworks: tuple[str, ...]
+    agents: tuple[str, ...]
+    models: tuple[str, ...]
+    tools: tuple[str, ...]
+    spans: int
+    totals: Totals
+    time: TimeSplit
+
+    @property
+    def failed(self) -> bool:
+        return self.status in FAILED_STATUSES
+
+    @property
+    def framework(self) -> str | None:
+        return framework_label(self.frameworks)
+
+
+def framework_label(frameworks: Sequence[str]) -> str | None:
+    """A run's frameworks as one name. Hand-made spans around a framework do not make it another one."""
+    return " + ".join([name for name in frameworks if name != "custom"] or frameworks) or None
+
+
+def known_part(total: Number, calls_left_out: int) -> Number | None:
+    """A sum that leaves calls out is a lower bound, and a lower bound of 0 says nothing."""
+    return None if calls_left_out and not total else total
+
+
+def add_up(spans: Iterable[Span]) -> Totals:
+    model_calls = tool_calls = without_tokens = without_cost = tokens_in = tokens_out = cached = 0
+    cost = 0.0
+    for span in spans:
+        if span.counts_call:
+            if span.kind == "model":
+                model_calls += 1
+            elif span.kind == "tool":
+                tool_calls += 1
+        if span.counts_tokens:
+            tokens_in += span.input_tokens or 0
+            tokens_out += span.output_tokens or 0
+            cached += span.cache_read_tokens or 0
+            cost += span.cost or 0.0
+        if span.lacks_tokens:
+            without_tokens += 1
+        if span.lacks_tokens or (span.counts_tokens and span.cost is None):
+            without_cost += 1
+    return Totals(
+        model_calls,
+        tool_calls,
+        known_part(tokens_in, without_tokens),
+        known_part(tokens_out, without_tokens),
+        cached or None,
+        known_part(cost, without_cost),
+        without_tokens,
+        without_cost,
+    )

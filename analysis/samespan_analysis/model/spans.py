@@ -1,0 +1,104 @@
+"""A span in one shape, whichever tool wrote it.
+
+Times are nanoseconds since the epoch, and lengths of time end in `_ns` or `_ms`. Ids are lower-case hex.
+`None` means unknown, which is never the same as 0. Every string here is untrusted text.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Kind = Literal["workflow", "agent", "model", "embedding", "tool", "retrieval", "memory", "other"]
+
+
+AGENT_KINDS = frozenset({"workflow", "agent"})
+MODEL_KINDS = frozenset({"model", "embedding"})
+TOOL_KINDS = frozenset({"tool", "retrieval", "memory"})
+
+STATUSES = ("ok", "error", "limit", "cancelled", "paused", "denied")
+# Frameworks differ on whether reaching a limit raises, so a fair comparison counts it as a failure in all.
+FAILED_STATUSES = ("error", "limit")
+
+
+@dataclass(slots=True, frozen=True)
+class Event:
+    name: str
+    time_ns: int
+    attributes: dict[str, Any]
+
+
+@dataclass(slots=True, frozen=True)
+class Link:
+    trace_id: str
+    span_id: str
+    attributes: dict[str, Any]
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    """One operation. Spans compare and hash by identity.
+
+    `attributes` has what the span was written with, and its content also under today's names, already parsed:
+    `gen_ai.input.messages` and `gen_ai.output.messages` (lists of `{"role": str, "parts": [{"type": ...}]}`),
+    `gen_ai.system_instructions`, `gen_ai.tool.definitions`, `gen_ai.retrieval.documents` (lists of dicts),
+    `gen_ai.tool.call.arguments` (parsed if it is JSON), `gen_ai.tool.call.result` (as written),
+    `gen_ai.retrieval.query.text` and `gen_ai.response.finish_reasons` (a list of strings).
+    """
+
+    trace_id: str
+    span_id: str
+    parent_id: str | None
+    """As written. The parent may be missing, so ask `Trace.parent`."""
+    name: str
+    start_ns: int
+    end_ns: int
+    kind: Kind = "other"
+    error: bool = False
+    """Whether the OpenTelemetry status is ERROR."""
+    status_message: str | None = None
+    """May quote content."""
+    error_type: str | None = None
+    outcome: str | None = None
+    """`cancelled`, `paused`, `denied` or `limit`."""
+    service: str | None = None
+    framework: str | None = None
+    session: str | None = None
+    agent: str | None = None
+    """The nearest agent's name. `Trace` fills it in from the ancestors."""
+    provider: str | None = None
+    model: str | None = None
+    """The model that was asked for or, failing that, the one that answered."""
+    response_model: str | None = None
+    tool: str | None = None
+    tool_call_id: str | None = None
+    input_tokens: int | None = None
+    """As reported, cached ones included. Do not sum these: see `counts_tokens`."""
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost: float | None = None
+    """US dollars for the reported tokens."""
+    attributes: dict[str, Any] = field(default_factory=dict)
+    resource: Mapping[str, Any] = field(default_factory=dict)
+    scope: str = ""
+    events: Sequence[Event] = ()
+    links: Sequence[Link] = ()
+    counts_call: bool = True
+    """Set by `Trace`: false if another span stands for the same model or tool call."""
+    counts_tokens: bool = False
+    """Set by `Trace`: whether this span's tokens and cost go into totals."""
+    lacks_tokens: bool = False
+    """Set by `Trace`: a model call that may have been billed, whose tokens no span reports in full."""
+
+    @property
+    def duration_ns(self) -> int:
+        return self.end_ns - self.start_ns
+
+    @property
+    def duration_ms(self) -> float:
+        return (self.end_ns - self.start_ns) / 1e6
+
+    @property
+    def status(self) -> str:
+        """One of `STATUSES`."""
+        return self.outcome or ("error" if self.error else "ok")

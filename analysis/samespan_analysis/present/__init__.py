@@ -1,0 +1,1 @@
+"""The results of analyses as terminal output, JSON, Markdown and pages."""

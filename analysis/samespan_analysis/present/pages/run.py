@@ -1,0 +1,158 @@
+"""One run, as the page draws it. Spans are listed in the order of the tree, and named by their place."""
+
+from collections.abc import Mapping
+
+from samespan_analysis.analyses.critical_path import critical_path
+from samespan_analysis.analyses.dataflow.provenance import starting_point
+from samespan_analysis.analyses.diagnose.diagnoser import Diagnosis
+from samespan_analysis.analyses.diagnose.finding import RunContext
+from samespan_analysis.analyses.graph import collaboration, subject
+from samespan_analysis.base import formatting
+from samespan_analysis.model.runs import Run
+from samespan_analysis.model.spans import Span
+from samespan_analysis.present.log_links import LogLinks
+from samespan_analysis.present.pages.messages import SHOWN_AS_MESSAGES
+from samespan_analysis.present.pages.overview import Data, run_row, spending_tiles, tile
+from samespan_analysis.present.pages.span_details import ValuePool, span_details
+
+MAX_DETAIL_CHARACTERS = 8_000_000
+
+
+def run_view(diagnosis: Diagnosis, logs: LogLinks) -> Data:
+    context, trace = diagnosis.context, diagnosis.context.trace
+    walk = list(trace.walk())
+    places = {span: place for place, (span, _) in enumerate(walk)}
+    agents = list(dict.fromkeys(span.agent for span in trace.spans if span.agent and span.kind != "workflow"))
+    colours: dict[str | None, int] = {name: index for index, name in enumerate(agents)}
+    rows: dict[Span, Data] = {
+        span: {
+            "id": span.span_id,
+            "name": span.name,
+            "label": subject(span),
+            "kind": span.kind,
+            "depth": depth,
+            "parent": places[parent] if (parent := trace.parent(span)) else None,
+            "colour": colours.get(span.agent),
+            "start": (span.start_ns - trace.start_ns) / 1e6,
+            "end": (span.end_ns - trace.start_ns) / 1e6,
+            "duration": formatting.duration(span.duration_ms),
+            "status": span.status,
+            "error_type": span.error_type,
+            "critical": [],
+            "fed_by": [],
+            "other_runs": _other_runs(span),
+        }
+        for span, depth in walk
+    }
+    _add_critical_path(context, rows)
+    _add_links(context, rows, places)
+    return {
+        "run": run_row(trace.run, logs),
+        "tiles": _tiles(trace.run),
+        "has_content": any(not SHOWN_AS_MESSAGES.isdisjoint(span.attributes) for span in trace.spans),
+        "agents": agents,
+        "first": places[starting_point(trace)],
+        "graph": _graph(context, rows, places, colours),
+        "pool": _add_details(diagnosis, rows),
+        "spans": list(rows.values()),
+        "findings": [
+            {
+                "span": places.get(finding.span),
+                "severity": finding.severity,
+                "title": finding.title,
+                "evidence": finding.evidence,
+                "suggestion": finding.suggestion,
+            }
+            for finding in diagnosis.findings
+        ],
+    }
+
+
+def _tiles(run: Run) -> list[Data]:
+    model, tool = formatting.duration(run.time.model_ms), formatting.duration(run.time.tool_ms)
+    return [
+        tile(
+            "Time",
+            formatting.duration(run.duration_ms),
+            f"{formatting.duration(run.time.own_ms)} in the framework",
+        ),
+        tile("Model calls", formatting.count(run.totals.model_calls), f"{model} in models"),
+        tile("Tool calls", formatting.count(run.totals.tool_calls), f"{tool} in tools alone"),
+        *spending_tiles(run.totals),
+    ]
+
+
+def _other_runs(span: Span) -> list[Data]:
+    return [
+        {
+            "run": link.trace_id,
+            "span": link.span_id,
+            "how": "resumed here" if link.attributes.get("samespan.link.type") == "resumes" else "span link",
+        }
+        for link in span.links
+        if link.trace_id != span.trace_id
+    ]
+
+
+def _add_critical_path(context: RunContext, rows: Mapping[Span, Data]) -> None:
+    trace = context.trace
+    for segment in critical_path(trace):
+        times = [(time_ns - trace.start_ns) / 1e6 for time_ns in (segment.start_ns, segment.end_ns)]
+        rows[segment.span]["critical"].append(times)
+        span: Span | None = segment.span
+        while span and "on_path" not in rows[span]:
+            rows[span]["on_path"] = True
+            span = trace.parent(span)
+
+
+def _add_links(context: RunContext, rows: Mapping[Span, Data], places: Mapping[Span, int]) -> None:
+    for link in context.links:
+        rows[link.target]["fed_by"].append(
+            {
+                "span": places[link.source],
+                "basis": link.basis,
+                "how": link.reason,
+                "inside": context.steps.contains(link.target, link.source),
+            }
+        )
+
+
+def _add_details(diagnosis: Diagnosis, rows: Mapping[Span, Data]) -> list[object]:
+    """As many as fit, those with a finding first. The dashboard fetches the others on demand."""
+    pool = ValuePool()
+    for span in dict.fromkeys([*(finding.span for finding in diagnosis.findings), *rows]):
+        if pool.characters > MAX_DETAIL_CHARACTERS:
+            break
+        if span in rows:
+            rows[span]["details"] = span_details(diagnosis.context.trace, span, pool)
+    return pool.values
+
+
+def _graph(
+    context: RunContext,
+    rows: Mapping[Span, Data],
+    places: Mapping[Span, int],
+    colours: Mapping[str | None, int],
+) -> Data:
+    graph = collaboration(context)
+    for index, node in enumerate(graph.nodes):
+        for span in node.spans:
+            rows[span]["node"] = index
+    return {
+        "note": graph.note,
+        "nodes": [
+            {
+                "kind": node.kind,
+                "name": node.name,
+                "about": node.about,
+                "failed": bool(node.failures),
+                "colour": colours.get(node.agent),
+                "span": places[(node.failures or node.spans)[0]] if node.spans else None,
+            }
+            for node in graph.nodes
+        ],
+        "edges": [
+            {"source": edge.source, "target": edge.target, "kind": edge.kind, "label": edge.label}
+            for edge in graph.edges
+        ],
+    }

@@ -1,0 +1,44 @@
+"""The HTML report: the dashboard's page with its data inside."""
+
+from samespan_analysis.present.pages.across_runs import across_runs_view
+from samespan_analysis.present.pages.comparison import comparison_view
+from samespan_analysis.present.pages.document import build_page, to_json
+from samespan_analysis.present.pages.overview import PAGE_SIZE, Data, overview_view
+from samespan_analysis.present.pages.run import run_view
+from samespan_analysis.present.report.contents import Contents
+
+MAX_BYTES = 25_000_000
+
+
+def interactive_report(contents: Contents) -> str:
+    rows: list[Data] = []
+    embedded, size = {}, 0
+    for diagnosis in contents.runs():
+        view = run_view(diagnosis, contents.choices.logs)
+        encoded = to_json(view)
+        size += len(encoded.encode())
+        if rows and size > MAX_BYTES:
+            break
+        embedded[f"run-{view['run']['id']}"] = encoded
+        rows.append(view["run"])
+
+    comparisons = contents.comparisons
+    if comparisons and len(comparisons[0].groups) > 1:
+        home = "compare"
+    else:
+        home = f"run/{rows[0]['id']}" if contents.summary.overall.runs == len(rows) == 1 else "runs"
+    report = {
+        "about": {
+            "made": f"Report of {contents.made}",
+            "content": contents.choices.content,
+            "home": home,
+            "page_size": PAGE_SIZE,
+            "compare_by": [comparison.by for comparison in comparisons],
+            "note": contents.note(len(rows)),
+        },
+        "overview": overview_view(contents.summary),
+        "across_runs": across_runs_view(contents.survey(), {row["id"] for row in rows}),
+        "comparisons": [comparison_view(comparison) for comparison in comparisons],
+        "runs": rows,
+    }
+    return build_page({"report": to_json(report), **embedded}).html

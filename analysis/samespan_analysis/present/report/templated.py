@@ -1,0 +1,108 @@
+"""Reports from a Jinja2 template: the user's, or the built-in one for Markdown."""
+
+import traceback
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup
+
+from samespan_analysis.analyses.diagnose.diagnoser import Diagnosis
+from samespan_analysis.analyses.graph import collaboration
+from samespan_analysis.base import formatting
+from samespan_analysis.base.errors import UserError
+from samespan_analysis.present.pages.across_runs import across_runs_view
+from samespan_analysis.present.pages.comparison import comparison_view
+from samespan_analysis.present.pages.overview import overview_view, run_row
+from samespan_analysis.present.report.contents import Contents
+from samespan_analysis.present.report.escaping import markdown, mermaid
+
+
+def markdown_report(contents: Contents) -> str:
+    views = {
+        "overview": overview_view(contents.summary),
+        "across_runs": across_runs_view(contents.survey()),
+        "sides": [comparison_view(comparison) for comparison in contents.comparisons[:1]],
+    }
+    template = _environment(Path(__file__).parent, html=False).get_template("report.md")
+    return template.render(_variables(contents, html=False) | views)
+
+
+def custom_report(contents: Contents, path: Path, *, html: bool) -> str:
+    if not path.is_file():
+        raise UserError(f"the template {path} is not a file")
+    variables = _variables(contents, html=html)
+    try:
+        return _environment(path.parent, html=html).get_template(path.name).render(variables)
+    except jinja2.TemplateSyntaxError as error:
+        raise UserError(f"{error.filename}, line {error.lineno}: {error.message}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"the template {path} is not UTF-8 text") from None
+    except Exception as error:  # a template can raise whatever its expressions do
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if Path(frame.filename) == path]
+        raise UserError(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from None
+
+
+def _environment(folder: Path, *, html: bool) -> jinja2.Environment:
+    environment = SandboxedEnvironment(
+        loader=jinja2.FileSystemLoader(folder, encoding="utf-8-sig"),
+        autoescape=html,
+        finalize=None if html else _in_markdown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    for write in (
+        formatting.count,
+        formatting.dollars,
+        formatting.duration,
+        formatting.moment,
+        formatting.percent,
+    ):
+        environment.filters[write.__name__] = write
+    return environment
+
+
+@jinja2.pass_context  # which keeps Jinja from applying it to the template's own text
+def _in_markdown(_: jinja2.runtime.Context, value: object) -> str:
+    return markdown(value)
+
+
+def _variables(contents: Contents, *, html: bool) -> dict[str, Any]:
+    """These are documented, and so a promise to users' templates."""
+    runs = [_run(contents, diagnosis, html=html) for diagnosis in contents.runs()]
+    return {
+        "made": contents.made,
+        "content": contents.choices.content,
+        "totals": contents.summary.overall,
+        "comparison": next(iter(contents.comparisons), None),
+        "runs": runs,
+        "note": contents.note(len(runs)),
+    }
+
+
+def _run(contents: Contents, diagnosis: Diagnosis, *, html: bool) -> dict[str, Any]:
+    run = diagnosis.context.trace.run
+    row = run_row(run, contents.choices.logs)
+    graph = collaboration(diagnosis.context)
+    ready = str if html else Markup  # these two are made to stand in Markdown as they are
+    return {
+        **{key: getattr(run, key) for key in ("trace_id", "name", "start_ns", "duration_ms", "totals")},
+        **{key: row[key] for key in ("status", "error_type", "framework", "service", "session")},
+        "log_url": row["log_url"] and ready(row["log_url"]),
+        "mermaid": ready(mermaid(graph)) if graph.nodes else None,
+        "graph_note": graph.note,
+        "findings": [
+            {
+                **{
+                    key: getattr(finding, key)
+                    for key in ("rule", "severity", "title", "evidence", "suggestion")
+                },
+                "span_id": finding.span.span_id,
+            }
+            for finding in diagnosis.findings
+        ],
+    }

@@ -1,0 +1,1 @@
+"""Terminal output: one module for each command, and what they share."""

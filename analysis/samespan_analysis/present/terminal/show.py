@@ -1,0 +1,243 @@
+"""One run as a tree with a timeline."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from rich.text import Text
+
+from samespan_analysis.analyses.critical_path import Segment, critical_path
+from samespan_analysis.analyses.failures import error_text
+from samespan_analysis.analyses.records import full_record, run_record
+from samespan_analysis.base import formatting
+from samespan_analysis.model import messages
+from samespan_analysis.model.spans import MODEL_KINDS, TOOL_KINDS, Span
+from samespan_analysis.model.steps import label
+from samespan_analysis.model.traces import Trace
+from samespan_analysis.present.terminal.lines import CONTENT_HINT, Lines, cell, id_width, join, mark
+
+_MAX_INDENT = 8
+_MAX_UNFOLDED = 25
+_KIND_STYLES = {
+    "workflow": "magenta",
+    "agent": "magenta",
+    "model": "cyan",
+    "embedding": "cyan",
+    "other": "white",
+}
+
+
+def as_data(trace: Trace, top: Span | None) -> dict[str, Any]:
+    shown = dict(trace.walk(top))
+    return {
+        "run": run_record(trace),
+        "spans": [full_record(trace, span) | {"depth": depth} for span, depth in shown.items()],
+        "critical_path": [
+            {
+                "span_id": segment.span.span_id,
+                "start_ms": (segment.start_ns - trace.start_ns) / 1e6,
+                "duration_ms": (segment.end_ns - segment.start_ns) / 1e6,
+            }
+            for segment in critical_path(trace)
+            if segment.span in shown
+        ],
+    }
+
+
+def write(trace: Trace, top: Span | None, *, with_content: bool, every_span: bool) -> None:
+    lines = Lines()
+    lines.run_heading(trace)
+    lines.line()
+    path: dict[Span, list[Segment]] = {span: [] for span, _ in trace.walk(top)}
+    for segment in critical_path(trace):
+        if segment.span in path:
+            path[segment.span].append(segment)
+
+    shown = set(path) if every_span else _worth_showing(trace, path)
+    _write_tree(lines, trace, list(_branches(trace, top, shown)), path, with_content=with_content)
+    if hidden := len(path) - len(shown):
+        lines.line((f"… and {formatting.plural(hidden, 'minor span')}, which --all shows.", "dim"))
+    lines.line(("█ on the critical path   ─ open, while the time counts for another span", "dim"))
+    _write_critical_path(lines, trace, path)
+    if top:
+        _write_in_full(lines, top)
+    if orphans := sum(root.parent_id is not None for root in trace.roots):
+        lines.line()
+        lines.paragraph(
+            (f"{formatting.plural(orphans, 'span')} at the top had a missing or circular parent.", "dim")
+        )
+    if (top or with_content) and not any(_gists(span) for span in trace.spans):
+        lines.line()
+        lines.paragraph((f"This run has no content. {CONTENT_HINT}", "dim"))
+
+
+def _worth_showing(trace: Trace, path: dict[Span, list[Segment]]) -> set[Span]:
+    """In a long tree: the steps, the errors, what holds the run up, and all above those."""
+    if len(path) <= _MAX_UNFOLDED or all(span.kind == "other" for span in path):
+        return set(path)
+    least = sum(map(_length, path.values())) / 100
+    shown: set[Span] = set()
+    for span in reversed(path):
+        if span in shown or span.kind != "other" or span.error or _length(path[span]) > least:
+            shown.add(span)
+            if (parent := trace.parent(span)) and parent in path:
+                shown.add(parent)
+    return shown
+
+
+def _length(stretches: list[Segment]) -> int:
+    return sum(segment.end_ns - segment.start_ns for segment in stretches)
+
+
+def _branches(trace: Trace, top: Span | None, shown: set[Span]) -> Iterator[tuple[Span, str, str]]:
+    """Each span, the lines of the tree before its name, and those before any text under it."""
+    guides: list[str] = []
+    rows = [(span, depth) for span, depth in trace.walk(top) if span in shown]
+    last_child = {trace.parent(span): span for span, _ in rows}
+    for span, depth in rows:
+        parent = trace.parent(span)
+        if depth == 0 or parent is None:
+            yield span, "", ""
+            continue
+        last = last_child[parent] is span
+        del guides[depth - 1 :]
+        lead = "".join(guides) if depth <= _MAX_INDENT else f"{depth} deep ".rjust(2 * _MAX_INDENT - 2)
+        guides.append("  " if last else "│ ")
+        yield span, lead + ("└ " if last else "├ "), lead + guides[-1]
+
+
+def _write_tree(
+    lines: Lines,
+    trace: Trace,
+    rows: list[tuple[Span, str, str]],
+    path: dict[Span, list[Segment]],
+    *,
+    with_content: bool,
+) -> None:
+    ids = id_width(trace.spans)
+    tokens = {span: _tokens(span) for span in path} if lines.width >= 70 else {}
+    tokens_width = max([0, *(max(len(text), 6) + 2 for text in tokens.values() if text)])
+    room = lines.width - ids - tokens_width - 12
+    names = {span: join((lead, "dim"), _name(span), mark(span)) for span, lead, _ in rows}
+    name_width = max(4, min(max(name.cell_len for name in names.values()), room * 7 // 10))
+    timeline = _Timeline(
+        min(s.start_ns for s in path), max(s.end_ns for s in path), max(4, room - name_width)
+    )
+
+    heading = (
+        f"{'span':{ids}} {'':{name_width}} {'time':>8}{'tokens' if tokens_width else '':>{tokens_width}}"
+    )
+    lines.line((f"{heading}  {timeline.axis()}", "bold"))
+    for span, lead, below in rows:
+        name = names[span]
+        if name.cell_len > name_width:
+            # How it ended matters more than the end of its name.
+            ending = join(mark(span))
+            ending.truncate(name_width // 2, overflow="ellipsis")
+            name = join(cell(name_width - ending.cell_len, (lead, "dim"), _name(span)), ending)
+        lines.line(
+            (f"{span.span_id[:ids]:{ids}} ", "dim"),
+            cell(name_width, name),
+            f" {formatting.duration(span.duration_ms):>8}{tokens.get(span, ''):>{tokens_width}}  ",
+            timeline.bar(span, path[span]),
+        )
+        if with_content:
+            stem = "│" if trace.children(span) else " "
+            for what, text in _gists(span, lines.width):
+                lines.line((f"{'':{ids}} {below}{stem} {what}: ", "dim"), text)
+
+
+class _Timeline:
+    def __init__(self, start_ns: int, end_ns: int, width: int) -> None:
+        self._start, self._length, self._width = start_ns, max(end_ns - start_ns, 0), width
+
+    def axis(self) -> str:
+        return "0" + formatting.duration(self._length / 1e6).rjust(self._width - 1) if self._width > 9 else ""
+
+    def bar(self, span: Span, stretches: list[Segment]) -> Text:
+        cells = [" "] * self._width
+        for place in self._places(span.start_ns, span.end_ns) or [self._place(span.start_ns)]:
+            cells[place] = "─"
+        critical = [place for one in stretches for place in self._places(one.start_ns, one.end_ns)]
+        # A brief span on the path still shows as such, but the slivers between a parent's steps do not.
+        if not critical and _length(stretches) > max(span.duration_ns / 2, self._length / 200):
+            critical = [cells.index("─")]
+        for place in critical:
+            cells[place] = "█"
+        return Text("".join(cells), style="red" if span.error else _KIND_STYLES.get(span.kind, "green"))
+
+    def _place(self, time_ns: int) -> int:
+        return min(self._width - 1, max(0, (time_ns - self._start) * self._width // max(self._length, 1)))
+
+    def _places(self, start_ns: int, end_ns: int) -> range:
+        """The cells whose middle lies between two times."""
+        return range(
+            *(round((at - self._start) * self._width / max(self._length, 1)) for at in (start_ns, end_ns))
+        )
+
+
+def _name(span: Span) -> tuple[str, str]:
+    return span.name[:200], "dim" if span.kind == "other" or not span.counts_call else ""
+
+
+def _tokens(span: Span) -> str:
+    if not span.counts_tokens:
+        return formatting.UNKNOWN if span.lacks_tokens else ""
+    if span.kind == "embedding":
+        return formatting.count(span.input_tokens)
+    return f"{formatting.count(span.input_tokens)}→{formatting.count(span.output_tokens)}"
+
+
+def _gists(span: Span, limit: int = 80) -> list[tuple[str, str]]:
+    given, made = messages.inputs(span.attributes), messages.outputs(span.attributes)
+    if given and span.kind == "model":
+        given = given[-1:]
+    texts = {"in": messages.gist(given, limit), "out": messages.gist(made, limit), "error": error_text(span)}
+    return [(what, text or "(empty)") for what, text in texts.items() if text is not None]
+
+
+def _write_critical_path(lines: Lines, trace: Trace, path: dict[Span, list[Segment]]) -> None:
+    # Plumbing inside a call, such as its HTTP request, counts for the call.
+    call_of: dict[Span | None, Span] = {}
+    spent = Counter[str]()
+    members: dict[str, set[Span]] = {}
+    for span, stretches in path.items():
+        if span.kind in MODEL_KINDS or span.kind in TOOL_KINDS:
+            call_of[span] = span
+        elif span.kind == "other" and trace.parent(span) in call_of:
+            call_of[span] = call_of[trace.parent(span)]
+        if stretches:
+            owner = call_of.get(span, span)
+            name = label(owner) + (", its own time" if span not in call_of and trace.children(span) else "")
+            spent[name] += _length(stretches)
+            members.setdefault(name, set()).add(owner)
+    calls = {name: sum(span.counts_call for span in spans) for name, spans in members.items()}
+    if not spent:
+        return
+    lines.line()
+    lines.line(("Critical path", "bold"))
+    shares = [
+        (name + (f" ×{calls[name]:,}" if calls[name] > 1 else ""), ns) for name, ns in spent.most_common()
+    ]
+    if shares[6:]:
+        shares[5:] = [("the rest", sum(ns for _, ns in shares[5:]))]
+    for name, ns in shares:
+        lines.line(f"{formatting.duration(ns / 1e6):>10} {formatting.percent(ns / spent.total()):>6}  {name}")
+
+
+def _write_in_full(lines: Lines, span: Span) -> None:
+    for title, pieces in (
+        ("Input", messages.inputs(span.attributes)),
+        ("Output", messages.outputs(span.attributes)),
+    ):
+        if pieces is not None:
+            lines.line()
+            lines.line((title, "bold"))
+        for piece in pieces or ():
+            if piece.role:
+                lines.line((f"  {piece.role}" + ("" if piece.type == "text" else f", {piece.type}"), "dim"))
+            for line in str(piece).split("\n"):
+                lines.paragraph(line.removesuffix("\r").expandtabs(4), indent=4)
+    if message := error_text(span):
+        lines.line()
+        lines.paragraph(("Error ", "bold"), message)

@@ -1,0 +1,113 @@
+"""A span, and the steps that fed it."""
+
+from typing import Any
+
+from samespan_analysis.analyses.failures import error_text
+from samespan_analysis.analyses.records import run_record, span_record
+from samespan_analysis.analyses.why import Explanation
+from samespan_analysis.base import formatting
+from samespan_analysis.model.messages import gist
+from samespan_analysis.model.spans import Span
+from samespan_analysis.model.steps import label
+from samespan_analysis.present.terminal.lines import (
+    CONTENT_HINT,
+    SEVERITY_STYLES,
+    Lines,
+    cell,
+    id_width,
+    mark,
+)
+
+
+def as_data(explanation: Explanation) -> dict[str, Any]:
+    def step(span: Span) -> dict[str, Any]:
+        context = explanation.contexts[span.trace_id]
+        return span_record(context.trace, span) | {"output": gist(context.steps.outputs(span), 300)}
+
+    return {
+        "run": run_record(explanation.contexts[explanation.start.trace_id].trace),
+        "span": step(explanation.start),
+        "fed_by": [
+            {
+                "span": step(feed.link.source),
+                "into": feed.into.span_id,
+                "distance": feed.distance,
+                "basis": feed.link.basis,
+                "inferred": feed.link.inferred,
+            }
+            for feed in explanation.feeds
+        ],
+        "findings": [
+            {"trace_id": finding.span.trace_id, "span_id": finding.span.span_id}
+            | {key: getattr(finding, key) for key in ("rule", "severity", "title", "evidence", "suggestion")}
+            for finding in explanation.findings
+        ],
+        "unfollowed_links": [
+            {"trace_id": link.trace_id, "span_id": link.span_id} for link in explanation.unfollowed
+        ],
+    }
+
+
+def write(explanation: Explanation, limit: int) -> None:
+    lines, start = Lines(), explanation.start
+    home = explanation.contexts[start.trace_id]
+    ids = max(id_width(context.trace.spans) for context in explanation.contexts.values())
+    lines.run_heading(home.trace)
+    lines.line()
+    lines.line((f"{start.span_id[:ids]} ", "dim"), (label(start), "bold"), mark(start))
+    _write_output(lines, explanation, start, ids)
+    lines.line()
+
+    lines.line(
+        ("Fed by, nearest first" if explanation.feeds else "No other step is known to have fed it.", "bold")
+    )
+    shown_run = start.trace_id
+    for feed in explanation.feeds[:limit]:
+        source = feed.link.source
+        if source.trace_id != shown_run:
+            shown_run = source.trace_id
+            lines.line((f"In run {shown_run}", "bold"))
+        of_agent = (
+            f" of {source.agent}"
+            if source.agent not in (None, feed.into.agent) and source.kind != "agent"
+            else ""
+        )
+        lines.line(
+            (f"{source.span_id[:ids]} ", "dim"),
+            cell(
+                max(10, min(lines.width, 100) - 2 * ids - 25), label(source), mark(source), (of_agent, "dim")
+            ),
+            (f" → {feed.into.span_id[:ids]} ", "dim"),
+            (feed.link.reason, "yellow" if feed.link.inferred else "green"),
+        )
+        _write_output(lines, explanation, source, ids)
+    if hidden := len(explanation.feeds[limit:]):
+        lines.line((f"… and {hidden:,} more. Raise --limit to see them.", "dim"))
+    for link in explanation.unfollowed[:limit]:
+        lines.paragraph((f"Link not followed: span {link.span_id} of run {link.trace_id}", "dim"))
+
+    if explanation.findings:
+        lines.line()
+        lines.line(("Findings on the way", "bold"))
+    for finding in explanation.findings[:limit]:
+        lines.line(
+            (f"{finding.span.span_id[:ids]} ", "dim"), (finding.title, SEVERITY_STYLES[finding.severity])
+        )
+        lines.paragraph(finding.evidence, indent=ids + 1)
+        lines.paragraph(("Try: ", "bold"), finding.suggestion, indent=ids + 1)
+    if hidden := len(explanation.findings[limit:]):
+        lines.line((f"… and {formatting.plural(hidden, 'more finding')}.", "dim"))
+    if not home.steps.has_content():
+        lines.line()
+        lines.paragraph(
+            (
+                f"This run has no content, so only span links and order tell what fed what. {CONTENT_HINT}",
+                "dim",
+            )
+        )
+
+
+def _write_output(lines: Lines, explanation: Explanation, span: Span, ids: int) -> None:
+    output = gist(explanation.contexts[span.trace_id].steps.outputs(span), lines.width)
+    if (text := error_text(span) or output) is not None:
+        lines.line(" " * (ids + 3), (text or "(empty)", "italic"))

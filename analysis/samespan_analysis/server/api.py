@@ -1,0 +1,179 @@
+"""The data that the page asks for. Each route gets its source from `Viewer`, so none can forget the role."""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from starlette.exceptions import HTTPException
+
+from samespan_analysis.analyses.compare import compare
+from samespan_analysis.analyses.diagnose.diagnoser import Diagnoser
+from samespan_analysis.analyses.summary import summarize
+from samespan_analysis.base.errors import TraceNotFoundError
+from samespan_analysis.base.times import parse_moment
+from samespan_analysis.model.runs import Run
+from samespan_analysis.model.source import EVERYTHING, RUN_FIELDS, Filter, Order, Source, Warn
+from samespan_analysis.model.traces import Trace
+from samespan_analysis.present.log_links import LogLinks
+from samespan_analysis.present.pages.across_runs import across_runs_view
+from samespan_analysis.present.pages.comparison import comparison_view
+from samespan_analysis.present.pages.document import to_json
+from samespan_analysis.present.pages.overview import PAGE_SIZE, overview_view, run_row
+from samespan_analysis.present.pages.run import run_view
+from samespan_analysis.present.pages.span_details import ValuePool, span_details
+from samespan_analysis.server.access import Role, Tokens
+from samespan_analysis.server.changes import Changes
+
+_DIAGNOSER_SECONDS = 60
+_MINUTE_NS = 60 * 10**9
+
+router = APIRouter(prefix="/api")
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    tokens: Tokens
+    sources: dict[Role, Source]
+    where: Filter
+    logs: LogLinks
+    changes: Changes
+    warn: Warn
+    _diagnosers: dict[Source, tuple[float, Diagnoser]] = field(default_factory=dict)
+
+    def diagnoser(self, source: Source) -> Diagnoser:
+        """Kept for a while, because making one reads many runs."""
+        kept = self._diagnosers.get(source)
+        if kept is None or time.monotonic() - kept[0] > _DIAGNOSER_SECONDS:
+            kept = self._diagnosers[source] = time.monotonic(), Diagnoser(source, self.where, self.warn)
+        return kept[1]
+
+
+class Viewer:
+    """Who is asking, and what they may read."""
+
+    def __init__(self, request: Request) -> None:
+        self.dashboard: Dashboard = request.app.state.dashboard
+        role = self.dashboard.tokens.role_of(request.headers.get("authorization", "").removeprefix("Bearer "))
+        if role is None:
+            message = "Open an address that samespan serve printed: it ends in a token."
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+        self.content = role == "content"
+        self.source: Source = self.dashboard.sources[role]
+
+    def run(self, trace_id: str) -> Run:
+        """A run that the command line's filters let through."""
+        for run in self.source.runs(self.dashboard.where, search=trace_id).runs:
+            if run.trace_id == trace_id:
+                return run
+        raise TraceNotFoundError(f"no run has the id {trace_id}")
+
+    def trace(self, trace_id: str) -> Trace:
+        trace = self.source.trace(trace_id)
+        if self.dashboard.where != EVERYTHING:
+            self.run(trace.trace_id)
+        return trace
+
+
+CurrentViewer = Annotated[Viewer, Depends()]
+
+
+def _where(
+    viewer: CurrentViewer,
+    since: str | None = None,
+    service: str | None = None,
+    session: str | None = None,
+    agent: str | None = None,
+    framework: str | None = None,
+    status: str | None = None,
+) -> Filter:
+    """The page can narrow the command line's filters, but not widen them."""
+    fixed = viewer.dashboard.where
+    since_ns = fixed.since_ns
+    if since:
+        # Whole minutes give one page's requests the same filter, which ClickHouse then prepares once.
+        since_ns = max(parse_moment(since) // _MINUTE_NS * _MINUTE_NS, since_ns or 0)
+    asked = {"service": service, "session": session, "agent": agent, "framework": framework, "status": status}
+    chosen: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
+    for name, value in chosen.items():
+        if (given := getattr(fixed, name)) not in (None, value):
+            raise HTTPException(400, f"This dashboard was started with --{name} {given}.")
+    return replace(fixed, since_ns=since_ns, **chosen)
+
+
+Where = Annotated[Filter, Depends(_where)]
+
+
+def json_response(value: object, status: int = 200) -> Response:
+    return Response(to_json(value), status, media_type="application/json")
+
+
+@router.get("/about")
+def about(viewer: CurrentViewer) -> Response:
+    changes = viewer.dashboard.changes
+    changes.look()
+    # The reason may quote a file.
+    reason = changes.problem if viewer.content else "see the server's output"
+    return json_response(
+        {
+            "version": changes.version,
+            "problem": changes.problem and f"New runs cannot be read: {reason}",
+            "content": viewer.content,
+            "home": "runs",
+            "page_size": PAGE_SIZE,
+            "compare_by": RUN_FIELDS,
+            "note": None,
+        }
+    )
+
+
+@router.get("/overview")
+def overview(viewer: CurrentViewer, where: Where) -> Response:
+    return json_response(overview_view(summarize(viewer.source, where)))
+
+
+@router.get("/across-runs")
+def across_runs(viewer: CurrentViewer, where: Where) -> Response:
+    return json_response(across_runs_view(viewer.dashboard.diagnoser(viewer.source).survey(where)))
+
+
+@router.get("/runs")
+def runs(
+    viewer: CurrentViewer,
+    where: Where,
+    search: str = "",
+    order: Order = "session",
+    page: Annotated[int, Query(ge=1, le=10**9)] = 1,
+) -> Response:
+    offset = (page - 1) * PAGE_SIZE
+    found = viewer.source.runs(
+        where, order=order, search=search, search_content=viewer.content, offset=offset, limit=PAGE_SIZE
+    )
+    rows = [run_row(run, viewer.dashboard.logs) for run in found.runs]
+    return json_response({"runs": rows, "total": found.total, "offset": offset})
+
+
+@router.get("/comparison")
+def comparison(
+    viewer: CurrentViewer, where: Where, by: str = "framework", pair_by: str | None = None
+) -> Response:
+    return json_response(comparison_view(compare(viewer.source, by, where, pair_by=pair_by)))
+
+
+@router.get("/runs/{trace_id}")
+def run(viewer: CurrentViewer, trace_id: str) -> Response:
+    trace, dashboard = viewer.trace(trace_id), viewer.dashboard
+    return json_response(run_view(dashboard.diagnoser(viewer.source).diagnose_run(trace), dashboard.logs))
+
+
+@router.get("/runs/{trace_id}/size")
+def size(viewer: CurrentViewer, trace_id: str) -> Response:
+    return json_response(viewer.run(trace_id).spans)
+
+
+@router.get("/runs/{trace_id}/spans/{span_id}")
+def span(viewer: CurrentViewer, trace_id: str, span_id: str) -> Response:
+    trace, pool = viewer.trace(trace_id), ValuePool()
+    if (found := trace.get(span_id)) is None:
+        raise HTTPException(404, "This run has no such span.")
+    return json_response({"details": span_details(trace, found, pool), "pool": pool.values})

@@ -1,0 +1,97 @@
+"""Puts the dashboard together and runs it."""
+
+import socket
+from collections.abc import Awaitable, Callable, Collection, Sequence
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from samespan_analysis.base.errors import TraceFileError, TraceNotFoundError, UserError
+from samespan_analysis.model.source import EVERYTHING, Filter, Source, Warn
+from samespan_analysis.present.log_links import LogLinks
+from samespan_analysis.present.pages.document import build_page
+from samespan_analysis.server.access import Role, Tokens
+from samespan_analysis.server.api import Dashboard, Viewer, json_response, router
+from samespan_analysis.server.changes import Changes
+from samespan_analysis.server.listener import Listener
+from samespan_analysis.store.figures_only import FiguresOnly, NotAllowedError
+
+
+def build_app(
+    source: Source,
+    tokens: Tokens,
+    hosts: Sequence[str],
+    *,
+    logs: LogLinks,
+    warn: Warn,
+    where: Filter = EVERYTHING,
+    also_allowed: Collection[str] = (),
+) -> FastAPI:
+    page = build_page()
+    headers = {
+        "Content-Security-Policy": f"{page.policy}; frame-ancestors 'none'",
+        "Cache-Control": "no-store",
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "Referrer-Policy": "no-referrer",
+        "X-Content-Type-Options": "nosniff",
+    }
+    sources: dict[Role, Source] = {"content": source, "figures": FiguresOnly(source, also_allowed)}
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.state.dashboard = Dashboard(tokens, sources, where, logs, Changes(source, warn), warn)
+    app.include_router(router)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
+    for failure in (UserError, HTTPException, RequestValidationError):
+        app.add_exception_handler(failure, _explain)
+    for unreadable in (TraceFileError, OSError):
+        app.add_exception_handler(unreadable, _explain_unreadable)
+
+    @app.get("/")
+    def index() -> Response:
+        """It holds no data, so it needs no token."""
+        return HTMLResponse(page.html)
+
+    @app.middleware("http")
+    async def protect(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = await respond(request)
+        response.headers.update(headers)
+        return response
+
+    return app
+
+
+def run_app(app: FastAPI, listener: Listener, listening: socket.socket) -> None:
+    config = uvicorn.Config(
+        app,
+        ssl_certfile=listener.certificate,
+        ssl_keyfile=listener.key,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=3,
+    )
+    uvicorn.Server(config).run([listening])
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        response = json_response({"error": error.detail}, error.status_code)
+        response.headers.update(error.headers or {})
+        return response
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        return json_response({"error": f"{problem['loc'][-1]}: {problem['msg']}"}, 400)
+    statuses: dict[type[Exception], int] = {NotAllowedError: 403, TraceNotFoundError: 404}
+    return json_response({"error": str(error)}, statuses.get(type(error), 400))
+
+
+def _explain_unreadable(request: Request, error: Exception) -> Response:
+    viewer = Viewer(request)
+    viewer.dashboard.warn(str(error))
+    message = str(error) if viewer.content else "A trace file cannot be read: see the server's output."
+    return json_response({"error": message}, 500)

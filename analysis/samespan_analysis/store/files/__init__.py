@@ -1,0 +1,1 @@
+"""The source for trace files, and its cache."""

@@ -1,0 +1,1 @@
+"""The SQL that DuckDB and ClickHouse share."""

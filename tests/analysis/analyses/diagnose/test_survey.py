@@ -1,0 +1,78 @@
+import math
+import random
+
+import pytest
+
+from samespan_analysis.analyses.diagnose import patterns
+from samespan_analysis.analyses.diagnose import survey as surveying
+from samespan_analysis.analyses.diagnose.patterns import fisher_tail
+from samespan_analysis.analyses.diagnose.survey import survey
+from tests.analysis.builders import agent, tool
+from tests.analysis.shapes import trace
+
+
+def one_run(tools, failed, name="a"):
+    steps = [tool(name, 10 * place, 10 * place + 5) for place, name in enumerate(tools)]
+    return trace(agent(name, 0, 99, *steps, error="Wrong" if failed else None))
+
+
+def runs(count, tools, failed, name="a"):
+    return [one_run(tools, failed, name) for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("hits", "drawn", "failed", "total"), [(3, 4, 4, 8), (9, 12, 15, 60), (70, 300, 100, 900)]
+)
+def test_fishers_test_matches_exact_arithmetic(hits, drawn, failed, total):
+    ways = sum(math.comb(failed, k) * math.comb(total - failed, drawn - k) for k in range(hits, drawn + 1))
+    assert fisher_tail(hits, drawn, failed, total) == pytest.approx(ways / math.comb(total, drawn))
+
+
+def test_a_step_that_goes_with_failure_is_found_with_its_counts():
+    mixed = runs(8, ["find", "guess"], True) + runs(1, ["find", "guess"], False) + runs(11, ["find"], False)
+    (pattern,) = survey(mixed).patterns
+    assert pattern.steps == ["tool guess ran", "tool guess followed tool find"]
+    assert (pattern.failed_with, pattern.runs_with, pattern.failed_without, pattern.runs_without) == (
+        8,
+        9,
+        0,
+        11,
+    )
+    assert pattern.trace_id in {run.trace_id for run in mixed[:8]}
+
+
+def test_a_pattern_that_only_rides_on_a_plainer_one_is_left_out():
+    risky = [(["guess"], 12, 3), (["guess", "guess"], 12, 3)]
+    mixed = [run for tools, bad, good in risky for run in runs(bad, tools, True) + runs(good, tools, False)]
+    assert [one.steps for one in survey(mixed + runs(60, ["find"], False)).patterns] == [["tool guess ran"]]
+
+
+def test_a_handful_of_runs_supports_no_claim():
+    assert survey(runs(2, ["guess"], True) + runs(2, ["find"], False)).patterns == []
+
+
+def test_the_tools_of_a_harder_task_are_not_blamed():
+    hard = runs(15, ["prove"], True, "hard") + runs(5, ["prove"], False, "hard")
+    assert survey(hard + runs(30, ["greet"], False, "easy")).patterns == []
+
+
+def test_the_fatal_error_is_not_offered_as_a_pattern():
+    failed = [trace(agent("a", 0, 9, tool("t", 0, 9, error="E"), error="E")) for _ in range(10)]
+    assert survey(failed + runs(10, ["t"], False)).patterns == []
+
+
+def test_failures_at_random_rarely_give_a_pattern():
+    chance = random.Random(1)
+
+    def batch():
+        return (one_run(chance.sample("abcdef", 3), chance.random() < 0.3) for _ in range(40))
+
+    assert sum(bool(survey(batch()).patterns) for _ in range(40)) <= 2
+
+
+def test_what_is_kept_is_bounded_and_the_counts_stay_right(monkeypatch):
+    monkeypatch.setattr(patterns, "_MAX_COUNTERS", 20)
+    monkeypatch.setattr(surveying, "_MAX_PROBLEMS", 5)
+    found = survey((one_run([f"t{n}"], True, f"a{n}") for n in range(50)), examples=2)
+    assert not found.patterns_complete
+    assert [(problem.runs, len(problem.examples)) for problem in found.problems] == [(45, 2)] + [(1, 1)] * 5

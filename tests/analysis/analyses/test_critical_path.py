@@ -1,0 +1,51 @@
+from itertools import pairwise
+
+from hypothesis import given, settings
+
+from samespan_analysis.analyses.critical_path import critical_path, critical_time
+from samespan_analysis.base import time_ranges
+from tests.analysis.builders import agent, chat, span, tool, trace_of
+from tests.analysis.shapes import at, tangles, trace
+
+
+def milliseconds(*roots):
+    return {at(span): ns / 1e6 for span, ns in critical_time(trace(*roots)).items()}
+
+
+def test_of_parallel_tools_only_the_slowest_is_on_the_path():
+    run = agent("a", 0, 100, chat(5, 20), tool("slow", 20, 80), tool("quick", 21, 30), chat(80, 98))
+    assert milliseconds(run) == {"a@0": 7, "chat@5": 15, "slow@20": 60, "chat@80": 18}
+
+
+def test_overlapping_steps_share_the_time():
+    assert milliseconds(agent("a", 0, 50, chat(0, 30), tool("t", 20, 50))) == {"chat@0": 20, "t@20": 30}
+
+
+def test_work_that_outlives_its_parent_is_on_the_path():
+    assert milliseconds(agent("a", 0, 10, tool("t", 5, 40))) == {"a@0": 5, "t@5": 35}
+
+
+def test_a_listener_that_stays_open_gets_only_the_time_that_no_call_takes():
+    run = span("POST", 0, 50, span("receive", 1, 50), agent("a", 5, 45, chat(5, 20), chat(25, 45)))
+    assert milliseconds(run) == {"POST@0": 1, "receive@1": 9, "a@5": 5, "chat@5": 15, "chat@25": 20}
+
+
+def test_the_gap_between_two_roots_belongs_to_no_span():
+    assert milliseconds(chat(0, 10), chat(30, 40)) == {"chat@0": 10, "chat@30": 10}
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(tangles())
+def test_stretches_lie_inside_their_spans_and_never_overlap(spans):
+    tangle = trace_of(spans)
+    path = critical_path(tangle)
+    assert all(one.span.start_ns <= one.start_ns < one.end_ns <= one.span.end_ns for one in path)
+    assert all(before.end_ns <= after.start_ns for before, after in pairwise(path))
+    nested = all(
+        parent.start_ns <= span.start_ns <= span.end_ns <= parent.end_ns
+        for span in tangle.spans
+        if (parent := tangle.parent(span))
+    )
+    if nested:
+        busy = time_ranges.covered([(span.start_ns, span.end_ns) for span in tangle.spans])
+        assert sum(critical_time(tangle).values()) == busy

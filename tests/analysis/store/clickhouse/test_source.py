@@ -1,0 +1,224 @@
+import json
+import socket
+from contextlib import closing
+from dataclasses import asdict, is_dataclass
+
+import clickhouse_connect
+import pytest
+
+from samespan_analysis.base import limits
+from samespan_analysis.base.errors import UserError
+from samespan_analysis.model.source import Filter
+from samespan_analysis.store.clickhouse import source as engine
+from samespan_analysis.store.opening import open_source
+from tests.analysis import runs
+from tests.analysis.builders import T0, agent, chat, request, run, span, tool, write
+from tests.analysis.random_runs import random_requests
+from tests.analysis.store.clickhouse import collector
+
+pytest.importorskip("chdb")
+
+ADDRESS = "clickhouse://127.0.0.1:1"
+HOUR = 3600 * 10**9
+ODD_SESSION = "it's \\ 会话 {x:String} $table %s"
+PRICES = '["qwen-*"]\ninput = 0.4\noutput = 1.2\ncache_read = 0.1\n'
+
+
+@pytest.fixture(scope="module")
+def server():
+    """The real engine and client, in this process. Each connection's arguments land in `server.asked`."""
+    get_client = clickhouse_connect.get_client
+    with closing(get_client(interface="chdb")) as client, pytest.MonkeyPatch.context() as patch:
+
+        def embedded(**arguments):
+            client.asked = arguments
+            return get_client(interface="chdb")
+
+        client.over_http = get_client
+        patch.setattr(clickhouse_connect, "get_client", embedded)
+        yield client
+
+
+@pytest.fixture(scope="module")
+def engines(server, tmp_path_factory):
+    """The same runs in a file and in ClickHouse."""
+    folder, requests = tmp_path_factory.mktemp("both"), random_requests(seed=5, count=400)
+    (folder / "runs.jsonl").write_text("".join(json.dumps(one) + "\n" for one in requests))
+    (folder / "prices.toml").write_text(PRICES)
+    collector.create_table(server, "mixed")
+    collector.export(server, requests, "mixed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SAMESPAN_CACHE_DIR", str(folder / "cache"))
+        patch.setattr(engine, "PAGE_SPANS", 1000)
+        places = (folder / "runs.jsonl", f"{ADDRESS}?table=mixed")
+        sources = [open_source([place], prices=folder / "prices.toml") for place in places]
+        yield sources
+    for source in sources:
+        source.close()
+
+
+def rounded(value):
+    if is_dataclass(value):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {key: rounded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [rounded(item) for item in value]
+    return pytest.approx(value, rel=1e-9) if isinstance(value, float) else value
+
+
+def agree(engines, question):
+    files, clickhouse = map(question, engines)
+    assert exact(clickhouse) == rounded(files)
+    return files
+
+
+def exact(value):
+    return json.loads(
+        json.dumps(value, default=lambda item: asdict(item) if is_dataclass(item) else str(item))
+    )
+
+
+def test_every_run_is_the_same_in_both_engines(engines):
+    assert len(agree(engines, lambda source: source.runs(limit=1000)).runs) == 400
+
+
+@pytest.mark.parametrize("by", ["agent", "model", "session", "tool"])
+def test_totals_by_group_are_the_same(engines, by):
+    assert len(agree(engines, lambda source: source.totals_by(by))) >= 2
+
+
+@pytest.mark.parametrize(
+    ("by", "pair_by"), [("framework", None), ("task", "model"), ("service.name", "task")]
+)
+def test_samples_are_the_same(engines, by, pair_by):
+    samples = agree(engines, lambda source: source.samples(by, pair_by=pair_by))
+    assert len({sample.group for sample in samples}) >= 2
+
+
+@pytest.mark.parametrize("order", ["oldest", "slowest", "failures", "session"])
+def test_pages_are_the_same(engines, order):
+    assert len(agree(engines, lambda source: source.runs(order=order, offset=30, limit=20)).runs) == 20
+
+
+@pytest.mark.parametrize(
+    ("search", "content", "any_found"),
+    [("éCRIV", False, True), ("zürich", False, False), ("zürich", True, True)],
+)
+def test_search_is_the_same(engines, search, content, any_found):
+    page = agree(engines, lambda source: source.runs(search=search, search_content=content))
+    assert (page.total > 0) is any_found
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        Filter(),
+        Filter(since_ns=T0 + 40 * HOUR + 10**6, until_ns=T0 + 90 * HOUR + 10**6, status="failed"),
+        Filter(service="mail", agent="planner", framework="crewai"),
+        Filter(session=ODD_SESSION),
+    ],
+)
+def test_filters_are_the_same(engines, where):
+    assert agree(engines, lambda source: source.totals(where)).runs > 0
+    agree(engines, lambda source: source.totals_by("model", where))
+
+
+def test_a_filter_is_a_value_and_never_sql(engines):
+    assert agree(engines, lambda source: source.totals(Filter(session="' OR 1 = 1 --"))).runs == 0
+
+
+def test_whole_traces_and_user_queries_are_the_same(engines):
+    where = Filter(session="s1")
+    assert agree(engines, lambda source: [trace.run for trace in source.traces(where, limit=30)])
+    query = "SELECT agent, attributes['task'], count(*), sum(cost) FROM spans GROUP BY ALL ORDER BY ALL"
+    assert agree(engines, lambda source: source.sql(query, where)).rows
+
+
+def test_plain_runs_never_leave_the_server(server, samespan, monkeypatch):
+    collector.create_table(server)
+    named = {"attrs": {"gen_ai.agent.name": "a"}}
+    steps = agent("a", 0, 90, chat(0, 50, span("POST", 1, 49), **named), tool("t", 30, 70, **named))
+    collector.export(server, [request(run(span("GET /", 0, 100, steps)))])
+    monkeypatch.setattr(engine, "Trace", None)
+    metrics = samespan("compare", ADDRESS, "--json").json["groups"][0]["metrics"]
+    assert [metrics[key]["mean"] for key in ("model_ms", "tool_ms", "own_ms", "input_tokens")] == [
+        50,
+        20,
+        30,
+        10,
+    ]
+
+
+def test_a_trace_comes_with_content_events_and_links_and_new_rows_are_seen(server):
+    collector.create_table(server)
+    with closing(open_source([ADDRESS])) as source:
+        assert source.totals().runs == 0
+        asked = chat(0, 5, input="Hi", attrs={"gen_ai.response.finish_reasons": ["length"]})
+        failed = tool("t", 5, 9, error="E", message="no", events=[("exception", {"a": "b"})], links=[asked])
+        collector.export(server, [request(run(agent("a", 0, 9, asked, failed), trace_id="ab" * 16))])
+        assert [source.refresh(), source.refresh(), source.totals().runs] == [True, False, 1]
+        _, call, used = source.trace("ABAB").spans
+    assert call.attributes["gen_ai.input.messages"][0]["parts"][0]["content"] == "Hi"
+    assert call.attributes["gen_ai.response.finish_reasons"] == ["length"]
+    assert (used.status_message, used.events[0].attributes, used.links[0].span_id) == (
+        "no",
+        {"a": "b"},
+        call.span_id,
+    )
+
+
+def test_the_explaining_commands_say_the_same(server, samespan, tmp_path):
+    settings = {"gen_ai.request.max_tokens": 5, "gen_ai.request.temperature": 0.2, "gen_ai.request.seed": "x"}
+    cut = chat(0, 5, attrs={"gen_ai.response.finish_reasons": ["length"], **settings})
+    first = run(agent("a", 0, 9, cut), trace_id="1" * 32, at=-3 * 86_400_000)
+    resumed = run(agent("a", 0, 9, links=[("1" * 32, cut.span_id)]), trace_id="2" * 32)
+    others = runs.team(), runs.failed(at=2000), runs.private(), runs.hostile(), *runs.guesses()
+    collector.create_table(server)
+    collector.export(server, [request(spans) for spans in (first, resumed, *others)])
+    path = write(tmp_path / "t.jsonl", first, resumed, *others)
+    for command, *options in (
+        [["show", runs.TEAM_ID], "--content"],
+        [["show", "last"], "--status", "failed", "--since", "2026-05-28T00:00Z"],
+        [["why", "aaaa"], "--json"],
+        [["why", "2222"], "--json", "--since", "2026-05-28T00:00Z"],
+        [["diff", "1111", runs.TEAM_ID], "--json"],
+        [["diagnose"], "--json"],
+    ):
+        files, clickhouse = (samespan(*command, place, *options) for place in (path, ADDRESS))
+        assert (files.code, files.err) == (0, "")
+        assert clickhouse.out.splitlines() == files.out.splitlines()
+
+
+def test_sql_refuses_to_copy_too_much(engines, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SPANS_COPIED", 100)
+    with pytest.raises(UserError, match="at most 100 spans"):
+        engines[1].sql("SELECT 1")
+
+
+def test_the_address_and_the_password_reach_the_client(server, samespan, monkeypatch):
+    collector.create_table(server)
+    samespan("summary", "clickhouses://r%40d:p%2Fw@127.0.0.1/otel")
+    wanted = {"interface": "https", "port": 8443, "username": "r@d", "password": "p/w", "database": "otel"}
+    assert wanted.items() <= server.asked.items()
+    monkeypatch.setenv("SAMESPAN_CLICKHOUSE_PASSWORD", "from-env")
+    samespan("summary", ADDRESS)
+    assert server.asked["password"] == "from-env"
+
+
+@pytest.mark.parametrize("rest", ["?table=missing", "?table=a;DROP TABLE mixed", "?other=1", "x"])
+def test_a_wrong_address_is_one_line_without_the_password(server, samespan, rest):
+    result = samespan("summary", f"clickhouse://me:hunter2@127.0.0.1:1{rest}")
+    assert (result.code, result.err.count("\n")) == (2, 1)
+    assert "ClickHouse" in result.err
+    assert "hunter2" not in result.err
+
+
+def test_a_server_that_is_down_is_one_line(server, samespan, monkeypatch):
+    monkeypatch.setattr(clickhouse_connect, "get_client", server.over_http)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = samespan("summary", f"clickhouse://me:hunter2@127.0.0.1:{closed.getsockname()[1]}")
+    assert (result.code, result.err.count("\n")) == (2, 1)
+    assert "refused" in result.err
+    assert "hunter2" not in result.err

@@ -1,0 +1,170 @@
+import json
+import random
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from samespan_analysis.base.errors import TraceNotFoundError
+from samespan_analysis.ingest.formats import files
+from samespan_analysis.store.duckdb import row_writer
+from samespan_analysis.store.opening import open_source
+from tests.analysis.builders import agent, chat, request, run, write
+from tests.analysis.random_runs import random_requests
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """Every line that was parsed."""
+    lines, parse = [], files.parse_document
+    monkeypatch.setattr(files, "parse_document", lambda text: lines.append(text) or parse(text))
+    return lines
+
+
+def opened(*places, **options):
+    return closing(open_source(places, **options))
+
+
+def one_run(**more):
+    return run(agent("a", 0, 9, chat(1, 8, input="secret words")), **more)
+
+
+def test_only_what_was_appended_is_read(tmp_path, parsed):
+    parent, child = one_run()
+    path = write(tmp_path / "t.jsonl", one_run(), [child])
+    last = json.dumps(request([parent])).encode() + b"\n"
+    with opened(tmp_path) as source, path.open("ab", buffering=0) as file:
+        file.write(last[:50])
+        assert (source.refresh(), source.refresh(), source.totals().spans) == (True, False, 3)
+        parsed.clear()
+        file.write(last[50:])
+        assert source.refresh()
+        assert (source.totals().runs, source.totals_by("agent")[0].totals.input_tokens) == (2, 20)
+    with opened(tmp_path) as source:
+        assert source.totals().spans == 4
+    assert parsed == [last.strip()]
+
+
+def test_replaced_and_deleted_files_are_forgotten_but_copies_stand_in(tmp_path):
+    shared = one_run(session="shared")
+    first, second = (
+        write(tmp_path / "a.jsonl", shared),
+        write(tmp_path / "b.jsonl", shared, one_run(session="b")),
+    )
+    with opened(tmp_path) as source:
+        first.unlink()
+        assert source.refresh()
+        assert [
+            (trace.run.session, trace.run.spans) for trace in source.traces() if trace.run.session != "b"
+        ] == [("shared", 2)]
+        second.unlink()
+        write(second, *(one_run(session="new") for _ in range(3)))
+        assert source.refresh()
+        assert [(row.name, row.runs) for row in source.totals_by("session")] == [("new", 3)]
+
+
+def test_spans_in_any_order_and_arriving_at_any_time_give_the_same_rows(tmp_path, monkeypatch):
+    requests = random_requests(seed=1, count=60)
+    (tmp_path / "whole.jsonl").write_text("".join(json.dumps(one) + "\n" for one in requests))
+    lines = []
+    for one in requests:
+        group = one["resourceSpans"][0]["scopeSpans"][0]
+        for span in group["spans"]:
+            group["spans"] = [span]
+            lines.append(json.dumps(one) + "\n")
+    random.Random(2).shuffle(lines)
+    monkeypatch.setattr(row_writer, "SPANS_HELD", 100)
+    (tmp_path / "parts").mkdir()
+    with opened(tmp_path / "whole.jsonl") as whole, opened(tmp_path / "parts", allow_empty=True) as parts:
+        for step in range(3):
+            with (tmp_path / "parts" / f"{step % 2}.jsonl").open("a") as file:
+                file.writelines(lines[step::3])
+            parts.refresh()
+        for query in ("FROM runs ORDER BY trace_id", "FROM spans ORDER BY span_id"):
+            assert parts.sql(query) == whole.sql(query)
+        assert [trace.run for trace in parts.traces()] == parts.runs(order="oldest", limit=60).runs
+
+
+def test_the_cache_is_private_apart_and_without_content(tmp_path, cache_dir):
+    path = write(tmp_path / "t.jsonl", one_run())
+    before = path.read_bytes(), path.stat().st_mtime_ns
+    with opened(tmp_path) as source:
+        assert source.runs(search="secret").total == 0
+        assert not any(b"secret" in file.read_bytes() for file in cache_dir.glob("*/*") if file.is_file())
+        assert source.runs(search="SECRET W", search_content=True).total == 1
+    assert all(entry.stat().st_mode & 0o077 == 0 for entry in [cache_dir, *cache_dir.rglob("*")])
+    assert (list(tmp_path.iterdir()), (path.read_bytes(), path.stat().st_mtime_ns)) == ([path], before)
+
+
+@pytest.mark.parametrize("harm", ["delete", "garble", "shorten"])
+def test_a_harmed_cache_is_rebuilt(harm, tmp_path, cache_dir):
+    with opened(write(tmp_path / "t.jsonl", one_run())) as source:
+        (database,) = cache_dir.glob("*/*.duckdb")
+        if harm == "delete":
+            shutil.rmtree(cache_dir)
+        else:
+            database.write_bytes(b"?" * 20_000 if harm == "garble" else database.read_bytes()[:20_000])
+        assert source.totals().spans == 2
+
+
+def test_a_refused_file_loses_nothing(tmp_path, samespan):
+    path = write(tmp_path / "a.jsonl", one_run())
+    samespan("summary", tmp_path)
+    write(path, one_run())
+    (tmp_path / "b.jsonl").write_text("oops\n")
+    assert samespan("summary", tmp_path).code == 2
+    (tmp_path / "b.jsonl").unlink()
+    assert samespan("summary", tmp_path, "--json").json["spans"] == 4
+
+
+@pytest.mark.parametrize("folder", ["a.jsonl/below a file", "why?not"])
+def test_without_a_usable_cache_folder_it_still_works(folder, tmp_path, samespan, monkeypatch):
+    path = write(tmp_path / "a.jsonl", one_run())
+    monkeypatch.setenv("SAMESPAN_CACHE_DIR", str(tmp_path / folder))
+    result = samespan("summary", path, "--json")
+    assert result.json["spans"] == 2
+    assert "nothing will be cached" in result.err
+
+
+def test_odd_characters_in_paths(tmp_path, samespan, monkeypatch):
+    monkeypatch.setenv("SAMESPAN_CACHE_DIR", str(tmp_path / "it's [a] 缓存* x=1"))
+    parent, child = one_run()
+    for spans in ([child], [parent]):
+        write(tmp_path / "in [1]" / "\udcff'.jsonl", spans)
+        result = samespan("summary", tmp_path / "in [1]", "--json")
+    assert (result.json["traces"], result.json["spans"]) == (1, 2)
+
+
+def test_commands_and_threads_run_at_once(tmp_path):
+    path = write(tmp_path / "t.jsonl", *(one_run() for _ in range(200)))
+    command = [
+        sys.executable,
+        "-c",
+        "from samespan_analysis.cli import main; main()",
+        "summary",
+        path,
+        "--json",
+    ]
+    others = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
+
+    def look(_):
+        with opened(path) as source:
+            return source.totals().spans
+
+    with ThreadPoolExecutor(3) as threads:
+        while any(other.poll() is None for other in others):
+            assert set(threads.map(look, range(3))) == {400}
+    assert [json.loads(other.communicate()[0])["spans"] for other in others] == [400, 400]
+
+
+def test_a_trace_by_the_start_of_its_id(tmp_path):
+    with opened(
+        write(tmp_path / "t.jsonl", *(one_run(trace_id=f"ab{n}".ljust(32, "0")) for n in (1, 2)))
+    ) as source:
+        assert source.trace("AB2").trace_id.startswith("ab2")
+        for given, message in (("ab", "several"), ("ab3", "no trace"), ("%", "no trace")):
+            with pytest.raises(TraceNotFoundError, match=message):
+                source.trace(given)
