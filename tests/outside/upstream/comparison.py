@@ -1,0 +1,83 @@
+"""Compares a suite's runs without samespan ("off") and with it ("on").
+
+A test that differs between the two whole runs is repeated both ways. Then, for each of its outcome, logs and
+warnings:
+
+- A line that is more frequent in every run of one side than in any run of the other is a difference.
+- Otherwise, if the runs without samespan disagree among themselves, the test varies by itself. That is
+  listed, and is no failure.
+- Otherwise only some runs with samespan differed. That fails too: it is a race, or needs the earlier tests.
+
+A span that was left open in any run is a failure.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+REPEATS = 3
+ASPECTS = ("outcome", "logs", "warnings", "open spans")
+_NEW_IN_EACH_RUN = {
+    "<uuid>": r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{32}\b",
+    "<address>": r"0x[0-9a-f]{6,}|id='\d+'",
+    "<time>": r"\d{4}-\d\d-\d\d[T ][\d:.]+|datetime\.datetime\([\d, ]+",
+    "<task>": r"Task-\d+",
+    "<folder>": r"/pytest-\d+|/tmp\w{8}\b",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    test: str
+    aspect: str
+    verdict: str
+    """`differs`, `differs sometimes` or `varies by itself`."""
+    lines: tuple[str, ...]
+
+    @property
+    def fails(self):
+        return self.verdict != "varies by itself"
+
+
+def compare(suite, off, on):
+    """The findings for two whole runs of a suite."""
+    suspects = {
+        test
+        for test in off["tests"].keys() | on["tests"].keys()
+        if any(_lines(off, test, aspect) != _lines(on, test, aspect) for aspect in ASPECTS)
+    }
+    runs_off, runs_on = [off], [on]
+    for number in range(REPEATS if suspects else 0):
+        runs_off.append(suite.run(f"off-{number + 1}", traced=False, only=suspects))
+        runs_on.append(suite.run(f"on-{number + 1}", traced=True, only=suspects))
+    return [
+        _judge(test, aspect, *([_lines(run, test, aspect) for run in runs] for runs in (runs_off, runs_on)))
+        for test in sorted(suspects)
+        for aspect in ASPECTS
+        if _lines(off, test, aspect) != _lines(on, test, aspect)
+    ]
+
+
+def _lines(run, test, aspect):
+    return Counter(_normalize(line) for line in run["tests"].get(test, {}).get(aspect, ()))
+
+
+def _normalize(line):
+    for placeholder, pattern in _NEW_IN_EACH_RUN.items():
+        line = re.sub(pattern, placeholder, line)
+    return line
+
+
+def _judge(test, aspect, off, on):
+    counts = {
+        line: ([run[line] for run in off], [run[line] for run in on])
+        for line in sorted(off[0] | on[0])
+        if off[0][line] != on[0][line]
+    }
+    if steady := {line: (a, b) for line, (a, b) in counts.items() if max(a) < min(b) or max(b) < min(a)}:
+        verdict, counts = "differs", steady
+    elif any(run != off[0] for run in off):
+        verdict = "varies by itself"
+    else:
+        verdict = "differs sometimes"
+    return Finding(test, aspect, verdict, tuple(f"off {a}, on {b}: {line}" for line, (a, b) in counts.items()))
