@@ -11,18 +11,22 @@ from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.overhead.subjects import BUILT_IN, FRAMEWORKS, PEERS
+from benchmarks.overhead import workload
+from benchmarks.overhead.subjects import BUILT_IN, FRAMEWORKS, OPENAI_MODELS, PEERS
+from examples import scripted_model
 
 ROOT = Path(__file__).parents[2]
-LOADS = {"2 messages": (2, False), "100 messages": (100, False), "100 unseen": (100, True)}
-TARGETS = {("agentscope", 2): (0.75, 0.75), ("agentscope", 100): (0.4, 0.6)}
+# The most that samespan may add, over the cheapest peer, with content off and on.
+TARGETS = {"agentscope": (0.6, 0.9), "langchain": (0.25, 0.35), "autogen": (0.25, 0.35)}
+TARGETS_UNSEEN_OR_SERVED = (1, 1)
 
 
 def environment(framework, subject):
     """The Python of a virtual environment with only this framework and this subject."""
     own = "samespan" if subject == "floor" else subject
     folder = ROOT / ".tox" / "peers" / f"{framework}-{own}"
-    wanted = [f"{name}=={version(name)}" for name in (FRAMEWORKS[framework], "opentelemetry-sdk")]
+    pinned = {FRAMEWORKS[framework], OPENAI_MODELS[framework], "openai", "opentelemetry-sdk"}
+    wanted = [f"{name}=={version(name.partition('[')[0])}" for name in pinned]
     wanted += {"samespan": ["--editable", str(ROOT)], BUILT_IN: []}.get(own, [own])
     uv = [sys.executable, "-m", "uv", "--quiet"]
     subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, folder], check=True)
@@ -46,26 +50,26 @@ class Worker:
         self._process.communicate()
 
 
-def measure(framework, with_metrics, restarts, rounds):
+def measure(framework, loads, url, with_metrics, restarts, rounds):
     """Added milliseconds by subject, content and load, each over a bare run in the same environment."""
     pythons = {name: environment(framework, name) for name in ("floor", "samespan", *PEERS[framework])}
     added, bare_runs, order = defaultdict(list), defaultdict(list), random.Random(0)
     for seed in range(1, restarts + 1):
         bare = {
-            python: Worker(python, seed, framework, "bare", False, with_metrics)
+            python: Worker(python, seed, framework, "bare", False, with_metrics, loads, url)
             for python in set(pythons.values())
         }
         traced = {
-            (subject, content): Worker(python, seed, framework, subject, content, with_metrics)
+            (subject, content): Worker(python, seed, framework, subject, content, with_metrics, loads, url)
             for subject, python in pythons.items()
             for content in (False, True)
         }
         workers = [*bare.values(), *traced.values()]
-        for load in [*LOADS.values()] * 4:
+        for load in loads * 4:
             for worker in workers:
                 worker.measure(load)
-        for name, load in [*LOADS.items()] * rounds:
-            results = {worker: worker.measure(load) for worker in order.sample(workers, len(workers))}
+        for name in loads * rounds:
+            results = {worker: worker.measure(name) for worker in order.sample(workers, len(workers))}
             for (subject, content), worker in traced.items():
                 (seconds, spans), (bare_seconds, _) = results[worker], results[bare[pythons[subject]]]
                 if spans < 4:
@@ -77,21 +81,22 @@ def measure(framework, with_metrics, restarts, rounds):
     return [{key: statistics.median(values) for key, values in found.items()} for found in (added, bare_runs)]
 
 
-def show(framework, added, bare_runs):
+def show(framework, loads, added, bare_runs):
     """Prints a table, and returns whether the targets hold."""
-    print(f"\n| {framework}: added ms, content off / on | {' | '.join(LOADS)} |\n|---|---|---|---|")
-    print(f"| the untraced run | {' | '.join(f'{bare_runs[name]:.2f}' for name in LOADS)} |")
+    print(f"\n| {framework}: added ms, content off / on | {' | '.join(loads)} |\n|---|{'---|' * len(loads)}")
+    print(f"| the untraced run | {' | '.join(f'{bare_runs[name]:.2f}' for name in loads)} |")
     for subject in ("floor", "samespan", *PEERS[framework]):
-        cells = (" / ".join(f"{added[subject, on, name]:.2f}" for on in (False, True)) for name in LOADS)
+        cells = (" / ".join(f"{added[subject, on, name]:.2f}" for on in (False, True)) for name in loads)
         print(f"| {subject} | {' | '.join(cells)} |")
     cells, met = [], True
-    for name, (size, unseen) in LOADS.items():
+    for name in loads:
         ratios = [
             added["samespan", on, name] / min(added[peer, on, name] for peer in PEERS[framework])
             for on in (False, True)
         ]
-        targets = TARGETS.get((framework, size), (0.35, 0.35))
-        missed = not unseen and any(ratio > target for ratio, target in zip(ratios, targets, strict=True))
+        load = workload.LOADS[name]
+        targets = TARGETS_UNSEEN_OR_SERVED if load.unseen or load.served else TARGETS[framework]
+        missed = any(ratio > target for ratio, target in zip(ratios, targets, strict=True))
         cells.append(
             " / ".join(f"{ratio:.2f}" for ratio in ratios) + (f" MISSES {targets}" if missed else "")
         )
@@ -103,14 +108,17 @@ def show(framework, added, bare_runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--framework", action="append", choices=FRAMEWORKS)
+    parser.add_argument("--load", action="append", choices=workload.LOADS)
     parser.add_argument("--metrics", action="store_true", help="give every subject a meter provider too")
     parser.add_argument("--restarts", type=int, default=4, help="sets of fresh processes")
     parser.add_argument("--rounds", type=int, default=15, help="batches in each process")
     options = parser.parse_args()
-    met = [
-        show(framework, *measure(framework, options.metrics, options.restarts, options.rounds))
-        for framework in options.framework or FRAMEWORKS
-    ]
+    loads, met = options.load or list(workload.LOADS), []
+    # The server runs in this process, so its time is in no worker's figure.
+    with scripted_model.serve(workload.reply_to_request) as url:
+        for framework in options.framework or FRAMEWORKS:
+            figures = measure(framework, loads, url, options.metrics, options.restarts, options.rounds)
+            met.append(show(framework, loads, *figures))
     return 0 if all(met) else 1
 
 

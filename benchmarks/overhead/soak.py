@@ -19,9 +19,9 @@ async def interrupted_run(agents, by_cancelling):
     stream = agents.prepare_stream()()
     if by_cancelling:
         task = asyncio.create_task(measuring.drain(stream))
-        workload.script.on_chunk = task.cancel
+        workload.stream.on_chunk = task.cancel
         await asyncio.wait([task])
-        workload.script.on_chunk = lambda: None
+        workload.stream.on_chunk = lambda: None
     else:
         for _ in range(4):
             await anext(stream)
@@ -30,7 +30,7 @@ async def interrupted_run(agents, by_cancelling):
 async def main(framework, runs="100000"):
     counter, agents = measuring.set_providers(with_metrics=True), measuring.agents_of(framework)
     samespan.instrument(capture_content=True)
-    workload.script.chunks, history, blocks = 20, workload.history(6), []
+    workload.stream.chunks, history, blocks = 20, workload.history(6), []
     print("| Runs | Spans | Still open | Python's live blocks | Peak memory, MB |\n|---|---|---|---|---|")
     for number in range(1, int(runs) + 1):
         with samespan.session(), samespan.usage():

@@ -4,6 +4,11 @@ import os
 from importlib import metadata
 
 FRAMEWORKS = {"agentscope": "agentscope", "langchain": "langchain", "autogen": "autogen-agentchat"}
+OPENAI_MODELS = {
+    "agentscope": "agentscope",
+    "langchain": "langchain-openai",
+    "autogen": "autogen-ext[openai]",
+}
 BUILT_IN = "agentscope.TracingMiddleware"
 PEERS = {
     "agentscope": (BUILT_IN, "loongsuite-instrumentation-agentscope"),

@@ -9,35 +9,39 @@ from benchmarks.overhead import measuring, subjects, workload
 RUNS_IN_A_BATCH = 4
 
 
-async def serve(framework, subject, content, with_metrics):
+async def serve(framework, subject, content, with_metrics, loads, url):
     # Given a global provider, AutoGen would make spans of its own in a run that is meant to be untraced.
     counter = measuring.set_providers(with_metrics, is_global=subject not in ("floor", "bare"))
     agents = measuring.agents_of(framework)
-    histories = {size: workload.history(size) for size in (2, 100)}
-    after_run = dict.fromkeys(histories, lambda: None)
+    histories = {name: workload.history(workload.LOADS[name].messages) for name in loads}
+
+    def prepare(name):
+        load = workload.LOADS[name]
+        history = workload.history(load.messages) if load.unseen else histories[name]
+        return agents.prepare(history, url if load.served else None)
+
+    after_run = dict.fromkeys(loads, lambda: None)
     if subject == "floor":
         from benchmarks.overhead import floor
 
-        for size, history in histories.items():
-            after_run[size] = await floor.replayer(agents.prepare(history), counter, content)
+        after_run = {name: await floor.replayer(prepare(name), counter, content) for name in loads}
     elif subject != "bare":
         subjects.switch_on(subject, agents, content)
 
-    async def measure(size, unseen):
-        start = agents.prepare(workload.history(size) if unseen else histories[size])
+    async def measure(name):
+        start = prepare(name)
 
         async def run():
             await start()
-            after_run[size]()
+            after_run[name]()
 
         return await measuring.cpu_seconds(run)
 
     measuring.stay_on_one_core()
-    for line in sys.stdin:
-        size, unseen = json.loads(line)
-        await measure(size, unseen)
+    for name in map(json.loads, sys.stdin):
+        await measure(name)
         before = counter.ended
-        seconds = [await measure(size, unseen) for _ in range(RUNS_IN_A_BATCH)]
+        seconds = [await measure(name) for _ in range(RUNS_IN_A_BATCH)]
         print(json.dumps([min(seconds), (counter.ended - before) / RUNS_IN_A_BATCH]), flush=True)
 
 

@@ -1,9 +1,13 @@
 """The conversation that every framework plays: a question, a tool call, its result, an answer."""
 
 import random
+from typing import NamedTuple
+
+from examples.scripted_model import NAME
+from examples.scripted_model.script import Call, Reply, Usage
 
 SYSTEM = "You are the support agent of a small shop. Answer briefly."
-INPUT_TOKENS, OUTPUT_TOKENS = 120, 24
+USAGE = Usage(input=120, output=24)
 
 _WORDS = ("order", "parcel", "delivery", "refund", "address", "tomorrow", "customer", "the", "for", "when")
 _random = random.Random(0)
@@ -20,8 +24,37 @@ def history(messages):
     return [(("user", "assistant")[place % 2], sentence()) for place in range(messages - 2)]
 
 
-class Script:
-    """What the in-process models say. With `chunks`, a model answers at once, in so many pieces."""
+def reply(to_question):
+    """What the model says, in process or as a server: a tool call for the question, and then the answer."""
+    if to_question:
+        return Reply(calls=[Call("find_order", {"query": sentence(5)}, "call-1")], usage=USAGE, model=NAME)
+    return Reply(sentence(), usage=USAGE, model=NAME)
+
+
+def reply_to_request(body):
+    return reply(to_question=body["messages"][-1]["role"] == "user")
+
+
+class Load(NamedTuple):
+    """A kind of run: how many messages a call sends, and which model gets them."""
+
+    messages: int
+    unseen: bool = False
+    """The whole history is new in each run."""
+    served: bool = False
+    """The framework's OpenAI model calls a scripted server, in place of the in-process model."""
+
+
+LOADS = {
+    "2 messages": Load(2),
+    "100 messages": Load(100),
+    "100 unseen": Load(100, unseen=True),
+    "OpenAI client": Load(2, served=True),
+}
+
+
+class Stream:
+    """What the in-process models stream: an answer in `chunks` pieces."""
 
     def __init__(self):
         self.chunks = 0
@@ -54,7 +87,7 @@ class Script:
         self.on_request = on_request
 
 
-script = Script()
+stream = Stream()
 
 
 async def find_order(query: str) -> str:

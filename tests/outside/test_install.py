@@ -35,8 +35,8 @@ def test_an_installed_copy_traces_an_agent(tmp_path, source, extras):
     subprocess.run([*UV, "venv", "--python", sys.executable, programs.parent], check=True)
     wanted = [f"samespan[{extras}] @ {source(tmp_path / 'dist')}", "langchain-openai"]
     subprocess.run([*UV, "pip", "install", "--python", programs.parent, *wanted], cwd=tmp_path, check=True)
-    for name in ("minimal_langchain.py", "scripted_model.py"):
-        shutil.copy(EXAMPLES / name, tmp_path)
+    shutil.copy(EXAMPLES / "minimal_langchain.py", tmp_path)
+    shutil.copytree(EXAMPLES / "scripted_model", tmp_path / "scripted_model")
     subprocess.run([programs / "python", "minimal_langchain.py"], cwd=tmp_path, check=True)
     assert [name for name, _ in recorded(tmp_path / "traces")] == [
         "invoke_agent support",

@@ -14,12 +14,14 @@
         ''')
         assert telemetry.attributes("execute_tool weather")["gen_ai.tool.call.id"] == "m-call-1-1"
 
-`script.py` lists what a reply can do, `server.py` the URL of each protocol, `telemetry.py` what can be
-read back, and `tests/conftest.py` the fixtures and the checks that follow every test.
+`examples/scripted_model/script.py` lists what a reply can do, `server.py` the URL of each protocol,
+`telemetry.py` what can be read back, and `tests/conftest.py` the fixtures and the checks after every test.
 """
 
-from .script import Call, Gate, Reply, Usage
-from .server import ModelServer, Request, refusing_url
+from examples.scripted_model.script import Call, Gate, Reply, Usage
+from examples.scripted_model.server import Request
+
+from .server import ModelServer, refusing_url
 from .telemetry import Point, Telemetry, outline
 
 __all__ = [

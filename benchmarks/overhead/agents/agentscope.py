@@ -1,16 +1,18 @@
-import json
+import functools
 
 from agentscope.agent import Agent, InjectionConfig
 from agentscope.credential import OpenAICredential
 from agentscope.formatter import OpenAIChatFormatter
 from agentscope.message import AssistantMsg, TextBlock, ToolCallBlock, UserMsg
-from agentscope.model import ChatModelBase, ChatResponse, ChatUsage
+from agentscope.model import ChatModelBase, ChatResponse, ChatUsage, OpenAIChatModel
 from agentscope.permission import PermissionBehavior, PermissionDecision
 from agentscope.state import AgentState
 from agentscope.tool import FunctionTool, Toolkit
 from pydantic import BaseModel
 
-from benchmarks.overhead.workload import INPUT_TOKENS, OUTPUT_TOKENS, SYSTEM, find_order, script, sentence
+from benchmarks.overhead import workload
+from benchmarks.overhead.workload import SYSTEM, USAGE, find_order, sentence
+from examples.scripted_model import NAME
 
 MIDDLEWARES = []
 
@@ -25,15 +27,13 @@ class Model(ChatModelBase):
     async def _call_api(self, model_name, messages, tools=None, tool_choice=None, **kwargs):
         if self.stream:
             return self._stream()
-        if messages[-1].role == "user":
-            block = ToolCallBlock(id="call-1", name="find_order", input=json.dumps({"query": sentence(5)}))
-        else:
-            block = TextBlock(text=sentence())
-        usage = ChatUsage(input_tokens=INPUT_TOKENS, output_tokens=OUTPUT_TOKENS, time=0)
-        return ChatResponse(content=[block], is_last=True, usage=usage)
+        reply = workload.reply(to_question=messages[-1].role == "user")
+        calls = [ToolCallBlock(id=call.id, name=call.name, input=call.json) for call in reply.calls]
+        usage = ChatUsage(input_tokens=USAGE.input, output_tokens=USAGE.output, time=0)
+        return ChatResponse(content=calls or [TextBlock(text=reply.text)], is_last=True, usage=usage)
 
     async def _stream(self):
-        for piece in script.pieces():
+        for piece in workload.stream.pieces():
             yield ChatResponse(content=[TextBlock(id="text", text=piece)], is_last=False, id="reply")
 
 
@@ -45,12 +45,18 @@ _MODELS = {
 }
 
 
-def _agent(history, stream):
+@functools.cache
+def _openai_model(url):
+    login = OpenAICredential(api_key="unused", base_url=url)
+    return OpenAIChatModel(login, NAME, OpenAIChatModel.Parameters(temperature=0.2), stream=False)
+
+
+def _agent(history, model):
     context = [(UserMsg if role == "user" else AssistantMsg)(_NAMES[role], text) for role, text in history]
     return Agent(
         "support",
         SYSTEM,
-        _MODELS[stream],
+        model,
         _TOOLKIT,
         middlewares=list(MIDDLEWARES),
         state=AgentState(context=context),
@@ -61,11 +67,12 @@ def _agent(history, stream):
 _NAMES = {"user": "user", "assistant": "support"}
 
 
-def prepare(history):
-    agent, question = _agent(history, False), UserMsg("user", sentence())
+def prepare(history, url=None):
+    agent = _agent(history, _openai_model(url) if url else _MODELS[False])
+    question = UserMsg("user", sentence())
     return lambda: agent.reply(question)
 
 
 def prepare_stream():
-    agent, question = _agent([], True), UserMsg("user", sentence())
+    agent, question = _agent([], _MODELS[True]), UserMsg("user", sentence())
     return lambda: agent.reply_stream(question)

@@ -1,4 +1,4 @@
-import json
+import functools
 from typing import ClassVar
 
 from autogen_agentchat.agents import AssistantAgent
@@ -13,11 +13,13 @@ from autogen_core.models import (
 )
 from autogen_core.tools import FunctionTool
 
-from benchmarks.overhead.workload import INPUT_TOKENS, OUTPUT_TOKENS, SYSTEM, find_order, script, sentence
+from benchmarks.overhead import workload
+from benchmarks.overhead.workload import SYSTEM, USAGE, find_order, sentence
+from examples.scripted_model import NAME
 
 
 def _result(content, reason):
-    usage = RequestUsage(INPUT_TOKENS, OUTPUT_TOKENS)
+    usage = RequestUsage(USAGE.input, USAGE.output)
     return CreateResult(finish_reason=reason, content=content, usage=usage, cached=False)
 
 
@@ -27,26 +29,35 @@ class Model(ChatCompletionClient):
         "vision": True,
         "function_calling": True,
         "json_output": False,
+        "structured_output": False,
         "family": "unknown",
     }
     capabilities = close = actual_usage = total_usage = count_tokens = remaining_tokens = None
 
     async def create(self, messages, **kwargs):
-        if isinstance(messages[-1], UserMessage):
-            call = FunctionCall("call-1", json.dumps({"query": sentence(5)}), "find_order")
-            return _result([call], "function_calls")
-        return _result(sentence(), "stop")
+        reply = workload.reply(to_question=isinstance(messages[-1], UserMessage))
+        calls = [FunctionCall(call.id, call.json, call.name) for call in reply.calls]
+        return _result(calls, "function_calls") if calls else _result(reply.text, "stop")
 
     async def create_stream(self, messages, **kwargs):
-        for piece in script.pieces():
+        for piece in workload.stream.pieces():
             yield piece
-        yield _result("word " * script.chunks, "stop")
+        yield _result("word " * workload.stream.chunks, "stop")
 
 
 _MODEL, _TOOL = Model(), FunctionTool(find_order, find_order.__doc__)
 
 
-def _agent(history, stream):
+@functools.cache
+def _openai_model(url):
+    from autogen_ext.models.openai import OpenAIChatCompletionClient
+
+    return OpenAIChatCompletionClient(
+        model=NAME, base_url=url, api_key="unused", model_info=Model.model_info, temperature=0.2
+    )
+
+
+def _agent(history, model, stream):
     earlier = [
         UserMessage(content=text, source="user")
         if role == "user"
@@ -55,7 +66,7 @@ def _agent(history, stream):
     ]
     return AssistantAgent(
         "support",
-        _MODEL,
+        model,
         tools=[_TOOL],
         system_message=SYSTEM,
         max_tool_iterations=10,
@@ -64,11 +75,11 @@ def _agent(history, stream):
     )
 
 
-def prepare(history):
-    agent, question = _agent(history, False), sentence()
+def prepare(history, url=None):
+    agent, question = _agent(history, _openai_model(url) if url else _MODEL, False), sentence()
     return lambda: agent.run(task=question)
 
 
 def prepare_stream():
-    agent, question = _agent([], True), sentence()
+    agent, question = _agent([], _MODEL, True), sentence()
     return lambda: agent.run_stream(task=question)

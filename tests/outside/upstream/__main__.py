@@ -20,7 +20,9 @@ def check(name, suite, reuse_off):
     on = suite.run("on", traced=True)
     findings = comparison.compare(suite, off, on)
     outcomes = Counter(line for seen in off["tests"].values() for line in seen.get("outcome", ()))
-    print(f"\n{name}: {on['spans']} spans, {time.monotonic() - started:.0f} s; output in {suite.folder}.*.log")
+    print(
+        f"\n{name}: {on['spans']} spans, {time.monotonic() - started:.0f} s; output in {suite.folder}.*.log"
+    )
     print("  Without samespan:", ", ".join(f"{count} {line}" for line, count in outcomes.most_common()))
     for test, seen in off["tests"].items():
         if "collection failed" in seen.get("outcome", ()):
@@ -37,7 +39,9 @@ def check(name, suite, reuse_off):
 
 def main():
     available = suites.installed(Path(sys.prefix) / "upstream")
-    parser = argparse.ArgumentParser(description=upstream.__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=upstream.__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("suite", nargs="*", help=f"of {', '.join(available)}; all by default")
     parser.add_argument("--reuse-off", action="store_true", help="keep the last whole run without samespan")
     parser.add_argument("--download", action="store_true", help="only fetch the source distributions")

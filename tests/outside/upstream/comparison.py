@@ -80,4 +80,6 @@ def _judge(test, aspect, off, on):
         verdict = "varies by itself"
     else:
         verdict = "differs sometimes"
-    return Finding(test, aspect, verdict, tuple(f"off {a}, on {b}: {line}" for line, (a, b) in counts.items()))
+    return Finding(
+        test, aspect, verdict, tuple(f"off {a}, on {b}: {line}" for line, (a, b) in counts.items())
+    )

@@ -58,7 +58,9 @@ class Suite:
             command.append(self.tests)
         log = results.with_suffix(".log")
         with log.open("w") as output:
-            subprocess.run(command, cwd=self.folder, env=os.environ | _VARIABLES, stdout=output, stderr=output)
+            subprocess.run(
+                command, cwd=self.folder, env=os.environ | _VARIABLES, stdout=output, stderr=output
+            )
         if not results.exists():
             sys.exit(f"pytest did not finish: see {log}")
         return self.read(run_name)

@@ -1,6 +1,6 @@
 """DeepSeek: Chat Completions with its own cache counts, and usage on the chunk that has the finish reason."""
 
-from .openai_chat import OpenAIChat
+from examples.scripted_model.openai_chat import OpenAIChat
 
 
 class DeepSeek(OpenAIChat):

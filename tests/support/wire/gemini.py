@@ -2,7 +2,9 @@
 
 import re
 
-from .base import Embeddings, Protocol
+from examples.scripted_model.protocol import Protocol
+
+from .base import Embeddings
 
 
 class Gemini(Protocol):

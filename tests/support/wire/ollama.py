@@ -2,7 +2,9 @@
 
 import json
 
-from .base import Embeddings, Protocol
+from examples.scripted_model.protocol import Protocol
+
+from .base import Embeddings
 
 
 class Ollama(Protocol):

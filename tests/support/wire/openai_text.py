@@ -1,6 +1,6 @@
 """OpenAI's older text completions."""
 
-from .base import Protocol
+from examples.scripted_model.protocol import Protocol
 
 
 class OpenAIText(Protocol):

@@ -111,6 +111,10 @@ class Observer(logging.Handler):
         gc.collect()
         for test, name in list(self.spans.open.values()):
             self.seen[test]["open spans"].append(name)
-        if exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
+        if exitstatus in (
+            pytest.ExitCode.OK,
+            pytest.ExitCode.TESTS_FAILED,
+            pytest.ExitCode.NO_TESTS_COLLECTED,
+        ):
             found = {"spans": self.spans.count, "tests": self.seen}
             session.config.option.observations.write_text(json.dumps(found))

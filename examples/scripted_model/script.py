@@ -73,6 +73,8 @@ class Reply:
     finish: str | None = None
     """`stop`, `length`, `content_filter` or `tool_call`, sent in the protocol's words; others as given."""
     usage: Usage | None = Usage()
+    model: str | None = None
+    """The model that the reply names. By default it is the requested one with a date, as with OpenAI."""
     status: int = 200
     """Any other status answers with that HTTP error."""
     fail_first: int = 0
@@ -111,7 +113,7 @@ class Answer:
 
     @property
     def model(self):
-        return f"{self.requested_model}-0613"
+        return self.reply.model or f"{self.requested_model}-0613"
 
     @property
     def calls(self):

@@ -1,6 +1,6 @@
 """OpenAI Chat Completions, also as Azure OpenAI and DashScope's compatible mode serve it."""
 
-from .base import Protocol
+from .protocol import Protocol
 
 
 class OpenAIChat(Protocol):
