@@ -1,7 +1,7 @@
 """Identical OpenTelemetry GenAI spans from AgentScope, LangChain/LangGraph and AutoGen.
 
-The names in `__all__`, the three instrumentors and `samespan.agentscope.TracingMiddleware` are public.
-All else is internal, `samespan_core` included.
+The names in `__all__`, those of `samespan.kit`, the instrumentors and `samespan.agentscope.TracingMiddleware`
+are public. All else is internal, `samespan_core` included.
 """
 
 from samespan._switches import (
@@ -17,6 +17,7 @@ from samespan.custom.model_calls import model_call
 from samespan_core.config.settings import configure
 from samespan_core.content.redaction import Redactor
 from samespan_core.context.counts import Usage
+from samespan_core.context.middleware import SessionMiddleware
 from samespan_core.context.session import session
 from samespan_core.context.usage import usage
 from samespan_core.export import record
@@ -25,6 +26,7 @@ from samespan_core.export.sampling import SamplingProcessor
 __all__ = [
     "Redactor",
     "SamplingProcessor",
+    "SessionMiddleware",
     "Usage",
     "agent",
     "configure",

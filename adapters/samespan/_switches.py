@@ -1,61 +1,93 @@
-"""The one-liners that turn adapters on and off."""
+"""The one-liners that turn adapters on and off. Adapters are found by their entry points."""
 
-from importlib import import_module
-from typing import Literal, Unpack
+import os
+from collections.abc import Collection
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, Unpack
+
+from opentelemetry.instrumentation.instrumentor import BaseInstrumentor
 
 from samespan import providers
+from samespan_core.base.guard import warn_once
+from samespan_core.base.stacks import frames
 from samespan_core.config.settings import Keywords, configure
-from samespan_core.hooks.instrumentor import FrameworkInstrumentor
-
-_INSTRUMENTORS = {
-    "agentscope": "AgentScopeInstrumentor",
-    "langchain": "LangChainInstrumentor",
-    "autogen": "AutoGenInstrumentor",
-}
+from samespan_core.hooks.adapter import Adapter, switched_on
 
 
 def instrument(**settings: Unpack[Keywords]) -> None:
     """Trace every installed framework, from the moment it is imported. Takes `configure()`'s keywords."""
     configure(**settings)
-    for framework in _INSTRUMENTORS:
-        _instrumentor(framework).instrument()
+    for entry in _entries().values():
+        _switch_on(entry)
 
 
 def instrument_agentscope(**settings: Unpack[Keywords]) -> None:
     """Trace AgentScope, or raise ImportError if it is missing or unsupported. See `configure()`."""
-    _instrument_one("agentscope", settings)
+    from samespan.agentscope import ADAPTER
+
+    _instrument_one(ADAPTER, settings)
 
 
 def instrument_langchain(**settings: Unpack[Keywords]) -> None:
     """Trace LangChain and LangGraph, or raise ImportError if missing or unsupported. See `configure()`."""
-    _instrument_one("langchain", settings)
+    from samespan.langchain import ADAPTER
+
+    _instrument_one(ADAPTER, settings)
 
 
 def instrument_autogen(**settings: Unpack[Keywords]) -> None:
     """Trace AutoGen, or raise ImportError if it is missing or unsupported. See `configure()`."""
-    _instrument_one("autogen", settings)
+    from samespan.autogen import ADAPTER
+
+    _instrument_one(ADAPTER, settings)
 
 
-def uninstrument(*frameworks: Literal["agentscope", "langchain", "autogen"]) -> None:
-    """Stop tracing the frameworks named, or all of them. The settings stay."""
-    for framework in frameworks:
-        if framework not in _INSTRUMENTORS:
-            raise ValueError(f"a framework must be one of {', '.join(_INSTRUMENTORS)}, not {framework!r}")
-    for name in frameworks or _INSTRUMENTORS:
-        _instrumentor(name).uninstrument()
+def uninstrument(*frameworks: str) -> None:
+    """Stop tracing the frameworks named, such as `"autogen"`, or all of them. The settings stay."""
+    adapters = switched_on()
+    if unknown := [name for name in frameworks if name not in adapters and name not in _entries()]:
+        raise ValueError(f"a framework must be one of {', '.join(sorted(_entries()))}, not {unknown[0]!r}")
+    for name, adapter in adapters.items():
+        if name in frameworks or not frameworks:
+            adapter.switch_off()
     if not frameworks:
-        providers.release("custom")
+        providers.TAP.release("custom")
 
 
-def _instrument_one(framework: str, settings: Keywords) -> None:
-    instrumentor = _instrumentor(framework)
-    instrumentor._require()
+class OtherAdaptersInstrumentor(BaseInstrumentor):
+    """What `opentelemetry-instrument` loads for the adapters that have no instrumentor of their own."""
+
+    def instrumentation_dependencies(self) -> Collection[str]:
+        return ()
+
+    def _instrument(self, **kwargs: Any) -> None:
+        for entry in self._others():
+            _switch_on(entry)
+
+    def _uninstrument(self, **kwargs: Any) -> None:
+        for entry in self._others():
+            uninstrument(entry.name)
+
+    def _others(self) -> list[EntryPoint]:
+        disabled = os.environ.get("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", "").split(",")
+        taken = {*map(str.strip, disabled), *entry_points(group="opentelemetry_instrumentor").names}
+        return [entry for name, entry in _entries().items() if f"samespan_{name}" not in taken]
+
+
+def _instrument_one(adapter: Adapter, settings: Keywords) -> None:
+    adapter.require()
     configure(**settings)
-    instrumentor.instrument()
+    adapter.switch_on()
 
 
-def _instrumentor(framework: str) -> FrameworkInstrumentor:
-    instrumentor: FrameworkInstrumentor = getattr(
-        import_module(f"samespan.{framework}"), _INSTRUMENTORS[framework]
-    )()
-    return instrumentor
+def _entries() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group="samespan.adapters")}
+
+
+def _switch_on(entry: EntryPoint) -> None:
+    """One adapter that is broken must not cost the others."""
+    try:
+        entry.load().switch_on()
+    except Exception as error:
+        kind, stack = type(error).__name__, frames(error)
+        warn_once(entry.value, "The adapter %s did not load (%s: %s).\n%s", entry.value, kind, error, stack)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import samespan
-from samespan_core.hooks import instrumentor
+from samespan_core.hooks import adapter
 
 DISTRIBUTIONS = {"agentscope": "agentscope", "langchain": "langchain-core", "autogen": "autogen-core"}
 LIST_IMPORTS = (
@@ -20,7 +20,8 @@ LIST_IMPORTS = (
 LIST_INSTRUMENTED = (
     "from importlib.metadata import distribution;"
     "entries = distribution('samespan').entry_points.select(group='opentelemetry_instrumentor');"
-    "print(*sorted(e.name for e in entries if e.load()().is_instrumented_by_opentelemetry))"
+    "print(*sorted(e.name for e in entries if e.name != 'samespan_others'"
+    " and e.load()().is_instrumented_by_opentelemetry))"
 )
 
 
@@ -69,19 +70,19 @@ def test_an_unsupported_version_warns_once_and_later_instrumentors_still_load(tm
 @pytest.mark.parametrize("framework", DISTRIBUTIONS)
 @pytest.mark.parametrize(("version", "problem"), [(None, "is not installed"), ("0.0.1", "cannot trace")])
 def test_a_one_liner_says_what_to_install(monkeypatch, framework, version, problem):
-    monkeypatch.setattr(instrumentor, "installed_version", lambda distribution: version)
+    monkeypatch.setattr(adapter, "installed_version", lambda distribution: version)
     with pytest.raises(ImportError, match=f'{problem}.*pip install "{DISTRIBUTIONS[framework]}'):
         getattr(samespan, f"instrument_{framework}")()
 
 
 def test_uninstrument_takes_only_known_names():
-    with pytest.raises(ValueError, match="agentscope, langchain, autogen"):
+    with pytest.raises(ValueError, match="agentscope, autogen, langchain"):
         samespan.uninstrument("crewai")
 
 
 def test_the_public_names():
     promised = (
-        "Redactor SamplingProcessor Usage agent configure instrument instrument_agentscope "
+        "Redactor SamplingProcessor SessionMiddleware Usage agent configure instrument instrument_agentscope "
         "instrument_autogen instrument_langchain link model_call record session tool "
         "uninstrument usage workflow"
     )

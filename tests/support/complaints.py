@@ -5,7 +5,7 @@ import re
 
 
 class Complaints(logging.Handler):
-    """Collects samespan's swallowed errors and OpenTelemetry's warnings while it is entered."""
+    """Collects samespan's swallowed errors and lost hooks, and OpenTelemetry's warnings."""
 
     _LEVELS = (("samespan", logging.ERROR), ("opentelemetry", logging.WARNING))
 
@@ -25,7 +25,10 @@ class Complaints(logging.Handler):
         return surprises + [f"nothing was logged that matches {pattern!r}" for pattern in missing]
 
     def emit(self, record):
-        if any(record.name.startswith(name) and record.levelno >= level for name, level in self._LEVELS):
+        has_moved = "is not in this version" in str(record.msg)
+        if has_moved or any(
+            record.name.startswith(name) and record.levelno >= level for name, level in self._LEVELS
+        ):
             self.lines.append(f"{record.name} logged: {self.format(record)}")
 
     def __enter__(self):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from samespan_core.hooks.instrumentor import FrameworkInstrumentor
+from samespan_core.hooks.old.instrumentor import FrameworkInstrumentor, as_adapter
 
 if TYPE_CHECKING:
     from samespan.agentscope.middleware import TracingMiddleware
@@ -34,3 +34,6 @@ def __getattr__(name: str) -> Any:
     from samespan.agentscope.middleware import TracingMiddleware
 
     return TracingMiddleware
+
+
+ADAPTER = as_adapter("agentscope", AgentScopeInstrumentor)

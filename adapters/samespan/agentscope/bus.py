@@ -13,7 +13,7 @@ from opentelemetry.trace import get_current_span
 from samespan.agentscope import selection
 from samespan_core.base.guard import report
 from samespan_core.context import propagation
-from samespan_core.hooks import Args, Kwargs, Watch, argument, is_active
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument, is_active
 from samespan_core.operations.base import add_link
 
 _FIELD = "trace_context"

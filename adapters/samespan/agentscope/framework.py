@@ -1,6 +1,6 @@
 """AgentScope as the core sees it."""
 
-from samespan_core.base.framework import Framework
+from samespan_core.base.framework import Framework, installed_version
 
 _BATCH_FAILED = "One or more tool calls raised an exception"
 
@@ -12,4 +12,4 @@ def _unwrap(error: BaseException) -> BaseException | None:
     return None
 
 
-AGENTSCOPE = Framework("agentscope", "agentscope", _unwrap)
+AGENTSCOPE = Framework("agentscope", installed_version("agentscope"), _unwrap)

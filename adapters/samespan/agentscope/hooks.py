@@ -7,7 +7,7 @@ from typing import Any
 
 from samespan import providers
 from samespan.agentscope import bus, knowledge, models, selection, tools, turns, unrun_tools, workflows
-from samespan_core.hooks import Args, Kwargs, Opener, Patches
+from samespan_core.hooks.old import Args, Kwargs, Opener, Patches
 
 _lock = threading.RLock()
 patches: Patches | None = None
@@ -21,7 +21,7 @@ def switch_on(*, everything: bool) -> None:
             patches = Patches()
             for install in (_agents, _models, _tools, _knowledge, _service):
                 install(patches)
-            providers.hold("agentscope")
+            providers.TAP.hold("agentscope")
 
 
 def switch_off() -> None:
@@ -31,7 +31,7 @@ def switch_off() -> None:
         if patches is not None:
             patches.remove()
             patches = None
-            providers.release("agentscope")
+            providers.TAP.release("agentscope")
 
 
 def _agents(patches: Patches) -> None:

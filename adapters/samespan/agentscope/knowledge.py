@@ -8,7 +8,7 @@ from samespan.agentscope.content import kind_of
 from samespan.agentscope.framework import AGENTSCOPE
 from samespan.agentscope.models import endpoint
 from samespan_core.base.messages import Document
-from samespan_core.hooks import Args, Kwargs, OperationWatch, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
 from samespan_core.operations import EmbeddingCall, MemoryCall, Retrieval, Tokens, running
 
 _DEFAULT_TOP_K = 5

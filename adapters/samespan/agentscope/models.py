@@ -9,7 +9,7 @@ from samespan.agentscope import content, selection
 from samespan.agentscope.content import kind_of
 from samespan.agentscope.framework import AGENTSCOPE
 from samespan_core.base.messages import Message, ToolRequest, tool_definition
-from samespan_core.hooks import Args, Kwargs, OperationWatch, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
 from samespan_core.operations import ModelCall, Tokens, running
 
 _CACHE_COUNTED_APART = ("anthropic", "minimax")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from opentelemetry.context import Context, create_key
 
 from samespan_core.context.current import CURRENT
-from samespan_core.hooks import Watch
+from samespan_core.hooks.old import Watch
 
 if TYPE_CHECKING:
     from samespan.agentscope.turns import Turn

@@ -13,7 +13,7 @@ from typing import Any
 from samespan.agentscope import content, selection, state, toolkits
 from samespan.agentscope.content import kind_of
 from samespan.agentscope.framework import AGENTSCOPE
-from samespan_core.hooks import Args, Kwargs, OperationWatch, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
 from samespan_core.operations import ToolCall, running
 
 _MOST_TOKENS_A_CHARACTER = 4

@@ -10,8 +10,8 @@ from samespan.agentscope.content import kind_of
 from samespan.agentscope.framework import AGENTSCOPE
 from samespan.agentscope.workflows import REQUESTS, workflows_around
 from samespan_core.base.messages import Message
-from samespan_core.context.pauses import PauseBook
-from samespan_core.hooks import Args, Kwargs, OperationWatch, Watch, argument
+from samespan_core.context.pauses import PauseStore
+from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
 from samespan_core.operations import AgentRun, running
 from samespan_core.operations.base import Outcome
 
@@ -181,7 +181,7 @@ class LocalTurn(Turn):
 class RemoteTurn(Turn):
     """A turn of an `A2AAgent`. A task that asks for more input is a pause."""
 
-    _pauses = PauseBook()
+    _pauses = PauseStore()
 
     def __init__(self, agent: Any, inputs: Any, in_loop: bool = False) -> None:
         super().__init__(agent, inputs, in_loop)

@@ -8,7 +8,7 @@ from samespan.agentscope.content import kind_of
 from samespan.agentscope.framework import AGENTSCOPE
 from samespan.agentscope.tools import record_ending
 from samespan.agentscope.workflows import TEAM_TOOL
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import ToolCall
 
 

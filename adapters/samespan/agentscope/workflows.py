@@ -7,8 +7,8 @@ from samespan.agentscope import content, selection, state
 from samespan.agentscope.content import kind_of
 from samespan.agentscope.framework import AGENTSCOPE
 from samespan_core.base.messages import Message
-from samespan_core.context.pauses import Pause, PauseBook
-from samespan_core.hooks import Args, Kwargs, OperationWatch, Watch, argument
+from samespan_core.context.pauses import Pause, PauseStore
+from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
 from samespan_core.operations import AgentRun, Operation, running
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ class Goal(Workflow):
 
 class Procedure(Workflow):
     # For a step that waits by itself, with no agent in whose state the pause could be kept.
-    _pauses = PauseBook()
+    _pauses = PauseStore()
     _phase = ""
 
     def _title(self) -> tuple[str | None, str | None]:

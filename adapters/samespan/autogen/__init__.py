@@ -4,8 +4,8 @@ from typing import Any
 
 from samespan import providers
 from samespan.autogen import hooks
-from samespan_core.hooks import Patches
-from samespan_core.hooks.instrumentor import FrameworkInstrumentor
+from samespan_core.hooks.old import Patches
+from samespan_core.hooks.old.instrumentor import FrameworkInstrumentor, as_adapter
 
 __all__ = ["AutoGenInstrumentor"]
 
@@ -20,9 +20,12 @@ class AutoGenInstrumentor(FrameworkInstrumentor):
     def _instrument(self, **kwargs: Any) -> None:
         self._patches = Patches()
         hooks.install(self._patches)
-        providers.hold("autogen")
+        providers.TAP.hold("autogen")
 
     def _uninstrument(self, **kwargs: Any) -> None:
         if self._patches is not None:
             self._patches.remove()
-        providers.release("autogen")
+        providers.TAP.release("autogen")
+
+
+ADAPTER = as_adapter("autogen", AutoGenInstrumentor)

@@ -9,7 +9,7 @@ from opentelemetry.context import Context, create_key
 from samespan.autogen import reading
 from samespan.autogen.framework import AUTOGEN, AutoGenWatch, chosen, is_a
 from samespan_core.context.current import CURRENT
-from samespan_core.hooks import Args, Kwargs, Watch, argument, told_first
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument, told_first
 from samespan_core.operations import AgentRun, running
 
 _STREAM = create_key("samespan.autogen.stream")

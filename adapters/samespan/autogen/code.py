@@ -5,7 +5,7 @@ from typing import Any
 
 from samespan.autogen.framework import AUTOGEN, AutoGenWatch, is_a
 from samespan.autogen.tools import Use
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import ToolCall, running
 
 # AutoGen's own tool for running code has this name.

@@ -10,7 +10,7 @@ from opentelemetry.trace import SpanContext, get_current_span, set_span_in_conte
 from samespan.autogen import reading, tools
 from samespan.autogen.framework import AUTOGEN, AutoGenWatch, is_a, is_shipped
 from samespan_core.context.current import CURRENT, OPERATION
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import AgentRun, Operation, ToolCall
 from samespan_core.operations.base import add_link
 

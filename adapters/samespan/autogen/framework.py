@@ -4,8 +4,8 @@ import inspect
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from samespan_core.base.framework import Framework
-from samespan_core.hooks import OperationWatch
+from samespan_core.base.framework import Framework, installed_version
+from samespan_core.hooks.old import OperationWatch
 from samespan_core.operations import Operation
 
 Kind = TypeVar("Kind", bound=Operation)
@@ -65,7 +65,7 @@ def _unwrap(error: BaseException) -> BaseException | None:
     return error.__cause__ if _says(error, "Failed to get user input: ") else None
 
 
-AUTOGEN = Framework("autogen", "autogen-core", _unwrap)
+AUTOGEN = Framework("autogen", installed_version("autogen-core"), _unwrap)
 
 
 def _refusal_type(error: BaseException) -> str | None:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from samespan.autogen import agents, code, core_agents, memory, models, openai_agent, runtime, teams, tools
-from samespan_core.hooks import Patches
+from samespan_core.hooks.old import Patches
 
 _ASSISTANT = "autogen_agentchat.agents._assistant_agent"
 _BASE_AGENT = "autogen_agentchat.agents._base_chat_agent"

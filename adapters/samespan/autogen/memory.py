@@ -4,7 +4,7 @@ from typing import Any
 
 from samespan.autogen import reading
 from samespan.autogen.framework import AUTOGEN, AutoGenWatch
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import MemoryCall, running
 
 

@@ -9,7 +9,7 @@ from samespan.autogen import clients, reading
 from samespan.autogen.agents import Turn
 from samespan.autogen.framework import AUTOGEN, AutoGenWatch, is_a, is_overridden
 from samespan_core.context.current import CURRENT, OPERATION
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import ModelCall, Tokens, running
 
 _WRAPPER = create_key("samespan.autogen.wrapper")

@@ -7,7 +7,7 @@ from samespan.autogen import reading
 from samespan.autogen.agents import Turn
 from samespan.autogen.framework import AUTOGEN, AutoGenWatch, is_a
 from samespan_core.base.messages import Message, Text
-from samespan_core.hooks import Args, Kwargs, Watch
+from samespan_core.hooks.old import Args, Kwargs, Watch
 from samespan_core.operations import ModelCall, running
 
 

@@ -17,7 +17,7 @@ from samespan.autogen.core_agents import for_subscribers
 from samespan_core.base.guard import report
 from samespan_core.context import propagation
 from samespan_core.context.current import CURRENT, capture, restored
-from samespan_core.hooks import Args, Kwargs, argument, told_first
+from samespan_core.hooks.old import Args, Kwargs, argument, told_first
 
 _SENDER = "_samespan_sender"
 _NOTHING = nullcontext(INVALID_SPAN)

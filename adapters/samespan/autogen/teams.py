@@ -9,7 +9,7 @@ from samespan.autogen import reading
 from samespan.autogen.framework import AUTOGEN, AutoGenWatch, chosen, is_a
 from samespan_core.base.guard import report
 from samespan_core.context.pauses import Pause
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import AgentRun, running
 
 # AutoGen passes over keys that it does not know, so such a state also loads without samespan.

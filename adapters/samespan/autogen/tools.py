@@ -13,7 +13,7 @@ from typing import Any
 from samespan.autogen import reading
 from samespan.autogen.agents import Turn
 from samespan.autogen.framework import AUTOGEN, AutoGenWatch, chosen, fail, is_a
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import ToolCall, running
 
 

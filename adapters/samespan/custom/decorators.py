@@ -6,10 +6,11 @@ from functools import cached_property, partial
 from typing import Any, Protocol, TypeVar, cast, overload
 
 from samespan.custom import CUSTOM, chat_format, requested_calls
-from samespan_core.config import settings
 from samespan_core.context.current import hide_blocks_of
-from samespan_core.hooks import Args, Kwargs, OperationWatch, watched
-from samespan_core.hooks.watch import Kind
+from samespan_core.hooks import Call, Reader, StreamedText
+from samespan_core.hooks.call import Kwargs
+from samespan_core.hooks.readers import Kind
+from samespan_core.hooks.wrappers import traced_function
 from samespan_core.operations import AgentRun, ToolCall, running
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -39,8 +40,9 @@ class _Traced:
         except (TypeError, ValueError):
             return None
 
-    def arguments(self, instance: Any, args: Args, kwargs: Kwargs) -> Kwargs:
+    def arguments(self, call: Call) -> Kwargs:
         """By name, without `self` and without defaults. Empty if they do not fit, as the call will say."""
+        instance, args, kwargs = call.instance, call.args, call.kwargs
         skipped = 0 if instance is None or inspect.ismethod(self._function) else 1
         if self._signature is None:
             return kwargs
@@ -58,58 +60,74 @@ class _Traced:
         return named
 
 
-class _Answer(OperationWatch[Kind]):
-    """A generator's answer is the text that it yielded, or else its last item."""
+class _Answer(Reader[Kind]):
+    """Reads a decorated function. A generator's answer is the text that it gave, or its last item."""
 
     follows_result = True
+    _text: StreamedText | None = None
+    _last: object = None
 
-    def __init__(self, operation: Kind, record: Callable[[object], None]) -> None:
-        super().__init__(operation)
-        self._record = record
-        self._texts: list[str] = []
-        self._last: object = None
-        # Twice the limit, so that a secret at the edge is still whole when it is redacted.
-        self._room = 2 * settings.current().max_content_bytes + 8192
+    def __init__(self, traced: _Traced, call: Call) -> None:
+        self.call, self.traced = call, traced
 
     def on_item(self, item: Any) -> None:
         hide_blocks_of(self.operation)
         if not self.operation.wants_content:
             return
-        if not isinstance(item, str):
+        if isinstance(item, str):
+            self._text = self._text or StreamedText()
+            self._text.add(item)
+        else:
             self._last = item
-        elif self._room > 0:
-            self._texts.append(item)
-            self._room -= len(item)
 
     def on_result(self, result: Any) -> None:
-        answer = result if result is not None else "".join(self._texts) if self._texts else self._last
-        if answer is not None:
-            self._record(answer)
+        if self.operation.wants_content:
+            answer = result if result is not None else str(self._text) if self._text else self._last
+            if answer is not None:
+                self.record_answer(answer)
+
+    def record_answer(self, answer: object) -> None:
+        raise NotImplementedError
 
 
-def _open_run(
-    workflow: bool, traced: _Traced, instance: Any, args: Args, kwargs: Kwargs
-) -> _Answer[AgentRun]:
-    arguments = traced.arguments(instance, args, kwargs)
-    run = AgentRun(CUSTOM, traced.name, workflow=workflow, description=traced.description)
-    given = next(iter(arguments.values())) if len(arguments) == 1 else arguments or None
-    run.record_input(chat_format.read(given, "user"))
-    return _Answer(run, lambda answer: run.record_output(chat_format.read(answer, "assistant")))
+class _Agent(_Answer[AgentRun]):
+    is_workflow = False
+
+    def start(self, call: Call) -> AgentRun:
+        return AgentRun(
+            CUSTOM, self.traced.name, workflow=self.is_workflow, description=self.traced.description
+        )
+
+    def read_input(self, call: Call) -> None:
+        arguments = self.traced.arguments(call)
+        given = next(iter(arguments.values())) if len(arguments) == 1 else arguments or None
+        self.operation.record_input(chat_format.read(given, "user"))
+
+    def record_answer(self, answer: object) -> None:
+        self.operation.record_output(chat_format.read(answer, "assistant"))
 
 
-def _open_tool(traced: _Traced, instance: Any, args: Args, kwargs: Kwargs) -> _Answer[ToolCall] | None:
-    outer = running(ToolCall)
-    if outer is not None and outer.framework is not CUSTOM and outer.name == traced.name:
-        # A framework is running this function as its own tool.
-        return None
-    arguments = traced.arguments(instance, args, kwargs)
-    call_id, description = (
-        requested_calls.claim(traced.name, arguments),
-        traced.description or traced.docstring,
-    )
-    call = ToolCall(CUSTOM, traced.name, call_id=call_id, description=description)
-    call.record_arguments(arguments)
-    return _Answer(call, call.record_result)
+class _Workflow(_Agent):
+    is_workflow = True
+
+
+class _Tool(_Answer[ToolCall]):
+    def start(self, call: Call) -> ToolCall | None:
+        traced, outer = self.traced, running(ToolCall)
+        if outer is not None and outer.framework is not CUSTOM and outer.name == traced.name:
+            # A framework is running this function as its own tool.
+            return None
+        self._arguments = traced.arguments(call)
+        call_id = requested_calls.claim(traced.name, self._arguments)
+        return ToolCall(
+            CUSTOM, traced.name, call_id=call_id, description=traced.description or traced.docstring
+        )
+
+    def read_input(self, call: Call) -> None:
+        self.operation.record_arguments(self._arguments)
+
+    def record_answer(self, answer: object) -> None:
+        self.operation.record_result(answer)
 
 
 class _Decorator(Protocol):
@@ -121,14 +139,16 @@ class _Decorator(Protocol):
     ) -> Callable[[Function], Function]: ...
 
 
-def _decorator(public_name: str, opener: Callable[..., Any], about: str) -> _Decorator:
+def _decorator(public_name: str, reader: type[_Answer[Any]], about: str) -> _Decorator:
     def decorator(name: Any = None, *, description: str | None = None) -> Any:
         def decorate(function: Any, given_name: str | None = name) -> Any:
             if isinstance(function, type) or not (callable(function) or isinstance(function, classmethod)):
                 raise TypeError(
                     f"@samespan.{public_name} goes on a function or a method, not on {function!r:.80}"
                 )
-            return watched(function, partial(opener, _Traced(function, given_name, description)))
+            return traced_function(
+                function, CUSTOM, partial(reader, _Traced(function, given_name, description))
+            )
 
         return decorate if name is None or isinstance(name, str) else decorate(name, None)
 
@@ -137,6 +157,6 @@ def _decorator(public_name: str, opener: Callable[..., Any], about: str) -> _Dec
     return cast("_Decorator", decorator)
 
 
-agent = _decorator("agent", partial(_open_run, False), "Trace each call as one turn of an agent.")
-workflow = _decorator("workflow", partial(_open_run, True), "Trace each call as one run of a workflow.")
-tool = _decorator("tool", _open_tool, "Trace each call as a tool call, described by its docstring.")
+agent = _decorator("agent", _Agent, "Trace each call as one turn of an agent.")
+workflow = _decorator("workflow", _Workflow, "Trace each call as one run of a workflow.")
+tool = _decorator("tool", _Tool, "Trace each call as a tool call, described by its docstring.")

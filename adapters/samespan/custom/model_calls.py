@@ -9,7 +9,7 @@ from samespan.custom import CUSTOM, chat_format, requested_calls
 from samespan_core.base.guard import report
 from samespan_core.base.messages import tool_definition
 from samespan_core.context.current import CURRENT
-from samespan_core.hooks import is_active
+from samespan_core.hooks.wrappers import is_active
 from samespan_core.operations import ModelCall, Tokens, current_operation
 
 
@@ -61,7 +61,7 @@ class RecordedCall:
     def __enter__(self) -> Self:
         try:
             if is_active():
-                providers.hold("custom")
+                providers.TAP.hold("custom")
                 call = ModelCall(CUSTOM, self._model, provider=self._provider)
                 call.trusts_response = True
                 self._call, self._outer = call, CURRENT.get()

@@ -6,18 +6,23 @@ from typing import Any
 
 from samespan.custom import CUSTOM
 from samespan_core.base.messages import ToolRequest
+from samespan_core.hooks import ToolCalls
 from samespan_core.operations import AgentRun, Operation, current_operation
 
 
 def remember(call: Operation, requests: Iterable[ToolRequest]) -> None:
     if isinstance(run := call.parent, AgentRun) and run.framework is CUSTOM and not run.ended:
-        run.source = list(requests)
+        ToolCalls.of(run).waiting = list(requests)
 
 
 def claim(name: str, arguments: Mapping[str, Any]) -> str | None:
     """Of several calls to one tool, only the one with these arguments is taken."""
     run = current_operation()
-    if not isinstance(run, AgentRun) or run.framework is not CUSTOM or not (waiting := run.source):
+    if (
+        not isinstance(run, AgentRun)
+        or run.framework is not CUSTOM
+        or not (waiting := ToolCalls.of(run).waiting)
+    ):
         return None
     named: list[ToolRequest] = [request for request in waiting if request.name == name]
     for request in named:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from samespan import providers
-from samespan_core.hooks import Patches
-from samespan_core.hooks.instrumentor import FrameworkInstrumentor
+from samespan_core.hooks.old import Patches
+from samespan_core.hooks.old.instrumentor import FrameworkInstrumentor, as_adapter
 
 __all__ = ["LangChainInstrumentor"]
 
@@ -21,9 +21,12 @@ class LangChainInstrumentor(FrameworkInstrumentor):
 
         self._patches = Patches()
         hooks.install(self._patches)
-        providers.hold("langchain")
+        providers.TAP.hold("langchain")
 
     def _uninstrument(self, **kwargs: Any) -> None:
         if self._patches is not None:
             self._patches.remove()
-        providers.release("langchain")
+        providers.TAP.release("langchain")
+
+
+ADAPTER = as_adapter("langchain", LangChainInstrumentor)

@@ -10,7 +10,7 @@ from opentelemetry.trace import get_current_span, set_span_in_context
 from samespan.langchain import chains
 from samespan_core.base.guard import report
 from samespan_core.context.current import CURRENT, OPERATION
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 
 BATCH = create_key("samespan.langchain.batch")
 

@@ -12,7 +12,7 @@ from samespan.langchain.objects import LANGCHAIN, conversation_of, is_a
 from samespan.langchain.steps import Step
 from samespan_core.base.messages import Message
 from samespan_core.context.current import CURRENT
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import AgentRun, ToolCall, current_operation
 
 _INSIDE = create_key("samespan.langchain.inside_a_chain")

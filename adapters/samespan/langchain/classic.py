@@ -6,7 +6,7 @@ from typing import Any
 from samespan.langchain import chains, messages, tools
 from samespan.langchain.objects import is_a
 from samespan_core.base.messages import Message
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 
 # The executor says only this when it reaches its limit.
 _STOPPED = ("Agent stopped due to iteration limit or time limit.", "Agent stopped due to max iterations.")

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from samespan_core.hooks import Args, Kwargs, Opener, Patches, Watch
+from samespan_core.hooks.old import Args, Kwargs, Opener, Patches, Watch
 
 
 def needing(patches: Patches, install: Callable[[Patches], None]) -> Callable[[Opener], Opener]:

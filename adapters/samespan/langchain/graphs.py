@@ -10,7 +10,7 @@ from samespan.langchain.objects import LANGCHAIN, conversation_of, is_a
 from samespan.langchain.steps import Step
 from samespan_core.context.current import CURRENT, OPERATION
 from samespan_core.context.pauses import Pause
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import AgentRun, ToolCall, running
 
 _AGENT_NODES = (("model", "langchain.agents.factory"), ("agent", "langgraph.prebuilt.chat_agent_executor"))

@@ -7,8 +7,8 @@ from samespan.langchain import batches, chains, classic, graphs, knowledge, mode
 from samespan.langchain.deferring import needing
 from samespan.langchain.placing import placed, placed_by_metadata
 from samespan_core.context.current import CURRENT, OPERATION
-from samespan_core.hooks import Args, Kwargs, Opener, Patches, is_active, told_first
-from samespan_core.hooks.wrappers import wrapper_for
+from samespan_core.hooks.old import Args, Kwargs, Opener, Patches, is_active, told_first
+from samespan_core.hooks.old.wrappers import wrapper_for
 
 _CHAT = "langchain_core.language_models.chat_models"
 _TEXT = "langchain_core.language_models.llms"

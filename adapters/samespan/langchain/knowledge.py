@@ -9,7 +9,7 @@ from samespan.langchain import replies
 from samespan.langchain.objects import LANGCHAIN, conversation_of, is_a
 from samespan_core.base.messages import Document
 from samespan_core.context.current import CURRENT, OPERATION, restored
-from samespan_core.hooks import Args, Kwargs, OperationWatch, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
 from samespan_core.operations import EmbeddingCall, MemoryCall, Retrieval, running
 
 _MODEL_FIELDS = ("model", "model_name", "model_id")

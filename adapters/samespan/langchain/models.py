@@ -9,7 +9,7 @@ from samespan.langchain import messages, replies
 from samespan.langchain.objects import LANGCHAIN, conversation_of
 from samespan_core.base.messages import Message
 from samespan_core.context.current import CURRENT, OPERATION
-from samespan_core.hooks import Args, Kwargs, OperationWatch, Watch, argument, is_active
+from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument, is_active
 from samespan_core.operations import ModelCall, running
 
 _INVOCATION = create_key("samespan.langchain.invocation")

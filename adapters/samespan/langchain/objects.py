@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from samespan_core.base.framework import Framework
+from samespan_core.base.framework import Framework, installed_version
 
 _CONVERSATION_KEYS = ("thread_id", "session_id", "conversation_id")
 
@@ -56,4 +56,4 @@ def _unwrap(error: BaseException) -> BaseException | None:
     return error.__cause__ if wraps else None
 
 
-LANGCHAIN = Framework("langchain", "langchain-core", _unwrap)
+LANGCHAIN = Framework("langchain", installed_version("langchain-core"), _unwrap)

@@ -11,11 +11,11 @@ from typing import Any
 from samespan.langchain import loops
 from samespan.langchain.objects import is_a
 from samespan_core.base.guard import warn_once
-from samespan_core.context.pauses import Pause, PauseBook
+from samespan_core.context.pauses import Pause, PauseStore
 
 _CHANNEL = "__samespan_pause__"
 # `update_state` makes a new checkpoint, without the writes of the one before.
-_by_checkpoint = PauseBook()
+_by_checkpoint = PauseStore()
 
 
 def keep(loop: Any, pause: Pause) -> None:

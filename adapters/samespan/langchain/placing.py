@@ -7,7 +7,7 @@ from opentelemetry.context import Context
 from samespan.langchain import graphs
 from samespan.langchain.batches import BATCH
 from samespan_core.context.current import CURRENT, OPERATION, restored
-from samespan_core.hooks import Args, Kwargs, Opener, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Opener, Watch, argument
 
 
 def placed(opener: Opener, *, keyword_only: bool = False) -> Opener:

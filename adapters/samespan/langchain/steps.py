@@ -4,8 +4,8 @@ from typing import Any
 
 from samespan.langchain.objects import is_a
 from samespan_core.context.pauses import Pause
-from samespan_core.hooks import OperationWatch
-from samespan_core.hooks.watch import Kind
+from samespan_core.hooks.old import OperationWatch
+from samespan_core.hooks.old.watch import Kind
 from samespan_core.operations import Operation
 
 

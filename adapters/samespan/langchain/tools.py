@@ -10,7 +10,7 @@ from samespan.langchain import messages
 from samespan.langchain.objects import LANGCHAIN, conversation_of, is_a, is_mcp_error_result
 from samespan.langchain.steps import Step, report_pending
 from samespan_core.context.current import CURRENT, OPERATION
-from samespan_core.hooks import Args, Kwargs, Watch, argument
+from samespan_core.hooks.old import Args, Kwargs, Watch, argument
 from samespan_core.operations import Operation, ToolCall, current_operation, running
 
 _REQUEST = create_key("samespan.langchain.tool_request")

@@ -3,12 +3,12 @@
 import traceback
 from collections import deque
 
-_MOST_FRAMES = 100
+MAX_FRAMES = 100
 
 
 def frames(error: BaseException) -> str:
     """The innermost frames of an exception, in Python's own layout."""
-    innermost = deque(traceback.walk_tb(error.__traceback__), maxlen=_MOST_FRAMES)
+    innermost = deque(traceback.walk_tb(error.__traceback__), maxlen=MAX_FRAMES)
     return "".join(
         f'  File "{frame.f_code.co_filename}", line {line}, in {frame.f_code.co_name}\n'
         for frame, line in innermost

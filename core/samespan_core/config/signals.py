@@ -16,7 +16,9 @@ from samespan_core.config.limits import LengthLimits, LimitedLogger
 from samespan_core.config.metrics import Instruments
 from samespan_core.content import Encoder
 
-_SCOPE = "samespan"
+SCOPE_NAME = "samespan"
+# Read now: at the first span it would be blocking I/O inside the program's event loop.
+_VERSION = version("samespan")
 _SCHEMA_URL = "https://opentelemetry.io/schemas/semconv-genai-dev/0.1.0-dev"
 _FIRST_STRUCTURED_SDK = Version("1.45")
 
@@ -34,6 +36,9 @@ _logger_provider = _global_provider(get_logger_provider, "_LOGGER_PROVIDER")
 
 class Signals:
     """A signal with no provider is None. Made anew when the settings or a global provider change."""
+
+    marks_sessions = False
+    """Whether the tracer providers have the processor that puts a session on other libraries' spans."""
 
     def __init__(self, chosen: settings.Settings) -> None:
         # The getters load the providers that the OTEL_PYTHON_*_PROVIDER variables name.
@@ -64,7 +69,7 @@ class Signals:
 def _open(provider: object, method: str, does_nothing: type) -> Any:
     if provider is None:
         return None
-    opened = getattr(provider, method)(_SCOPE, version("samespan"), _SCHEMA_URL)
+    opened = getattr(provider, method)(SCOPE_NAME, _VERSION, _SCHEMA_URL)
     return None if isinstance(opened, does_nothing) else opened
 
 

@@ -10,7 +10,15 @@ from samespan_core.base.stacks import frames
 class Usage:
     """What the calls in a `usage()` block have used so far. A call counts when it ends."""
 
-    __slots__ = ("_lock", "_on_update", "input_tokens", "model_calls", "output_tokens", "tool_calls")
+    __slots__ = (
+        "__weakref__",
+        "_lock",
+        "_on_update",
+        "input_tokens",
+        "model_calls",
+        "output_tokens",
+        "tool_calls",
+    )
 
     def __init__(self, on_update: Callable[["Usage"], object] | None = None) -> None:
         self.input_tokens = self.output_tokens = self.model_calls = self.tool_calls = 0

@@ -4,7 +4,7 @@ All of it rides in the OpenTelemetry context, so whatever carries that context c
 """
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar, Token
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace, TracebackType
@@ -14,10 +14,11 @@ from opentelemetry import context as otel
 from opentelemetry.context import Context
 
 from samespan_core.context.counts import Usage
+from samespan_core.context.fallback_id import FallbackId
 
 OPERATION = otel.create_key("samespan.operation")
 SCOPE = otel.create_key("samespan.scope")
-_SUPPRESSED = otel._SUPPRESS_INSTRUMENTATION_KEY
+SUPPRESSED = otel._SUPPRESS_INSTRUMENTATION_KEY
 
 T = TypeVar("T")
 
@@ -45,18 +46,30 @@ def leave(token: Token[Context]) -> None:
         pass
 
 
+class Entry:
+    """One entry into a block, and how to get back out. It is emptied at the exit, as tasks may outlive it."""
+
+    __slots__ = ("block", "displaced", "outer", "outer_context", "value")
+
+    def __init__(self, block: object, value: object, outer: "Scope", outer_context: Context) -> None:
+        self.block, self.value = block, value
+        self.outer: Scope | None = outer
+        self.outer_context: Context | None = outer_context
+        self.displaced: Scope | None = _session_scope.get()
+        """What `_session_scope` held. It is not `outer` where a context was carried in from elsewhere."""
+
+
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """What the open blocks say, and how to get back out of the innermost."""
+    """What the open `session()` and `usage()` blocks say."""
 
     session_id: str | None = None
+    """The id that the innermost `session()` with one was given."""
+    fallback: FallbackId | None = None
     attributes: Mapping[str, Any] = field(default_factory=dict)
-    usages: tuple[Usage, ...] = ()
-    block: object = None
-    outer: "Scope | None" = None
-    outer_context: Context | None = None
-    displaced: "Scope | None" = None
-    """What `_session_scope` held. It is not `outer` where a context was carried in from elsewhere."""
+    usages: tuple[Callable[[], Usage | None], ...] = ()
+    """References, which give None once nobody could read the counts."""
+    entry: Entry | None = None
 
 
 # Consulted when the program has swapped in a context of its own, such as one extracted from headers.
@@ -65,10 +78,6 @@ _session_scope = ContextVar("samespan.scope", default=Scope())  # noqa: B039 - i
 
 def scope_of(context: Context) -> Scope:
     return context.get(SCOPE) or _session_scope.get()  # type: ignore[return-value]
-
-
-def is_suppressed(context: Context) -> bool:
-    return bool(context.get(_SUPPRESSED) or context.get("suppress_instrumentation"))
 
 
 class Block(Generic[T]):
@@ -81,8 +90,7 @@ class Block(Generic[T]):
         outer_context = CURRENT.get()
         outer = scope_of(outer_context)
         scope, context, value = self._enter(outer, outer_context)
-        displaced = _session_scope.get()
-        scope = replace(scope, block=self, outer=outer, outer_context=outer_context, displaced=displaced)
+        scope = replace(scope, entry=Entry(self, value, outer, outer_context))
         _session_scope.set(scope)
         CURRENT.set(Context({**context, SCOPE: scope}))
         return value
@@ -91,18 +99,18 @@ class Block(Generic[T]):
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         # A dropped generator leaves its blocks in some other context, which must stay as it is.
-        scope = scope_of(CURRENT.get())
-        while scope.outer is not None and scope.outer_context is not None:
-            if scope.block is self:
-                CURRENT.set(scope.outer_context)
-                break
-            scope = scope.outer
-        scope = _session_scope.get()
-        while scope.displaced is not None:
-            if scope.block is self:
-                _session_scope.set(scope.displaced)
-                break
-            scope = scope.displaced
+        carried = scope_of(CURRENT.get()).entry
+        while carried is not None and carried.block is not self:
+            carried = carried.outer.entry if carried.outer else None
+        local = _session_scope.get().entry
+        while local is not None and local.block is not self:
+            local = local.displaced.entry if local.displaced else None
+        if carried is not None and carried.outer_context is not None:
+            CURRENT.set(carried.outer_context)
+        if local is not None and local.displaced is not None:
+            _session_scope.set(local.displaced)
+        for entry in filter(None, (carried, local)):
+            entry.block = entry.value = entry.outer = entry.outer_context = entry.displaced = None
 
     async def __aenter__(self) -> T:
         return self.__enter__()
@@ -115,15 +123,15 @@ class Block(Generic[T]):
 
 def hide_blocks_of(operation: object) -> None:
     """A generator is about to yield. The blocks that it holds open are none of its consumer's."""
-    scope = _session_scope.get()
-    while scope.displaced is not None and scope.outer_context is not None:
-        above: Any = scope.outer_context.get(OPERATION)
+    entry = _session_scope.get().entry
+    while entry is not None and entry.displaced is not None and entry.outer_context is not None:
+        above: Any = entry.outer_context.get(OPERATION)
         while above is not None and above is not operation:
             above = above.parent
         if above is None:
             return
-        scope = scope.displaced
-        _session_scope.set(scope)
+        _session_scope.set(entry.displaced)
+        entry = entry.displaced.entry
 
 
 def capture() -> Context:

@@ -8,12 +8,10 @@ from opentelemetry import baggage
 from opentelemetry.context import Context
 
 from samespan_core.base.labels import label
+from samespan_core.context.conversation import BAGGAGE_KEY, conversation_id, inherited_id
 from samespan_core.context.current import Block, Scope
-
-_BAGGAGE_KEY = "gen_ai.conversation.id"
-_MOST_ID_BYTES = 1024
-# Where a context keeps its baggage. Most have none, and asking the API costs more than this look.
-(_BAGGAGE_PLACE,) = baggage.set_baggage(_BAGGAGE_KEY, "", Context())
+from samespan_core.context.fallback_id import FallbackId
+from samespan_core.context.session_spans import mark_other_spans
 
 
 def session(
@@ -26,9 +24,10 @@ def session(
     """A `with` or `async with` block whose spans carry one conversation id. It gives that id.
 
     Args:
-        id: The conversation's id. Without one, a new id is made.
+        id: The conversation's id. Without one, that of an outer session, the framework or the caller stands,
+            and a new id is made for the spans that have none of those.
         user_id: Exported as `user.id`.
-        attributes: Set on every span, as they are. An inner session adds to those of an outer one.
+        attributes: Set on every span, whoever makes it. An inner session adds to those of an outer one.
         propagate: Put the id into baggage. Instrumented HTTP clients then send it to every server
             that they call, the model's vendor included.
     """
@@ -38,27 +37,24 @@ def session(
     exportable = {
         label(key): _exportable(value) for key, value in values.items() if key and value is not None
     }
-    return _Session(conversation_id(id) or uuid.uuid4().hex, exportable, propagate)
-
-
-def conversation_id(value: object) -> str | None:
-    return None if value is None else label(value, _MOST_ID_BYTES) or None
-
-
-def id_in_baggage(context: Context) -> str | None:
-    entries = baggage.get_all(context) if _BAGGAGE_PLACE in context else None
-    return conversation_id(entries.get(_BAGGAGE_KEY) or entries.get("session.id")) if entries else None
+    return _Session(conversation_id(id), exportable, propagate)
 
 
 class _Session(Block[str]):
-    def __init__(self, id: str, attributes: Mapping[str, object], propagate: bool) -> None:
+    def __init__(self, id: str | None, attributes: Mapping[str, object], propagate: bool) -> None:
         self._id, self._attributes, self._propagate = id, attributes, propagate
+        self._new_id = id or uuid.uuid4().hex
 
     def _enter(self, scope: Scope, context: Context) -> tuple[Scope, Context, str]:
-        if self._propagate:
-            context = baggage.set_baggage(_BAGGAGE_KEY, self._id, context)
+        given = self._id or scope.session_id
+        fallback = None if given else FallbackId(self._new_id)
         attributes = {**scope.attributes, **self._attributes}
-        return replace(scope, session_id=self._id, attributes=attributes), context, self._id
+        scope = replace(scope, session_id=given, fallback=fallback, attributes=attributes)
+        known = inherited_id(scope, context) or self._new_id
+        if self._propagate:
+            context = baggage.set_baggage(BAGGAGE_KEY, known, context)
+        mark_other_spans()
+        return scope, context, known
 
 
 def _exportable(value: object) -> object:

@@ -1,6 +1,7 @@
 """`usage()`: token and call counts that grow while the agents run."""
 
 import inspect
+import weakref
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -28,4 +29,7 @@ class _Counting(Block[Usage]):
 
     def _enter(self, scope: Scope, context: Context) -> tuple[Scope, Context, Usage]:
         used = Usage(self._on_update)
-        return replace(scope, usages=(*scope.usages, used)), context, used
+        # A task that outlives the block still counts, for as long as anyone could tell.
+        reference = weakref.ref(used) if self._on_update is None else lambda: used
+        outer = (each for each in scope.usages if each() is not None)
+        return replace(scope, usages=(*outer, reference)), context, used

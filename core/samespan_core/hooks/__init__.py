@@ -1,18 +1,26 @@
-"""Puts an adapter's eyes on a framework's calls, without changing what those calls do."""
+"""The adapter kit: hooks on a framework's functions, and readers that turn their calls into operations."""
 
-from samespan_core.hooks.patches import Patches
-from samespan_core.hooks.watch import Args, Kwargs, Opener, OperationWatch, Watch, argument
-from samespan_core.hooks.wrappers import is_active, told_first, watched
+from samespan_core.hooks.call import Call
+from samespan_core.hooks.classes import Classes, cached_by_class
+from samespan_core.hooks.hook import ChunkHook, Hook
+from samespan_core.hooks.readers import Instead, Observer, Progress, Reader, with_context
+from samespan_core.hooks.streamed_text import StreamedText
+from samespan_core.hooks.tool_calls import Ending, ToolCalls, ToolCallState, ToolReader
 
 __all__ = [
-    "Args",
-    "Kwargs",
-    "Opener",
-    "OperationWatch",
-    "Patches",
-    "Watch",
-    "argument",
-    "is_active",
-    "told_first",
-    "watched",
+    "Call",
+    "ChunkHook",
+    "Classes",
+    "Ending",
+    "Hook",
+    "Instead",
+    "Observer",
+    "Progress",
+    "Reader",
+    "StreamedText",
+    "ToolCallState",
+    "ToolCalls",
+    "ToolReader",
+    "cached_by_class",
+    "with_context",
 ]

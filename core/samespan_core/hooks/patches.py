@@ -1,64 +1,51 @@
-"""A set of hooks on other packages: put in place as their modules are imported, and taken off together."""
+"""Puts a table of hooks in place as their modules are imported, and takes them off together."""
 
 import inspect
+import sys
+import threading
 import weakref
-from collections.abc import Callable, Mapping
-from types import ModuleType
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from types import FunctionType, ModuleType
 from typing import Any
 
 import wrapt
 
-from samespan_core.base.guard import report, warn_once
-from samespan_core.hooks.proxy import FunctionProxy, Wrapper
-from samespan_core.hooks.watch import Args, Kwargs, Opener
-from samespan_core.hooks.wrappers import wrapper_for
+from samespan_core.base.framework import is_met
+from samespan_core.base.guard import report, warn_moved
+from samespan_core.hooks.call import AdapterState, Args, Kwargs, Site
+from samespan_core.hooks.hook import ChunkHook, Hook
+from samespan_core.hooks.proxy import FunctionProxy
+from samespan_core.hooks.wrappers import chunk_wrapper, wrapper_for
 
 _ABSENT = object()
 
 
 class Patches:
-    """Imports nothing. A hook that is not there costs one warning, or none if it is `optional`.
+    """The hooks of one adapter, in place. It imports nothing. `remove()` is final."""
 
-    `remove()` is final: make a new object to instrument again.
-    """
-
-    def __init__(self) -> None:
+    def __init__(self, hooks: Iterable[Hook | ChunkHook], state: AdapterState) -> None:
+        self.state = state
         # Emptied to switch off. wrapt tests a list without running any Python code.
         self._enabled = [True]
-        self.missing: list[str] = []
+        self._lock = threading.RLock()
+        self._added: set[int] = set()
+        self._chunk_wrappers: list[object] = []
         # Weak, so that classes which the program makes and drops can still be collected.
         self._patched: weakref.WeakKeyDictionary[Any, dict[str, bool]] = weakref.WeakKeyDictionary()
+        self.add(hooks)
 
-    def when_imported(self, module: str, action: Callable[[ModuleType], object]) -> None:
-        """Call `action` now, or right after the program has imported the module."""
-
-        def guarded(imported: ModuleType) -> None:
-            try:
-                if self._enabled:
-                    action(imported)
-            except Exception as failure:
-                report(failure)
-
-        wrapt.register_post_import_hook(guarded, module)
-
-    def watch(self, module: str, path: str, opener: Opener, *, optional: bool = False) -> None:
-        """Tell `opener` of the calls to `path`, such as `"Agent.reply"`, while `is_active()`."""
-        self._at(module, path, optional, lambda owner, name: self._watch(owner, name, opener))
-
-    def wrap(self, module: str, path: str, wrapper: Wrapper, *, optional: bool = False) -> None:
-        """A plain wrapt wrapper, for what a watch cannot do. It always runs, and must guard itself."""
-        self._at(module, path, optional, lambda owner, name: self._put(owner, name, lambda _: wrapper))
-
-    def watch_subclasses(
-        self, module: str, path: str, openers: Mapping[str, Opener], *, optional: bool = False
-    ) -> None:
-        """Watch these methods on a class and on all its subclasses, also those that are defined later.
-
-        An override that calls `super()` passes two hooks, so the opener must notice with `running()`.
-        """
-        self._at(
-            module, path, optional, lambda owner, name: self._watch_family(getattr(owner, name), openers)
-        )
+    def add(self, hooks: Iterable[Hook | ChunkHook]) -> None:
+        with self._lock:
+            for hook in hooks:
+                if id(hook) not in self._added:
+                    self._added.add(id(hook))
+                    parts = hook.module.split(".")
+                    for depth in range(1, len(parts)):
+                        self._when_imported(".".join(parts[:depth]), Patches._check_submodule, hook)
+                    self._when_imported(hook.module, Patches._install, hook)
 
     def remove(self) -> None:
         """A hook that someone else has wrapped since stays in place, and passes calls straight through."""
@@ -72,66 +59,134 @@ class Patches:
                         setattr(owner, name, current.__wrapped__)
         self._patched.clear()
 
-    def _at(self, module: str, path: str, optional: bool, action: Callable[[Any, str], None]) -> None:
-        *parents, name = path.split(".")
+    def _when_imported(self, module: str, action: Callable[..., None], hook: Hook | ChunkHook) -> None:
+        # wrapt keeps a callback until the module is imported, which may be never.
+        reference = weakref.ref(self)
 
-        def find(owner: Any) -> None:
-            for parent in parents:
-                owner = getattr(owner, parent, _ABSENT)
-            if owner is not _ABSENT and inspect.getattr_static(owner, name, _ABSENT) is not _ABSENT:
-                action(owner, name)
-            elif not optional:
-                self.missing.append(place := f"{module}.{path}")
-                warn_once(place, "%s is not in this version, so what it shows is missing from traces.", place)
+        def guarded(imported: ModuleType) -> None:
+            try:
+                if (patches := reference()) is not None and patches._enabled:
+                    action(patches, hook, imported, module)
+            except Exception as failure:
+                report(failure)
 
-        self.when_imported(module, find)
+        wrapt.register_post_import_hook(guarded, module)
 
-    def _watch(self, owner: Any, name: str, opener: Opener) -> None:
-        self._put(owner, name, lambda original: wrapper_for(original, opener))
+    def _check_submodule(self, hook: Hook | ChunkHook, package: ModuleType, name: str) -> None:
+        """A module that has moved is never imported, so only its package can tell."""
+        child = f"{name}.{hook.module.removeprefix(name).split('.')[1]}"
+        # In a namespace package, it may belong to a distribution that is not installed.
+        if child in sys.modules or (hook.needs and not getattr(package, "__file__", None)):
+            return
+        if not hasattr(package, "__path__") or find_spec(child) is None:
+            _warn(hook, f"The module {child}")
 
-    def _put(self, owner: Any, name: str, make: Callable[[Any], Wrapper], default: Any = None) -> None:
-        names = self._patched.setdefault(owner, {})
-        inherited = name not in vars(owner)
-        original = default if inherited and default is not None else inspect.getattr_static(owner, name)
-        setattr(owner, name, FunctionProxy(original, make(original), self._enabled))  # type: ignore[arg-type]
-        names.setdefault(name, inherited)
+    def _install(self, hook: Hook | ChunkHook, module: ModuleType, _: str) -> None:
+        owner: Any = module
+        for name in filter(None, hook.owner.split(".")):
+            if (owner := getattr(owner, name, _ABSENT)) is _ABSENT:
+                return _warn(hook, f"{hook.module}.{hook.owner}")
+        found = {name: inspect.getattr_static(owner, name, _ABSENT) for name in hook.names}
+        for name in hook.names:
+            if found[name] is _ABSENT:
+                del found[name]
+                _warn(hook, _full_name(hook, name))
+        if isinstance(hook, Hook) and hook.subclasses:
+            return self._hook_family(hook, owner, found)
+        for name, function in found.items():
+            self._hook(hook, owner, name, function)
+        return None
+
+    def _hook(
+        self, hook: Hook | ChunkHook, owner: Any, name: str, function: Any, declared: object = None
+    ) -> None:
+        is_method = isinstance(owner, type) and not isinstance(function, staticmethod)
+        site = Site(_full_name(hook, name), function, self.state, is_method, declared)
+        if isinstance(hook, Hook):
+            wrapper = wrapper_for(hook, site, function, self._adding(hook.inner) if hook.inner else None)
+        elif type(function) is FunctionType and is_method and not site.is_coroutine:
+            self._chunk_wrappers.append(plain := chunk_wrapper(hook, site, function, self._enabled))
+            return self._put(owner, name, plain)
+        else:
+            wrapper = partial(_look_first, chunk_wrapper(hook, site, lambda *_, **__: None, self._enabled))
+        proxy = FunctionProxy(function, wrapper, self._enabled)  # type: ignore[arg-type]
+        proxy._self_target = hook.target
+        return self._put(owner, name, proxy)
+
+    def _adding(self, hooks: Iterable[Hook | ChunkHook]) -> Callable[[], None]:
+        waiting = [hooks]
+
+        def add_once() -> None:
+            if waiting:
+                self.add(hooks)
+                waiting.clear()
+
+        return add_once
+
+    def _put(self, owner: Any, name: str, replacement: object) -> None:
+        self._patched.setdefault(owner, {}).setdefault(name, name not in vars(owner))
+        setattr(owner, name, replacement)
 
     def _is_ours(self, attribute: object) -> bool:
-        return type(attribute) is FunctionProxy and getattr(attribute, "_self_enabled", None) is self._enabled
+        if type(attribute) is FunctionProxy:
+            return getattr(attribute, "_self_enabled", None) is self._enabled
+        return any(attribute is wrapper for wrapper in self._chunk_wrappers)
 
-    def _watch_family(self, base: type, openers: Mapping[str, Opener]) -> None:
+    def _is_hooked(self, method: Any, hook: Hook) -> bool:
+        """Whether this hook is among the wrappers round a method. Others may have come since."""
+        while method is not None:
+            if self._is_ours(method) and getattr(method, "_self_target", None) == hook.target:
+                return True
+            method = getattr(method, "__wrapped__", None)
+        return False
+
+    def _hook_family(self, hook: Hook, base: type, declared: dict[str, Any]) -> None:
+        def hook_class(member: type) -> None:
+            for name, base_method in declared.items():
+                owner = next(parent for parent in member.__mro__ if name in vars(parent))
+                method = vars(owner)[name]
+                if self._is_hooked(method, hook):
+                    # Also in a class that is a copy of another, as dataclass(slots=True) makes.
+                    self._patched.setdefault(owner, {}).setdefault(name, False)
+                elif inspect.isfunction(method) and not getattr(method, "__isabstractmethod__", False):
+                    fitted = hook if base in owner.__mro__ else _only_for(base, hook)
+                    self._hook(fitted, owner, name, method, base_method)
+
         def on_subclass(wrapped: Callable[..., Any], subclass: type, args: Args, kwargs: Kwargs) -> None:
             wrapped(*args, **kwargs)
             try:
-                self._watch_class(subclass, base, openers)
+                hook_class(subclass)
             except Exception as failure:
                 report(failure)
 
         def pass_on(subclass: type, /, **keywords: Any) -> None:
             super(base, subclass).__init_subclass__(**keywords)  # type: ignore[arg-type]
 
-        self._put(base, "__init_subclass__", lambda _: on_subclass, default=classmethod(pass_on))
+        original = vars(base).get("__init_subclass__") or classmethod(pass_on)
+        self._put(base, "__init_subclass__", FunctionProxy(original, on_subclass, self._enabled))  # type: ignore[arg-type]
         waiting = [base]
         while waiting:
-            member = waiting.pop()
-            self._watch_class(member, base, openers)
+            hook_class(member := waiting.pop())
             waiting += type.__subclasses__(member)
 
-    def _watch_class(self, member: type, base: type, openers: Mapping[str, Opener]) -> None:
-        for name, opener in openers.items():
-            owner = next((parent for parent in member.__mro__ if name in vars(parent)), None)
-            if owner is None or name in self._patched.get(owner, ()):
-                continue
-            method = vars(owner)[name]
-            if self._is_ours(method):
-                # The class is a copy of another, as dataclass(slots=True) makes.
-                self._patched.setdefault(owner, {})[name] = False
-            elif inspect.isfunction(method) and not getattr(method, "__isabstractmethod__", False):
-                self._watch(owner, name, opener if base in owner.__mro__ else _only_for(base, opener))
 
-
-def _only_for(base: type, opener: Opener) -> Opener:
+def _only_for(base: type, hook: Hook) -> Hook:
     """A mixin that supplies a method may also serve classes that are none of our business."""
-    return lambda instance, args, kwargs: (
-        opener(instance, args, kwargs) if isinstance(instance, base) else None
+    when = hook.when
+    return replace(
+        hook, when=lambda call: base in type(call.instance).__mro__ and (when is None or when(call))
     )
+
+
+def _look_first(look: Callable[..., None], wrapped: Any, instance: Any, args: Args, kwargs: Kwargs) -> Any:
+    look(instance, *args, **kwargs)
+    return wrapped(*args, **kwargs)
+
+
+def _full_name(hook: Hook | ChunkHook, name: str) -> str:
+    return ".".join(filter(None, (hook.module, hook.owner, name)))
+
+
+def _warn(hook: Hook | ChunkHook, missing: str) -> None:
+    if hook.needs is None or is_met(hook.needs):
+        warn_moved(missing)

@@ -34,6 +34,8 @@ class _BoundProxy(wrapt.BoundFunctionWrapper):  # type: ignore[type-arg]
 
 class FunctionProxy(wrapt.FunctionWrapper):  # type: ignore[type-arg]
     __bound_function_wrapper__ = _BoundProxy
+    _self_target = ""
+    """The target of the hook that it serves."""
 
     def __reduce_ex__(self, protocol: object) -> Any:
         if hasattr(self, "__qualname__") and getattr(_holder(self), self.__name__, None) is self:

@@ -1,53 +1,66 @@
-"""Runs a call, coroutine or generator under a watch. Results and exceptions pass through untouched."""
+"""Runs a call, coroutine or generator under an observer. Results and exceptions pass through untouched.
+
+The loops here run for every chunk of every stream, so they make no call that they can do without.
+"""
 
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from inspect import isawaitable
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
-from typing import Any
+from typing import Any, TypeVar
 
 from samespan_core.base.guard import report
 from samespan_core.context.current import CURRENT, leave
-from samespan_core.hooks.watch import Args, Kwargs, Watch
+from samespan_core.hooks.call import Call
+from samespan_core.hooks.readers import Observer, Progress
 
-Begin = Callable[[], Watch]
-"""Gives the watch, at the moment when the code starts to run."""
+Begin = Callable[[], Observer | None]
+"""Gives the observer, at the moment when the code starts to run."""
+Relay = TypeVar("Relay")
 
-UNWATCHED = Watch()
 
-
-def run(watch: Watch, call: Callable[..., Any], args: Args, kwargs: Kwargs) -> Any:
-    token = None if watch.context is None else CURRENT.set(watch.context)
+def run(observer: Observer, function: Callable[..., Any], call: Call) -> Any:
+    token = None if observer.context is None else CURRENT.set(observer.context)
     try:
         try:
-            result = call(*args, **kwargs)
+            result = function(*call.args, **call.kwargs)
         finally:
             if token is not None:
                 leave(token)
     except BaseException as error:
-        _finish(watch, watch.on_error, error)
+        observer.finish("on_error", error)
         raise
-    return _returned(watch, result)
+    if observer.follows_result:
+        return _follow(observer, result)
+    observer.finish("on_result", result)
+    return result
 
 
-async def run_coroutine(begin: Begin, call: Callable[..., Awaitable[Any]], args: Args, kwargs: Kwargs) -> Any:
-    watch = begin()
-    token = None if watch.context is None else CURRENT.set(watch.context)
+async def run_coroutine(begin: Begin, function: Callable[..., Awaitable[Any]], call: Call | None) -> Any:
+    observer = begin()
+    token = None if observer is None or observer.context is None else CURRENT.set(observer.context)
     try:
         try:
-            result = await call(*args, **kwargs)
+            result = await (function() if call is None else function(*call.args, **call.kwargs))
         finally:
             if token is not None:
                 leave(token)
     except BaseException as error:
-        _finish(watch, watch.on_error, error)
+        if observer is not None:
+            observer.finish("on_error", error)
         raise
-    return _returned(watch, result)
+    if observer is not None:
+        if observer.follows_result:
+            return _follow(observer, result)
+        observer.finish("on_result", result)
+    return result
 
 
 def run_generator(begin: Begin, inner: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-    watch = begin()
-    context, on_item = watch.context, watch.on_item
+    observer = begin()
+    if observer is None:
+        return (yield from inner)
+    context, on_item, skipped = observer.context, _item_reader(observer), None
     step: Callable[[Any], Any] = inner.send
     given: Any = None
     while True:
@@ -61,74 +74,109 @@ def run_generator(begin: Begin, inner: Generator[Any, Any, Any]) -> Generator[An
                     context = CURRENT.get()
                     leave(token)
         except StopIteration as stop:
-            _finish(watch, watch.on_result, stop.value)
+            observer.finish("on_result", stop.value)
             return stop.value
         except BaseException as error:
             given = None
-            _finish(watch, watch.on_error, error)
+            observer.finish("on_error", error)
             raise
-        try:
-            on_item(item)
-        except Exception as failure:
-            report(failure)
+        if on_item is not None and type(item) is not skipped and not observer.finished:
+            try:
+                if (progress := on_item(item)) is not None:
+                    skipped = _note(observer, progress, item) or skipped
+            except Exception as failure:
+                report(failure)
         try:
             step, given = inner.send, (yield item)
-        except GeneratorExit as closing:
+        except GeneratorExit:
             token = None if context is None else CURRENT.set(context)
             try:
                 inner.close()
             finally:
                 if token is not None:
                     leave(token)
-                _finish(watch, watch.on_error, closing)
+                observer.finish("on_leave")
             raise
         except BaseException as thrown:
             step, given = inner.throw, thrown
 
 
 async def run_async_generator(begin: Begin, inner: AsyncGenerator[Any, Any]) -> AsyncGenerator[Any, Any]:
-    watch = begin()
-    context, on_item = watch.context, watch.on_item
-    step = _first_step(inner)
+    observer = begin() or _Finished()
+    context, on_item, skipped = observer.context, _item_reader(observer), None
+    step, send, leaving = _first_step(inner), inner.asend, False
+    get, put, reset = CURRENT.get, CURRENT.set, CURRENT.reset
     while True:
-        token = None if context is None else CURRENT.set(context)
+        token = None if context is None else put(context)
         try:
             try:
                 item = await step
             finally:
                 del step
                 if token is not None:
-                    context = CURRENT.get()
+                    context = get()
                     try:  # noqa: SIM105 - this is leave(), less a call for every chunk
-                        CURRENT.reset(token)
+                        reset(token)
                     except ValueError:
                         pass
         except StopAsyncIteration:
-            _finish(watch, watch.on_result, None)
+            observer.finish("on_result", None)
             return
         except BaseException as error:
-            _finish(watch, watch.on_error, error)
+            if leaving and not isinstance(error, Exception):
+                observer.finish("on_leave")
+            observer.finish("on_error", error)
             raise
+        if on_item is not None and type(item) is not skipped and not observer.finished:
+            try:
+                if (progress := on_item(item)) is not None:
+                    skipped = _note(observer, progress, item) or skipped
+            except Exception as failure:
+                report(failure)
         try:
-            on_item(item)
-        except Exception as failure:
-            report(failure)
-        try:
-            given = yield item
-        except GeneratorExit as closing:
-            token = None if context is None else CURRENT.set(context)
+            step, leaving = send((yield item)), False
+        except GeneratorExit:
+            token = None if context is None else put(context)
             try:
                 if not getattr(inner, "ag_running", False):
                     await inner.aclose()
             finally:
                 if token is not None:
                     leave(token)
-                _finish(watch, watch.on_error, closing)
+                observer.finish("on_leave")
             raise
         except BaseException as thrown:
-            step = inner.athrow(thrown)
-        else:
-            step = inner.asend(given)
+            # A loop that shuts down cancels the task in which it closes a dropped stream. That arrives here.
+            step, leaving = inner.athrow(thrown), not isinstance(thrown, Exception)
+
+
+def named_after(original: Any, relay: Relay) -> Relay:
+    """Give a relay the name by which warnings, task lists and debuggers show the original."""
+    relay.__name__, relay.__qualname__ = original.__name__, original.__qualname__  # type: ignore[attr-defined]
+    return relay
+
+
+class _Finished(Observer):
+    finished = True
+
+    def __init__(self) -> None:
+        pass
+
+
+def _item_reader(observer: Observer) -> Callable[[Any], Progress | None] | None:
+    on_item = observer.on_item
+    return None if getattr(on_item, "__func__", None) is Observer.on_item else on_item
+
+
+def _note(observer: Observer, progress: Progress, item: object) -> type | None:
+    """Act on what an item says. Gives the class to skip, if any."""
+    if progress is Progress.SKIP_CLASS:
+        return type(item)
+    if progress is Progress.FINAL:
+        observer.finish("on_result", item)
+    else:
+        observer.progress = progress
+    return None
 
 
 def _first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
@@ -145,42 +193,32 @@ def _leave_to_relay(generator: AsyncGenerator[Any, Any]) -> None:
     pass
 
 
-def _returned(watch: Watch, result: Any) -> Any:
-    if watch.follows_result:
-        kind = type(result)
-        if kind is AsyncGeneratorType:
-            return run_async_generator(_Handover(watch, result).take, result)
-        # One that was primed may be sent a value at once, which a new relay would refuse.
-        if kind is GeneratorType and not result.gi_suspended and not isawaitable(result):
-            return run_generator(_Handover(watch, result).take, result)
-        if kind is CoroutineType:
-            return run_coroutine(_Handover(watch, result).take, lambda: result, (), {})
-    _finish(watch, watch.on_result, result)
+def _follow(observer: Observer, result: Any) -> Any:
+    kind = type(result)
+    if kind is AsyncGeneratorType:
+        return named_after(result, run_async_generator(_Handover(observer, result).take, result))
+    # One that was primed may be sent a value at once, which a new relay would refuse.
+    if kind is GeneratorType and not result.gi_suspended and not isawaitable(result):
+        return named_after(result, run_generator(_Handover(observer, result).take, result))
+    if kind is CoroutineType:
+        return named_after(result, run_coroutine(_Handover(observer, result).take, lambda: result, None))
+    observer.finish("on_result", result)
     return result
 
 
 class _Handover:
-    """Ends a watch whose relay is closed or dropped before its first step, and so runs no clean-up."""
+    """Finishes an observer whose relay is closed or dropped before its first step, with no clean-up."""
 
-    def __init__(self, watch: Watch, result: object) -> None:
-        self._watch, self._result = watch, result
+    def __init__(self, observer: Observer, result: object) -> None:
+        self._observer: Observer | None = observer
+        self._result = result
 
-    def take(self) -> Watch:
-        watch, self._watch, self._result = self._watch, UNWATCHED, None
-        return watch
+    def take(self) -> Observer | None:
+        observer, self._observer, self._result = self._observer, None, None
+        return observer
 
     def __del__(self) -> None:
-        if self._watch is not UNWATCHED:
+        if self._observer is not None:
             if isinstance(self._result, CoroutineType):
                 self._result.close()
-            _finish(self._watch, self._watch.on_error, GeneratorExit())
-
-
-def _finish(watch: Watch, tell: Callable[[Any], None], value: object) -> None:
-    try:
-        try:
-            tell(value)
-        finally:
-            watch.on_end()
-    except Exception as failure:
-        report(failure)
+            self._observer.finish("on_leave")

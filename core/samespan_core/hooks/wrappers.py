@@ -2,18 +2,22 @@
 
 import inspect
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
 from opentelemetry.context import Context
 
-from samespan_core.base.guard import report
+from samespan_core.base.framework import Framework
+from samespan_core.base.guard import report, warn_moved
 from samespan_core.config import signals
-from samespan_core.context.current import CURRENT, OPERATION, SCOPE, Scope, is_suppressed, restored, scope_of
+from samespan_core.context.current import CURRENT, OPERATION, SCOPE, SUPPRESSED, Scope, leave, scope_of
 from samespan_core.hooks import relays
+from samespan_core.hooks.call import AdapterState, Args, Call, Kwargs, Site
+from samespan_core.hooks.hook import ChunkHook, Hook
 from samespan_core.hooks.proxy import FunctionProxy, Wrapper
-from samespan_core.hooks.watch import Args, Kwargs, Opener, Watch
+from samespan_core.hooks.readers import Instead, Observer, Reader, with_context
+from samespan_core.operations.client import ClientCall
 
 
 def is_active() -> bool:
@@ -21,83 +25,131 @@ def is_active() -> bool:
     try:
         context = CURRENT.get()
         if OPERATION in context or signals.current().any or scope_of(context).usages:
-            return not is_suppressed(context)
+            return not (context.get(SUPPRESSED) or context.get("suppress_instrumentation"))
     except Exception as failure:
         report(failure)
     return False
 
 
-def watched(function: Callable[..., Any], opener: Opener) -> Any:
-    """`function`, with its signature and kind, and with `opener` told of its calls."""
-    return FunctionProxy(function, wrapper_for(function, opener))
-
-
-def wrapper_for(function: object, opener: Opener) -> Wrapper:
+def wrapper_for(
+    hook: Hook, site: Site, function: object, prepare: Callable[[], None] | None = None
+) -> Wrapper:
+    """The wrapt wrapper that shows a function's calls to the hook's reader. `prepare` runs before it."""
     function = getattr(function, "__func__", function)
-    if inspect.iscoroutinefunction(function):
-        return partial(_call_coroutine_function, opener)
-    if inspect.isasyncgenfunction(function) or inspect.isgeneratorfunction(function):
-        return partial(_call_generator_function, opener)
-    return partial(_call_function, opener)
+    make, when, find_parent, always = hook.reader, hook.when, hook.parent, hook.always
+    has_several_ways = hook.subclasses or "|" in hook.target
+    reader_class = make if has_several_ways and isinstance(make, type) and issubclass(make, Reader) else None
+    ignores_reentry = reader_class is not None and reader_class.on_reentry is Reader.on_reentry
+    is_filtered = when is not None or ignores_reentry
 
-
-def told_first(tell: Callable[[Any, Args, Kwargs], None]) -> Wrapper:
-    """For a call whose result and context are of no interest. `tell` runs even when tracing is off."""
-
-    def wrapper(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Any:
+    def is_wanted(call: Call) -> bool:
         try:
-            tell(instance, args, kwargs)
+            if ignores_reentry and reader_class is not None and reader_class.running(call.instance):
+                return False
+            return when is None or bool(when(call))
         except Exception as failure:
             report(failure)
+            return False
+
+    def begin(call: Call, made_in: Scope | None) -> Any:
+        """The observer of a call that starts to run now, an `Instead`, or None."""
+        token = None
+        try:
+            context = CURRENT.get()
+            if not always and (context.get(SUPPRESSED) or context.get("suppress_instrumentation")):
+                return None
+            if prepare is not None:
+                prepare()
+            parent = None if find_parent is None else find_parent(call)
+            if parent is not None:
+                token = CURRENT.set(parent)
+            elif made_in is not None and made_in.entry is not None and scope_of(context).entry is None:
+                # A stream that is made in a session and read after it, as web frameworks do, belongs to it.
+                token = CURRENT.set(Context({**context, SCOPE: made_in}))
+            outer = None if reader_class is None else reader_class.running(call.instance)
+            made = make(call) if outer is None else outer.on_reentry(call)
+            observer = made._open() if isinstance(made, Observer) else None
+            if observer is None:
+                return made if type(made) is Instead else parent and with_context(call, parent)
+            if observer.context is None:
+                observer.context = parent
+            return observer
+        except Exception as failure:
+            report(failure)
+            return None
+        finally:
+            if token is not None:
+                leave(token)
+
+    def call_function(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Any:
+        if not (always or is_active()):
+            return wrapped(*args, **kwargs)
+        call = Call(site, instance, args, kwargs)
+        observer = begin(call, None) if when is None or is_wanted(call) else None
+        if observer is None:
+            return wrapped(*call.args, **call.kwargs)
+        return observer.value if type(observer) is Instead else relays.run(observer, wrapped, call)
+
+    def call_coroutine(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Any:
+        if always or is_active():
+            call = Call(site, instance, args, kwargs)
+            if not is_filtered or is_wanted(call):
+                relay: Any = relays.run_coroutine(
+                    partial(begin, call, scope_of(CURRENT.get())), wrapped, call
+                )
+                relay.__name__, relay.__qualname__ = names
+                return relay
         return wrapped(*args, **kwargs)
+
+    def call_generator(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Any:
+        inner = wrapped(*args, **kwargs)
+        # Another library's wrapper may have put an iterator of its own in the generator's place.
+        relay = _RELAYS.get(type(inner))
+        if relay is not None and (always or is_active()):
+            call = Call(site, instance, args, kwargs)
+            if not is_filtered or is_wanted(call):
+                return relays.named_after(inner, relay(partial(begin, call, scope_of(CURRENT.get())), inner))
+        return inner
+
+    if site.is_coroutine:
+        names = getattr(function, "__name__", site.method), getattr(function, "__qualname__", site.method)
+        return call_coroutine
+    if inspect.isasyncgenfunction(function) or inspect.isgeneratorfunction(function):
+        return call_generator
+    return call_function
+
+
+_RELAYS: dict[type, Callable[..., Any]] = {
+    AsyncGeneratorType: relays.run_async_generator,
+    GeneratorType: relays.run_generator,
+}
+
+
+def traced_function(function: Any, framework: Framework, reader: Callable[[Call], Observer | None]) -> Any:
+    """`function`, with its signature and kind, and with `reader` told of its calls. For a decorator."""
+    site = Site("function", function, AdapterState(framework), is_method=False)
+    return FunctionProxy(function, wrapper_for(Hook("decorated:function", reader), site, function))
+
+
+def chunk_wrapper(hook: ChunkHook, site: Site, function: Callable[..., Any], enabled: list[bool]) -> Any:
+    """A plain function to stand in a method's place. Binding one of wrapt's costs as much as all the rest."""
+    read, keyword, get = hook.read, hook.argument, CURRENT.get
+    parameter = None if keyword is None else site.parameters.get(keyword)
+    if keyword is not None and parameter is None:
+        warn_moved(f"The parameter {keyword} of {site.name}")
+    position = 0 if parameter is None else parameter.position
+
+    @wraps(function)
+    def wrapper(instance: Any, /, *args: Any, **kwargs: Any) -> Any:
+        operation = get().get(OPERATION)
+        if isinstance(operation, ClientCall) and enabled and not operation.ended:
+            try:
+                if keyword is None:
+                    read(operation, kwargs)
+                else:
+                    read(operation, args[position] if position < len(args) else kwargs.get(keyword))
+            except Exception as failure:
+                report(failure)
+        return function(instance, *args, **kwargs)
 
     return wrapper
-
-
-def _call_function(
-    opener: Opener, wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs
-) -> Any:
-    if is_active() and (watch := _begin(opener, instance, args, kwargs, None)) is not relays.UNWATCHED:
-        return relays.run(watch, wrapped, args, kwargs)
-    return wrapped(*args, **kwargs)
-
-
-def _call_coroutine_function(
-    opener: Opener, wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs
-) -> Any:
-    if not is_active():
-        return wrapped(*args, **kwargs)
-    begin = partial(_begin, opener, instance, args, kwargs, scope_of(CURRENT.get()))
-    return relays.run_coroutine(begin, wrapped, args, kwargs)
-
-
-def _call_generator_function(
-    opener: Opener, wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs
-) -> Any:
-    inner = wrapped(*args, **kwargs)
-    if not is_active():
-        return inner
-    begin = partial(_begin, opener, instance, args, kwargs, scope_of(CURRENT.get()))
-    if type(inner) is AsyncGeneratorType:
-        return relays.run_async_generator(begin, inner)
-    # Another library's wrapper may have put an iterator of its own in the generator's place.
-    return relays.run_generator(begin, inner) if type(inner) is GeneratorType else inner
-
-
-def _begin(opener: Opener, instance: Any, args: Args, kwargs: Kwargs, made_in: Scope | None) -> Watch:
-    watch = None
-    try:
-        context = CURRENT.get()
-        if is_suppressed(context):
-            return relays.UNWATCHED
-        if made_in is not None and made_in.block is not None and scope_of(context).block is None:
-            # A stream that is made in a session and read after it, as web frameworks do, still belongs to it.
-            with restored(Context({**context, SCOPE: made_in})):
-                watch = opener(instance, args, kwargs)
-        else:
-            watch = opener(instance, args, kwargs)
-        if watch is not None:
-            watch.on_start()
-    except Exception as failure:
-        report(failure)
-    return watch or relays.UNWATCHED

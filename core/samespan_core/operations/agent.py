@@ -10,7 +10,7 @@ from samespan_core.base.framework import Framework
 from samespan_core.base.labels import label
 from samespan_core.base.messages import Message
 from samespan_core.config.metrics import Instruments
-from samespan_core.operations.base import MOST_NAME_BYTES, Attributes, Operation
+from samespan_core.operations.base import MAX_NAME_BYTES, Attributes, Operation
 from samespan_core.operations.endpoints import server_attributes
 
 _METRIC_KEYS = ("gen_ai.operation.name", "gen_ai.agent.name", "error.type")
@@ -41,7 +41,7 @@ class AgentRun(Operation):
         start_time: int | None = None,
         parent_context: Context | None = None,
     ) -> None:
-        self.name = label(name, MOST_NAME_BYTES) if name else None
+        self.name = label(name, MAX_NAME_BYTES) if name else None
         self.is_workflow, self._remote, self.source = workflow, remote, source
         self._lock = threading.RLock()
         self._exception_event = f"gen_ai.{'client.' if remote else ''}invoke_agent.exception"
@@ -61,7 +61,7 @@ class AgentRun(Operation):
 
     def record_run_id(self, run_id: object) -> None:
         if run_id:
-            self._late["samespan.framework.run_id"] = label(run_id)
+            self._end_attributes["samespan.framework.run_id"] = label(run_id)
 
     def record_input(self, messages: Iterable[Message]) -> None:
         """What is new in this turn, not the history."""
@@ -87,7 +87,7 @@ class AgentRun(Operation):
             self._tool_calls += tools
 
     def _complete(self, succeeded: bool) -> None:
-        late = self._late
+        late = self._end_attributes
         if self._input_tokens is not None:
             late["samespan.total.input_tokens"] = self._input_tokens
         if self._output_tokens is not None:

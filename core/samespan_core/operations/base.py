@@ -16,17 +16,19 @@ from samespan_core.base.stacks import frames
 from samespan_core.config import signals
 from samespan_core.config.metrics import Instruments
 from samespan_core.content import Encoded
-from samespan_core.context import session
+from samespan_core.context.conversation import inherited_id
 from samespan_core.context.current import CURRENT, OPERATION, SCOPE, scope_of
+from samespan_core.context.fallback_id import FallbackId, id_attributes
 from samespan_core.context.pauses import Pause
+from samespan_core.context.session_spans import mark_other_spans
 from samespan_core.operations import errors
 
 Outcome = Literal["cancelled", "paused", "denied", "limit"]
 Attributes = dict[str, Any]
 Kind = TypeVar("Kind", bound="Operation")
 
-MOST_NAME_BYTES = 256
-_MOST_CHILD_FAILURES = 16
+MAX_NAME_BYTES = 256
+MAX_CHILD_FAILURES = 16
 _NO_CONTEXT = Context()
 
 
@@ -42,6 +44,12 @@ class Operation:
     outcome: Outcome | None = None
     source: Any = None
     """The adapter's own note, such as the object that was called. It is dropped at the end."""
+    reader: Any = None
+    """The adapter's reader of the call. It is dropped at the end."""
+    tool_calls: Any = None
+    """The ledger of the tool calls right under it, made on first use."""
+    fallback: FallbackId | None = None
+    """The session's new id, if the span carries that for want of a `conversation_id`."""
     ended = False
     span: Span = INVALID_SPAN
     wants_content = False
@@ -73,19 +81,18 @@ class Operation:
         self._usages = scope.usages
         self._children: dict[Operation, None] = {}
         self._ticket = [True]
-        self._late: Attributes = {}
+        self._end_attributes: Attributes = {}
         self._started = time.perf_counter() - (max(time.time_ns() - start_time, 0) / 1e9 if start_time else 0)
-        self.conversation_id: str | None = (
-            scope.session_id
-            or (parent.conversation_id if parent else None)
-            or session.conversation_id(conversation_id)
-            or session.id_in_baggage(outer)
-        )
+        self.conversation_id: str | None = inherited_id(scope, outer, conversation_id)
         self.agent_name: str | None = self._nearest_agent(parent)
-        self._early = early = {**scope.attributes, **framework.attributes, **attributes}
+        self._start_attributes = early = {**scope.attributes, **framework.attributes, **attributes}
         early["gen_ai.operation.name"] = operation
         if self.conversation_id:
             early["gen_ai.conversation.id"] = early["session.id"] = self.conversation_id
+        if scope.fallback is not None:
+            self._use_fallback(scope.fallback, parent)
+        if not now.marks_sessions and (scope.session_id or scope.fallback):
+            mark_other_spans()
         if self.agent_name:
             early["gen_ai.agent.name"] = self.agent_name
         if now.tracer is not None:
@@ -121,8 +128,8 @@ class Operation:
     def pause(self, pending_tools: Iterable[str] = ()) -> Pause | None:
         """Mark the operation as waiting, without ending it. Gives what a later `resumes()` needs."""
         self.outcome = "paused"
-        if names := tuple(label(name, MOST_NAME_BYTES) for name in pending_tools):
-            self._late["samespan.pending_tools"] = names
+        if names := tuple(label(name, MAX_NAME_BYTES) for name in pending_tools):
+            self._end_attributes["samespan.pending_tools"] = names
         span = self.span.get_span_context()
         return Pause.now(span) if span.is_valid else None
 
@@ -141,19 +148,35 @@ class Operation:
                 self._conclude()
             finally:
                 self.ended = True
-                if self.parent is not None:
-                    self.parent._children.pop(self, None)
+                if (parent := self.parent) is not None:
+                    parent._children.pop(self, None)
+                    # Otherwise runs that each start the next would all stay in memory.
+                    while parent is not None and parent.ended:
+                        parent = self.parent = parent.parent
+                self.reader = None
                 # The context refers to this operation, and an exception to the program's frames.
                 self.context, self.source, self.error, self._child_failures = _NO_CONTEXT, None, None, ()
                 self.span.end()
         except Exception as failure:
             report(failure)
 
+    def _use_fallback(self, fallback: FallbackId, parent: "Operation | None") -> None:
+        """Carry the session's new id, or else make the spans round this one give it up for this one's."""
+        if self.conversation_id is None:
+            self.fallback = fallback
+            self._start_attributes |= id_attributes(fallback.id)
+            return
+        fallback.give_way(self.conversation_id)
+        while parent is not None and parent.fallback is fallback and not parent.ended:
+            parent.conversation_id, parent.fallback = self.conversation_id, None
+            parent._end_attributes |= id_attributes(self.conversation_id)
+            parent = parent.parent
+
     def _nearest_agent(self, parent: "Operation | None") -> str | None:
         return parent.agent_name if parent else None
 
     def _complete(self, succeeded: bool) -> None:
-        """Put what is known only now into `_late`, and count the operation."""
+        """Put what is known only now into `_end_attributes`, and count the operation."""
 
     def _measure(self, instruments: Instruments, seconds: float) -> None:
         """Record the metrics."""
@@ -171,8 +194,9 @@ class Operation:
         while above is not None:
             above._add_to_totals(input_tokens, output_tokens, models, tools)
             above = above.parent
-        for used in self._usages:
-            used._add(input_tokens or 0, output_tokens or 0, models, tools)
+        for reference in self._usages:
+            if (used := reference()) is not None:
+                used._add(input_tokens or 0, output_tokens or 0, models, tools)
 
     def _set_content(
         self, key: str, encode: Callable[..., Encoded], *content: Any, is_json: bool = True
@@ -180,9 +204,9 @@ class Operation:
         try:
             text, truncated = encode(*content)
             if text is not None:
-                self._late[key] = json.loads(text) if is_json and self._signals.structured else text
+                self._end_attributes[key] = json.loads(text) if is_json and self._signals.structured else text
             if truncated:
-                self._late["samespan.content.truncated"] = True
+                self._end_attributes["samespan.content.truncated"] = True
         except Exception as failure:
             kind, stack = type(failure).__name__, frames(failure)
             warn_once(stack, "%s was dropped: redacting or encoding it raised %s.\n%s", key, kind, stack)
@@ -197,7 +221,7 @@ class Operation:
         return None
 
     def _metric_attributes(self, *keys: str) -> Attributes:
-        late, early = self._late, self._early
+        late, early = self._end_attributes, self._start_attributes
         return {key: value for key in keys if (value := late.get(key) or early.get(key)) is not None}
 
     def _conclude(self) -> None:
@@ -211,11 +235,11 @@ class Operation:
         if failed:
             self._record_failure()
         if self.outcome and not (failed and self.outcome == "cancelled"):
-            self._late["samespan.outcome"] = self.outcome
+            self._end_attributes["samespan.outcome"] = self.outcome
         self._complete(not failed and self.outcome in (None, "limit"))
         self._announce()
-        if self._recording and self._late:
-            self.span.set_attributes(self._late)
+        if self._recording and self._end_attributes:
+            self.span.set_attributes(self._end_attributes)
         if self._signals.instruments is not None:
             self._measure(self._signals.instruments, seconds)
 
@@ -236,8 +260,8 @@ class Operation:
                 description = errors.summary(error, encoder)
         if error is not None and error_type and (parent := self.parent) is not None and not parent.ended:
             failure = errors.Failure(error, error_type, description)
-            parent._child_failures = (*parent._child_failures[-_MOST_CHILD_FAILURES:], failure)
-        self._late["error.type"] = error_type
+            parent._child_failures = (*parent._child_failures[-MAX_CHILD_FAILURES:], failure)
+        self._end_attributes["error.type"] = error_type
         self.span.set_status(StatusCode.ERROR, description)
 
     def _child_failure_among(self, layers: list[BaseException]) -> errors.Failure | None:

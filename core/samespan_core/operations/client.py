@@ -7,7 +7,7 @@ from opentelemetry.trace import SpanKind
 
 from samespan_core.base.framework import Framework
 from samespan_core.base.labels import label
-from samespan_core.operations.base import MOST_NAME_BYTES, Attributes, Operation
+from samespan_core.operations.base import MAX_NAME_BYTES, Attributes, Operation
 from samespan_core.operations.endpoints import endpoint_attributes
 from samespan_core.operations.response import Response, Tokens
 
@@ -56,7 +56,7 @@ class ClientCall(Operation):
         self.source, self.response, self._provider = source, Response(), provider
         attributes.update(endpoint_attributes(provider, url))
         if model:
-            model = attributes["gen_ai.request.model"] = label(model, MOST_NAME_BYTES)
+            model = attributes["gen_ai.request.model"] = label(model, MAX_NAME_BYTES)
         super().__init__(
             framework,
             operation,
@@ -74,8 +74,8 @@ class ClientCall(Operation):
     def reaches(self, url: object, provider: str) -> None:
         """The tap saw where the request really goes. `provider` counts if the adapter named none."""
         for key, value in endpoint_attributes(self._provider or provider, url).items():
-            if self._early.get(key) != value:
-                self._late[key] = value
+            if self._start_attributes.get(key) != value:
+                self._end_attributes[key] = value
 
     def _handshake(self) -> dict[str, object] | None:
         """OpenTelemetry's own GenAI instrumentations make no span of their own under this context value."""
@@ -92,9 +92,9 @@ class ClientCall(Operation):
 
     def _complete(self, succeeded: bool) -> None:
         first, second = self._accounts()
-        late = self._late
+        late = self._end_attributes
         if model := first.model or second.model:
-            late["gen_ai.response.model"] = label(model, MOST_NAME_BYTES)
+            late["gen_ai.response.model"] = label(model, MAX_NAME_BYTES)
         if self.cache_hit:
             late["samespan.cache.hit"] = True
         elif not self._delegated:

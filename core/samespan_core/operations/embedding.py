@@ -35,9 +35,9 @@ class EmbeddingCall(ClientCall):
 
     def _complete(self, succeeded: bool) -> None:
         super()._complete(succeeded)
-        self._late.pop("gen_ai.usage.output_tokens", None)
+        self._end_attributes.pop("gen_ai.usage.output_tokens", None)
         if self.dimensions:
-            self._late["gen_ai.embeddings.dimension.count"] = self.dimensions
+            self._end_attributes["gen_ai.embeddings.dimension.count"] = self.dimensions
         if self._tokens:
             self._count(self._tokens.input, None, 0, 0)
 

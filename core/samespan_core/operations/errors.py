@@ -10,8 +10,8 @@ from samespan_core.base.labels import label
 from samespan_core.base.stacks import frames
 from samespan_core.content import Encoder
 
-_LONGEST_CHAIN = 8
-_MOST_MESSAGE_BYTES = 4096
+MAX_CHAIN = 8
+MAX_MESSAGE_BYTES = 4096
 
 
 class Failure:
@@ -56,7 +56,7 @@ def layers(
 ) -> list[BaseException]:
     """The error, and then what is inside each of the framework's wrappers."""
     found = [error]
-    while len(found) < _LONGEST_CHAIN and (inner := unwrap(found[-1])) is not None:
+    while len(found) < MAX_CHAIN and (inner := unwrap(found[-1])) is not None:
         found.append(inner)
     return found
 
@@ -97,7 +97,7 @@ def event_attributes(error: BaseException, encoder: Encoder | None, limit: int) 
     stack = "\nThe above exception led to the following:\n\n".join(
         _traceback(link, encoder) for link in reversed(list(_chain(error, implicit=True)))
     )
-    for member in islice(members(error), _LONGEST_CHAIN):
+    for member in islice(members(error), MAX_CHAIN):
         stack += f"\nIn that group:\n\n{_traceback(member, encoder)}"
     ending = stack.encode(errors="replace")[-limit:].decode(errors="ignore")
     attributes = {"exception.type": class_name(error), "exception.stacktrace": ending}
@@ -118,7 +118,7 @@ def message(error: BaseException, encoder: Encoder | None) -> str | None:
     if encoder is None:
         return None
     try:
-        return label(encoder.text(str(error))[0], _MOST_MESSAGE_BYTES)
+        return label(encoder.text(str(error))[0], MAX_MESSAGE_BYTES)
     except Exception as failure:
         kinds = class_name(error), class_name(failure)
         warn_once(kinds, "The message of a %s was dropped: reading or redacting it raised %s.", *kinds)
@@ -127,7 +127,7 @@ def message(error: BaseException, encoder: Encoder | None) -> str | None:
 
 def _chain(error: BaseException, implicit: bool) -> Iterator[BaseException]:
     link: BaseException | None = error
-    for _ in range(_LONGEST_CHAIN):
+    for _ in range(MAX_CHAIN):
         if link is None:
             return
         yield link

@@ -14,14 +14,14 @@ from samespan_core.base.logs_api import SeverityNumber
 from samespan_core.base.messages import Message, Reasoning, Text, ToolDefinition
 from samespan_core.config.metrics import Instruments
 from samespan_core.operations.agent import AgentRun, nearest_run
-from samespan_core.operations.base import MOST_NAME_BYTES
+from samespan_core.operations.base import MAX_NAME_BYTES
 from samespan_core.operations.client import METRIC_KEYS, ClientCall
 from samespan_core.operations.request import request_attributes
 from samespan_core.operations.response import Response, Tokens, finish_reasons
 
 _CONTENT_KEYS = ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.tool.definitions")
 # A histogram record costs several times all else that is done for a chunk.
-_MOST_GAPS_MEASURED = 64
+MAX_GAPS_MEASURED = 64
 
 
 class ModelCall(ClientCall):
@@ -95,15 +95,15 @@ class ModelCall(ClientCall):
             self._earlier_tokens = tokens.plus(self._earlier_tokens)
         self.wire = Response()
         self.wire.reasoning = [] if self.wants_content else None
-        self._late |= request_attributes(body)
+        self._end_attributes |= request_attributes(body)
         self.streamed = body.get("stream") is True
 
     def _complete(self, succeeded: bool) -> None:
         super()._complete(succeeded)
-        late = self._late
+        late = self._end_attributes
         first, second = self._accounts()
         if response_id := first.id or second.id:
-            late["gen_ai.response.id"] = label(response_id, MOST_NAME_BYTES)
+            late["gen_ai.response.id"] = label(response_id, MAX_NAME_BYTES)
         times = self.wire_chunk_times or self.chunk_times
         if times or self.streamed:
             late["gen_ai.request.stream"] = True
@@ -137,21 +137,23 @@ class ModelCall(ClientCall):
     def _announce(self) -> None:
         if not self._has_details:
             return
-        details = {**self._early, **self._late}
+        details = {**self._start_attributes, **self._end_attributes}
         for key in _CONTENT_KEYS:
             if isinstance(details.get(key), str):
                 details[key] = json.loads(details[key])
         self._emit("gen_ai.client.inference.operation.details", SeverityNumber.DEBUG, details)
         if not self._signals.content_on_spans:
             for key in (*_CONTENT_KEYS, "samespan.content.truncated"):
-                self._late.pop(key, None)
+                self._end_attributes.pop(key, None)
 
     def _measure(self, instruments: Instruments, seconds: float) -> None:
         if self._delegated:
             return
         context, plain = self.context, self._metric_attributes(*METRIC_KEYS)
         with_error = (
-            {**plain, "error.type": self._late["error.type"]} if "error.type" in self._late else plain
+            {**plain, "error.type": self._end_attributes["error.type"]}
+            if "error.type" in self._end_attributes
+            else plain
         )
         instruments.model_duration.record(seconds, with_error, context)
         if self.cache_hit:
@@ -172,7 +174,7 @@ class ModelCall(ClientCall):
                 counter.add(count, attributes, context)
         if times := self.wire_chunk_times or self.chunk_times:
             instruments.first_chunk.record(times[0] - self._started, plain, context)
-            for place in range(1, len(times), math.ceil((len(times) - 1) / _MOST_GAPS_MEASURED) or 1):
+            for place in range(1, len(times), math.ceil((len(times) - 1) / MAX_GAPS_MEASURED) or 1):
                 instruments.chunk_gap.record(times[place] - times[place - 1], plain, context)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from samespan_core.base.labels import label
 
-_MOST_STOP_SEQUENCES = 64
-_MOST_WORD_BYTES = 256
+MAX_STOP_SEQUENCES = 64
+MAX_WORD_BYTES = 256
 _JSON_FORMATS = ("json", "json_object", "json_schema", "application/json")
 
 
@@ -28,12 +28,12 @@ def _choice_count(value: Any) -> int | None:
 
 
 def _word(value: Any) -> str | None:
-    return label(value, _MOST_WORD_BYTES) if isinstance(value, str) else None
+    return label(value, MAX_WORD_BYTES) if isinstance(value, str) else None
 
 
 def _stop_sequences(value: Any) -> tuple[str, ...] | None:
     sequences = value if isinstance(value, list | tuple) else [value]
-    return tuple(filter(None, map(_word, sequences[:_MOST_STOP_SEQUENCES]))) or None
+    return tuple(filter(None, map(_word, sequences[:MAX_STOP_SEQUENCES]))) or None
 
 
 def _output_type(value: Any) -> str | None:

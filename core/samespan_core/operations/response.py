@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_MOST_CHOICES = 128
+MAX_CHOICES = 128
 _FINISH_REASONS = {
     word: reason
     for reason, words in {
@@ -54,7 +54,7 @@ class Response:
 
     def finished(self, choice: int, reason: object) -> None:
         """For a stream, whose choices end in any order."""
-        if 0 <= choice < _MOST_CHOICES:
+        if 0 <= choice < MAX_CHOICES:
             reasons = [*self.finish_reasons, *[None] * (choice + 1 - len(self.finish_reasons))]
             reasons[choice] = reason
             self.finish_reasons = reasons

@@ -64,4 +64,4 @@ class MemoryCall(_Lookup):
 
     def _complete(self, succeeded: bool) -> None:
         if succeeded and self.record_count is not None:
-            self._late["gen_ai.memory.record.count"] = self.record_count
+            self._end_attributes["gen_ai.memory.record.count"] = self.record_count

@@ -8,10 +8,10 @@ from samespan_core.base.framework import Framework
 from samespan_core.base.labels import label
 from samespan_core.config.metrics import Instruments
 from samespan_core.operations.agent import nearest_run
-from samespan_core.operations.base import MOST_NAME_BYTES, Attributes, Operation
+from samespan_core.operations.base import MAX_NAME_BYTES, Attributes, Operation
 
 # The longest that a provider accepts. An unknown tool's name is whatever the model wrote.
-_MOST_TOOL_NAME_BYTES = 128
+MAX_TOOL_NAME_BYTES = 128
 _RESULT = "gen_ai.tool.call.result"
 
 
@@ -31,10 +31,10 @@ class ToolCall(Operation):
         start_time: int | None = None,
         parent_context: Context | None = None,
     ) -> None:
-        self.name, self.call_id, self.source = label(name, _MOST_TOOL_NAME_BYTES), call_id, source
+        self.name, self.call_id, self.source = label(name, MAX_TOOL_NAME_BYTES), call_id, source
         attributes: Attributes = {"gen_ai.tool.name": self.name, "gen_ai.tool.type": tool_type}
         if call_id:
-            attributes["gen_ai.tool.call.id"] = label(call_id, MOST_NAME_BYTES)
+            attributes["gen_ai.tool.call.id"] = label(call_id, MAX_NAME_BYTES)
         if description:
             attributes["gen_ai.tool.description"] = label(description)
         super().__init__(
@@ -49,14 +49,14 @@ class ToolCall(Operation):
 
     def describe(self, description: str | None) -> None:
         """For a description that is found only after the start."""
-        if description and "gen_ai.tool.description" not in self._early:
-            self._late["gen_ai.tool.description"] = label(description)
+        if description and "gen_ai.tool.description" not in self._start_attributes:
+            self._end_attributes["gen_ai.tool.description"] = label(description)
 
     def transfers(self, mode: Literal["pass_control", "return_to_caller"], target: str | None) -> None:
         """The tool is a handoff, or another agent used as a tool."""
-        self._late["gen_ai.transfer.mode"] = mode
+        self._end_attributes["gen_ai.transfer.mode"] = mode
         if target:
-            self._late["gen_ai.transfer.target.name"] = label(target, MOST_NAME_BYTES)
+            self._end_attributes["gen_ai.transfer.target.name"] = label(target, MAX_NAME_BYTES)
 
     def record_arguments(self, arguments: object) -> None:
         """A mapping, or the JSON text that the model wrote. It replaces what was recorded before."""
@@ -71,7 +71,7 @@ class ToolCall(Operation):
 
     def _complete(self, succeeded: bool) -> None:
         if not succeeded:
-            self._late.pop(_RESULT, None)
+            self._end_attributes.pop(_RESULT, None)
         if (run := nearest_run(self)) is not None:
             run.own_tool_calls += 1
         self._count(None, None, 0, 1)

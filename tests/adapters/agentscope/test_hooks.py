@@ -8,7 +8,7 @@ from agentscope.agent import Agent
 
 import samespan
 from samespan.agentscope import hooks
-from samespan_core.hooks import Patches
+from samespan_core.hooks.old import Patches
 
 ONLY_IN_LATER_VERSIONS = ("agentscope.pipeline", "agentscope.sop", "agentscope.agent._a2a_agent")
 

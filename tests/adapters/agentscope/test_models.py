@@ -91,7 +91,7 @@ async def test_every_attempt_at_structured_output_is_paid_for(server, traced):
 )
 @pytest.mark.parametrize("stream", [False, True])
 async def test_without_the_tap_every_attempt_is_still_paid_for(server, traced, stream):
-    providers.release("agentscope")
+    providers.TAP.release("agentscope")
     replies = "No.", calling("generate_structured_output", {"garment": "coat"})
     await model(server, *replies, stream=stream).generate_structured_output([QUESTION], Advice)
     assert traced.attributes("chat m")["gen_ai.usage.input_tokens"] == 60
@@ -134,7 +134,7 @@ async def test_an_id_is_reported_only_if_it_cannot_be_invented(traced, monkeypat
 
 
 async def test_without_the_tap_anthropics_input_still_includes_its_cache(server, traced):
-    providers.release("agentscope")
+    providers.TAP.release("agentscope")
     server.script("m", Reply("Rain.", usage=Usage(input=90, cache_read=64, cache_write=10)))
     login = credential.AnthropicCredential(api_key="unused", base_url=server.origin)
     await models.AnthropicChatModel(login, "m", stream=False)([QUESTION])

@@ -11,7 +11,7 @@ from langchain_core.output_parsers import StrOutputParser
 
 import samespan
 from samespan.langchain import hooks
-from samespan_core.hooks import Patches
+from samespan_core.hooks.old import Patches
 
 from .props import Echo, assert_tree, weather
 

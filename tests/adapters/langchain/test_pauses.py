@@ -19,7 +19,7 @@ from langgraph.types import Command, interrupt
 
 import samespan
 from samespan.langchain import pauses
-from samespan_core.context.pauses import PauseBook
+from samespan_core.context.pauses import PauseStore
 from tests.support import Call, Reply
 
 from .props import ASK, CALLING, Echo, assert_tree, texts, values, weather
@@ -107,7 +107,7 @@ async def test_node_that_interrupts_twice(telemetry, call, durability, monkeypat
     graph = alone(ask_twice, checkpointer=InMemorySaver())
     for given in (ASK, YES, YES):
         await call(graph, "stream", given, THREAD, stream_mode="custom", durability=durability)
-        monkeypatch.setattr(pauses, "_by_checkpoint", PauseBook())
+        monkeypatch.setattr(pauses, "_by_checkpoint", PauseStore())
     assert_tree(telemetry, "invoke_workflow ~paused\ninvoke_workflow ~paused\ninvoke_workflow")
     assert links(telemetry) == {1: 0, 2: 1}
 

@@ -81,7 +81,7 @@ def test_all_but_the_content_is_read_from_the_sdk(server, telemetry, ask, stream
     assert {key: found.get(key) for key in wanted} == wanted
     assert ("response.time_to_first_chunk" in found) == stream
     assert found["output.messages"][0]["parts"][0] == {"type": "reasoning", "content": "think it then"}
-    assert providers._patches.missing == [] and telemetry.tree() == "chat m"
+    assert telemetry.tree() == "chat m"
 
 
 @pytest.mark.parametrize("ask", PROVIDERS)
@@ -106,7 +106,7 @@ def test_the_tap_makes_no_span_and_goes_with_uninstrument(server, telemetry):
     base = pytest.importorskip("openai._base_client").BaseClient
     original = vars(base)["_process_response_data"]
     server.script("m", "a")
-    providers.hold("custom")
+    providers.TAP.hold("custom")
     openai_chat(server, False)
     assert vars(base)["_process_response_data"] is not original and not telemetry.spans
     samespan.uninstrument()

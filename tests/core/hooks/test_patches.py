@@ -11,7 +11,10 @@ import weakref
 
 import pytest
 
-from samespan_core.hooks import Patches
+import samespan
+from samespan_core.hooks import ChunkHook, Hook, Instead, Reader
+from samespan_core.operations import AgentRun
+from tests.support.hooks import hooked
 
 
 class Base(abc.ABC):
@@ -35,104 +38,189 @@ class Plain:
         return "plain"
 
 
-@pytest.fixture
-def patches(telemetry):
-    yield (made := Patches())
-    made.remove()
+class Parser:
+    def parse(self, chunk):
+        return chunk.upper()
+
+    async def parse_later(self, chunk):
+        return chunk.upper()
 
 
 @pytest.fixture
-def calls():
+def calls(telemetry):
     return []
 
 
 @pytest.fixture
-def opener(calls):
-    return lambda instance, args, kwargs: calls.append(type(instance).__name__)
+def hook(calls):
+    def note(call):
+        calls.append(type(call.instance).__name__)
+
+    return lambda path, module=__name__, **options: Hook(f"{module}:{path}", note, **options)
 
 
-def test_existing_objects_are_reached_and_removal_restores_the_method(patches, opener, calls):
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    (tmp_path / "late").mkdir()
+    (tmp_path / "late" / "__init__.py").touch()
+    (tmp_path / "late" / "tools.py").write_text("def work(): return 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for name in ("late", "late.tools"):
+        sys.modules.pop(name, None)
+
+
+def test_existing_objects_are_reached_and_removal_restores_the_method(hook, calls):
     client, original = Client(), Client.create
-    patches.watch(__name__, "Client.create", opener)
-    assert client.create() == Client.create(client) == "created"
-    patches.remove()
+    with hooked(hook("Client.create")):
+        assert client.create() == Client.create(client) == "created"
     client.create()
     assert calls == ["Client"] * 2 and vars(Client)["create"] is original
 
 
-def test_a_later_wrapper_stays_and_nothing_doubles(patches, opener, calls, monkeypatch):
+def test_a_later_wrapper_stays_and_nothing_doubles(hook, calls, monkeypatch):
     monkeypatch.setattr(Client, "create", Client.create)
-    patches.watch(__name__, "Client.create", opener)
-    ours = Client.create
-    Client.create = functools.wraps(ours)(lambda self: ours(self).upper())
-    patches.remove()
+    with hooked(hook("Client.create")):
+        ours = Client.create
+        Client.create = functools.wraps(ours)(lambda self: ours(self).upper())
     assert (Client().create(), calls) == ("CREATED", [])
-    again = Patches()
-    again.watch(__name__, "Client.create", opener)
-    assert (Client().create(), calls) == ("CREATED", ["Client"])
-    again.remove()
+    with hooked(hook("Client.create")):
+        assert (Client().create(), calls) == ("CREATED", ["Client"])
 
 
-@pytest.mark.parametrize("removed_first", [False, True])
-def test_a_module_is_patched_when_it_is_imported(
-    patches, opener, calls, tmp_path, monkeypatch, removed_first
-):
-    (tmp_path / "late_module.py").write_text("def work(): return 1")
-    monkeypatch.syspath_prepend(tmp_path)
-    patches.watch("late_module", "work", opener)
-    assert "late_module" not in sys.modules
-    if removed_first:
-        patches.remove()
-    importlib.import_module("late_module").work()
-    del sys.modules["late_module"]
-    assert len(calls) == (not removed_first)
+def test_a_module_is_patched_when_it_is_imported(hook, calls, package):
+    with hooked(hook("work", "late.tools")):
+        assert "late" not in sys.modules
+        importlib.import_module("late")
+        assert "late.tools" not in sys.modules
+        importlib.import_module("late.tools").work()
+    assert len(calls) == 1
 
 
-def test_a_missing_hook_costs_one_warning(patches, opener, caplog):
-    for _ in range(2):
-        patches.watch(__name__, "Client._moved", opener)
-    patches.watch(__name__, "Gone.method", opener, optional=True)
-    assert set(patches.missing) == {f"{__name__}.Client._moved"} and len(caplog.messages) == 1
-
-
-def test_subclasses_old_new_mixed_in_and_copied(patches, opener, calls):
-    hook = vars(Base)["__init_subclass__"]
-    patches.watch_subclasses(__name__, "Base", {"create": opener})
-
-    class Mixed(Plain, Base, flavour="mint"):
+def test_a_module_that_is_imported_after_the_removal_is_left_alone(hook, package):
+    with hooked(hook("work", "late.tools")):
         pass
-
-    @dataclasses.dataclass(slots=True)
-    class Slotted(Base):
-        def create(self):
-            return "slotted"
-
-    for kind in (Client, Mixed, Slotted, Plain):
-        kind().create()
-    assert calls == ["Client", "Mixed", "Slotted"] and Mixed.flavour == "mint"
-    with pytest.raises(TypeError, match="abstract"):
-        type("Unfinished", (Base,), {})()
-    patches.remove()
-    assert vars(Base)["__init_subclass__"] is hook and type(vars(Slotted)["create"]) is type(opener)
+    assert type(importlib.import_module("late.tools").work) is type(hook)
 
 
-def test_a_base_without_a_subclass_hook_gets_and_loses_one(patches, opener, calls):
-    patches.watch_subclasses(__name__, "Plain", {"create": opener})
-    short_lived = type("Later", (Plain,), {"create": lambda self: None})
-    short_lived().create()
-    reference = weakref.ref(short_lived)
-    del short_lived
-    gc.collect()
-    assert calls == ["Later"] and reference() is None
-    patches.remove()
+@pytest.mark.parametrize(
+    ("module", "path", "subclasses", "named"),
+    [
+        (__name__, "Client.create|_moved", False, f"{__name__}.Client._moved"),
+        (__name__, "Base._moved", True, f"{__name__}.Base._moved"),
+        (__name__, "Gone.first|second", False, f"{__name__}.Gone"),
+        ("late.gone.deeper", "work", False, "The module late.gone"),
+        ("late.tools.now_a_file", "work", False, "The module late.tools.now_a_file"),
+    ],
+)
+def test_a_target_that_has_moved_gives_one_warning_that_names_it(
+    hook, package, complaints, module, path, subclasses, named
+):
+    complaints.expect(f"{named} is not in this version")
+    with hooked(*(hook(path, module, subclasses=subclasses) for _ in range(2))):
+        importlib.import_module("late.tools")
+    assert len(complaints.lines) == 1
+
+
+@pytest.mark.parametrize(("needs", "warnings"), [("pytest>=1", 1), ("pytest<1", 0), ("not-installed", 0)])
+def test_a_hook_for_other_versions_may_be_missing(hook, complaints, needs, warnings):
+    if warnings:
+        complaints.expect("Gone is not in this version")
+    with hooked(hook("Gone.method", needs=needs)):
+        assert len(complaints.lines) == warnings
+
+
+def test_an_attribute_that_has_moved_gives_one_warning_that_names_it(telemetry, complaints):
+    complaints.expect("The attribute Client._settings is not in this version")
+    readers = [lambda call: call.instance._settings, lambda call: call.instance._settings.name]
+    with hooked(*(Hook(f"{__name__}:Client.create", reader) for reader in readers)):
+        assert Client().create() == "created"
+    assert len(complaints.lines) == 1
+
+
+def test_subclasses_old_new_mixed_in_and_copied(hook, calls):
+    original = vars(Base)["__init_subclass__"]
+    with hooked(hook("Base.create", subclasses=True)):
+
+        class Mixed(Plain, Base, flavour="mint"):
+            pass
+
+        @dataclasses.dataclass(slots=True)
+        class Slotted(Base):
+            def create(self):
+                return "slotted"
+
+        for kind in (Client, Mixed, Slotted, Plain):
+            kind().create()
+        assert calls == ["Client", "Mixed", "Slotted"] and Mixed.flavour == "mint"
+        with pytest.raises(TypeError, match="abstract"):
+            type("Unfinished", (Base,), {})()
+    assert vars(Base)["__init_subclass__"] is original and type(vars(Slotted)["create"]) is type(hook)
+
+
+def test_a_base_without_a_subclass_hook_gets_and_loses_one(hook, calls):
+    with hooked(hook("Plain.create", subclasses=True)):
+        short_lived = type("Later", (Plain,), {"create": lambda self: None})
+        short_lived().create()
+        reference = weakref.ref(short_lived)
+        del short_lived
+        gc.collect()
+        assert calls == ["Later"] and reference() is None
     assert "__init_subclass__" not in vars(Plain)
 
 
-def test_patched_methods_can_still_be_inspected_copied_and_pickled(patches, opener):
-    for name in ("create", "fetch"):
-        patches.watch(__name__, f"Client.{name}", opener)
-    method = Client().create
-    assert inspect.iscoroutinefunction(Client().fetch) and str(inspect.signature(method)) == "()"
-    assert copy.deepcopy(method).__self__ is not method.__self__
-    assert copy.copy(method)() == pickle.loads(pickle.dumps(method))() == "created"
-    assert pickle.loads(pickle.dumps(Client.create))(Client()) == "created"
+def test_an_override_that_calls_super_makes_one_span(telemetry):
+    class Turn(Reader):
+        def start(self, call):
+            return AgentRun(call.framework, type(call.instance).__name__)
+
+    class Outer(Client):
+        def create(self):
+            return super().create() + Client().create()
+
+    with hooked(Hook(f"{__name__}:Base.create", Turn, subclasses=True)):
+        Outer().create()
+    assert telemetry.tree() == "invoke_agent Outer\n  invoke_agent Client"
+
+
+def test_an_inner_hook_waits_for_the_first_traced_call(hook):
+    original = Plain.create
+    with hooked(hook("Client.create", inner=[hook("Plain.create")])):
+        assert Plain.create is original
+        Client().create(), Client().create()
+        assert vars(Plain)["create"].__wrapped__ is original
+    assert Plain.create is original
+
+
+def test_a_hook_can_answer_in_the_place_of_a_function_even_when_nothing_records():
+    with hooked(Hook(f"{__name__}:Plain.create", lambda call: Instead("other"), always=True)):
+        assert Plain().create() == "other"
+
+
+@pytest.mark.parametrize("method", ["parse", "parse_later"])
+async def test_a_chunk_hook_reads_only_inside_a_model_call(telemetry, method):
+    async def parse(chunk):
+        parsed = getattr(Parser(), method)(chunk)
+        return await parsed if method == "parse_later" else parsed
+
+    seen, original = [], vars(Parser)[method]
+    with hooked(ChunkHook(f"{__name__}:Parser.{method}", lambda _, chunk: seen.append(chunk), "chunk")):
+        await parse("outside")
+        with samespan.model_call("m"):
+            assert await parse("inside") == "INSIDE"
+    assert seen == ["inside"] and vars(Parser)[method] is original
+
+
+def test_patched_methods_can_still_be_inspected_copied_and_pickled(hook):
+    with hooked(hook("Client.create|fetch")):
+        method = Client().create
+        assert inspect.iscoroutinefunction(Client().fetch) and str(inspect.signature(method)) == "()"
+        assert copy.deepcopy(method).__self__ is not method.__self__
+        assert copy.copy(method)() == pickle.loads(pickle.dumps(method))() == "created"
+        assert pickle.loads(pickle.dumps(Client.create))(Client()) == "created"
+
+
+@pytest.mark.parametrize("target", ["module.Class.method", "module:", ":function", "module:Class.a b"])
+def test_a_malformed_target_is_refused(target):
+    with pytest.raises(ValueError, match="module:Class"):
+        Hook(target, print)

@@ -1,8 +1,9 @@
-"""A watched generator must do exactly what the bare one does."""
+"""A relayed generator must do exactly what the bare one does."""
 
 import asyncio
 import gc
 import inspect
+import itertools
 
 import pytest
 from hypothesis import given, settings
@@ -10,11 +11,15 @@ from hypothesis import strategies as st
 from opentelemetry import trace
 
 import samespan
-from samespan_core.hooks import Watch, watched
+from samespan_core.base.framework import Framework
+from samespan_core.hooks import Observer, Progress, Reader
+from samespan_core.hooks.wrappers import traced_function
+from samespan_core.operations import AgentRun
 from tests.support import Telemetry
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 MOVES = st.lists(st.sampled_from(["next", "send", "handled", "fatal", "close"]), max_size=6)
+FRAMEWORK = Framework("test")
 ERRORS = {"handled": KeyError, "fatal": OSError}
 
 
@@ -123,9 +128,75 @@ def test_with_no_provider_the_generator_is_the_programs_own():
 
 
 @pytest.mark.parametrize("method", ["on_start", "on_item", "on_result", "on_end", "__init__"])
-def test_a_faulty_watch_is_logged_once_without_its_text(telemetry, complaints, method):
+def test_a_faulty_observer_is_logged_once_without_its_text(telemetry, complaints, method):
     complaints.expect("Internal error .KeyError.")
-    faulty = type("Faulty", (Watch,), {method: lambda *args: {}["the user's text"]})
-    function = watched(counting, lambda *call: faulty())
+    faulty = type("Faulty", (Observer,), {method: lambda *args: {}["the user's text"]})
+    function = traced_function(counting, FRAMEWORK, faulty)
     assert [list(function([])) for _ in range(2)] == [[0, 1, 2]] * 2
     assert len(complaints.lines) == 1 and "user's" not in complaints.lines[0]
+
+
+class Turn(Reader):
+    """Each item says itself what it means."""
+
+    def start(self, call):
+        self.seen = call["seen"]
+        return AgentRun(call.framework, "turn")
+
+    def on_item(self, item):
+        self.seen.append(item)
+        return Progress.SKIP_CLASS if isinstance(item, int) else item
+
+
+def items_of(items, seen):
+    yield from items
+
+
+async def async_items_of(items, seen):
+    for item in items:
+        yield item
+        await asyncio.sleep(0)
+
+
+LEAVING = {
+    "at a chunk": ([None], " ~cancelled"),
+    "at the result": ([None, Progress.FINAL], ""),
+    "once complete": ([Progress.COMPLETE, None], ""),
+    "at a pause": ([Progress.PAUSED], " ~paused"),
+    "after the run went on": ([Progress.PAUSED, Progress.RUNNING], " ~cancelled"),
+}
+
+
+@pytest.mark.parametrize("way", ["sync", "closed", "dropped as the loop ends"])
+@pytest.mark.parametrize("place", LEAVING)
+def test_leaving_a_stream_cancels_only_what_is_unfinished(telemetry, place, way):
+    items, outcome = LEAVING[place]
+
+    async def read():
+        stream = traced_function(async_items_of, FRAMEWORK, Turn)([*items, None], [])
+        for _ in items:
+            await anext(stream)
+        if way == "closed":
+            await stream.aclose()
+
+    if way == "sync":
+        list(itertools.islice(traced_function(items_of, FRAMEWORK, Turn)([*items, None], []), len(items)))
+    else:
+        asyncio.run(read())
+    assert telemetry.tree() == f"invoke_agent turn{outcome}"
+
+
+def test_a_reader_is_spared_what_it_has_no_use_for(telemetry):
+    items, seen = [1, 2, None, 3, Progress.FINAL, None], []
+    assert list(traced_function(items_of, FRAMEWORK, Turn)(items, seen)) == items
+    assert seen == [1, None, Progress.FINAL]
+
+
+async def test_a_relay_has_the_name_of_what_it_stands_for(telemetry):
+    made = [
+        samespan.agent(counting)([]),
+        samespan.agent(counting_async)([]),
+        samespan.agent(play)(counting, []),
+    ]
+    assert [each.__qualname__ for each in made] == ["counting", "counting_async", "play"]
+    made[2].close()

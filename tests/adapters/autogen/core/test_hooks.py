@@ -7,7 +7,7 @@ from autogen_core.tools import FunctionTool
 
 import samespan
 from samespan.autogen import hooks
-from samespan_core.hooks import Patches
+from samespan_core.hooks.old import Patches
 
 
 class Listing(Patches):
