@@ -2,6 +2,7 @@ import asyncio
 import gc
 import uuid
 
+import pytest
 from opentelemetry import baggage, context
 
 import samespan
@@ -149,3 +150,14 @@ def test_a_carried_session_does_not_stay_with_the_worker(telemetry):
         step()
     step()
     assert conversations(telemetry) == ["ann", None]
+
+
+@pytest.mark.parametrize("propagate", [False, True])
+def test_a_session_with_no_id_hides_no_other(telemetry, propagate):
+    with samespan.session(user_id="u7", propagate=propagate) as made:
+        step()
+        AgentRun(Framework("test"), "a", conversation_id="th-9").end()
+    with samespan.session("outer"), samespan.session(user_id="u7") as kept:
+        step()
+    assert conversations(telemetry) == [made, "th-9", "outer"] and kept == "outer"
+    assert {span.attributes["user.id"] for span in telemetry.spans} == {"u7"}
