@@ -10,16 +10,22 @@ from typing import Any, NamedTuple, TypeAlias
 
 
 class Text(NamedTuple):
+    """Text in a message."""
+
     content: str
     type: str = "text"
 
 
 class Reasoning(NamedTuple):
+    """What a model thought before it answered."""
+
     content: str
     type: str = "reasoning"
 
 
 class ToolRequest(NamedTuple):
+    """A call to a tool, as a model or a program asks for it."""
+
     id: str | None
     name: str
     arguments: str | Mapping[str, Any] | None
@@ -28,6 +34,8 @@ class ToolRequest(NamedTuple):
 
 
 class ToolResponse(NamedTuple):
+    """The result of a tool call."""
+
     id: str | None
     response: "str | tuple[Part, ...]"
     type: str = "tool_call_response"
@@ -62,7 +70,7 @@ Part: TypeAlias = (
 
 
 class Message(NamedTuple):
-    """Each tool result is a message of its own, with the role `tool`."""
+    """One message of a conversation. Each tool result is a message of its own, with the role `tool`."""
 
     role: str
     parts: str | tuple[Part, ...]
@@ -76,6 +84,8 @@ message_of: Callable[[tuple[str, str, str | None]], Message] = partial(tuple.__n
 
 
 class ToolDefinition(NamedTuple):
+    """A tool that a model is offered."""
+
     name: str
     description: str | None = None
     parameters: Mapping[str, Any] | None = None

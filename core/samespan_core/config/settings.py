@@ -111,11 +111,12 @@ KEYWORDS = tuple(Keywords.__annotations__)
 
 _lock = threading.RLock()
 _given: dict[str, Any] = {}
-_current: Settings | None = None
+built: Settings | None = None
+"""What `current()` gives, once it has been asked. Reading this saves every hook a call."""
 
 
 def current() -> Settings:
-    return _current or _rebuild()
+    return built or _rebuild()
 
 
 def configure(**keywords: Unpack[Keywords]) -> None:
@@ -152,21 +153,21 @@ def configure(**keywords: Unpack[Keywords]) -> None:
 
 def reset() -> None:
     """Forget all keywords and warnings, and read the environment anew on next use. For tests."""
-    global _current
+    global built
     with _lock:
         _given.clear()
-        _current = None
+        built = None
         guard.forget()
 
 
 def _rebuild() -> Settings:
-    global _current
+    global built
     with _lock:
         values = {name: value for name, value in _given.items() if value is not None}
         for name in _VARIABLES.keys() - values.keys():
             values |= _from_environment(name)
-        _current = Settings(**values)
-        return _current
+        built = Settings(**values)
+        return built
 
 
 def _from_environment(name: str) -> dict[str, Any]:

@@ -87,7 +87,7 @@ _known: Signals | None = None
 
 def current() -> Signals:
     global _known
-    known, chosen = _known, settings.current()
+    known, chosen = _known, settings.built or settings.current()
     if (
         known is None
         or known.settings is not chosen

@@ -22,7 +22,9 @@ def inherited_id(scope: Scope, context: Context, framework_id: object = None) ->
     """The first of a session's given id, the enclosing operation's, the framework's own and the caller's."""
     operation: Any = context.get(OPERATION)
     found: str | None = scope.session_id or (operation and operation.conversation_id)
-    if found or (found := conversation_id(framework_id)) or _BAGGAGE_PLACE not in context:
+    if not found and framework_id is not None:
+        found = conversation_id(framework_id)
+    if found or _BAGGAGE_PLACE not in context:
         return found
     entries = baggage.get_all(context)
     found = conversation_id(entries.get(BAGGAGE_KEY) or entries.get("session.id"))

@@ -17,7 +17,10 @@ _METRIC_KEYS = ("gen_ai.operation.name", "gen_ai.agent.name", "error.type")
 
 
 class AgentRun(Operation):
-    """`name` is None if the user gave none. A `remote` agent runs elsewhere, at `url` if that is known."""
+    """An agent's turn, or a workflow's run.
+
+    `name` is None if the user gave none. A `remote` agent runs elsewhere, at `url` if that is known.
+    """
 
     last_finish_reason = "stop"
     own_model_calls = own_tool_calls = 0
@@ -43,6 +46,7 @@ class AgentRun(Operation):
     ) -> None:
         self.name = label(name, MAX_NAME_BYTES) if name else None
         self.is_workflow, self._remote, self.source = workflow, remote, source
+        self.agent_name, self._inherits_agent_name = self.name, workflow and not self.name
         self._lock = threading.RLock()
         self._exception_event = f"gen_ai.{'client.' if remote else ''}invoke_agent.exception"
         attributes: Attributes = dict(server_attributes(url)) if url else {}
@@ -65,15 +69,12 @@ class AgentRun(Operation):
 
     def record_input(self, messages: Iterable[Message]) -> None:
         """What is new in this turn, not the history."""
-        if listed := self._listed(messages):
+        if listed := self._read(messages):
             self._set_content("gen_ai.input.messages", self._signals.encoder.input_messages, listed)
 
     def record_output(self, messages: Iterable[Message]) -> None:
         """The final answer. It replaces an earlier one, and is exported only if the run completes."""
-        self._output = self._listed(map(_without_reasoning, messages))
-
-    def _nearest_agent(self, parent: Operation | None) -> str | None:
-        return self.name or (parent.agent_name if parent and self.is_workflow else None)
+        self._output = self._read(map(_without_reasoning, messages))
 
     def _add_to_totals(
         self, input_tokens: int | None, output_tokens: int | None, models: int, tools: int
@@ -87,13 +88,13 @@ class AgentRun(Operation):
             self._tool_calls += tools
 
     def _complete(self, succeeded: bool) -> None:
-        late = self._end_attributes
+        at_end = self._end_attributes
         if self._input_tokens is not None:
-            late["samespan.total.input_tokens"] = self._input_tokens
+            at_end["samespan.total.input_tokens"] = self._input_tokens
         if self._output_tokens is not None:
-            late["samespan.total.output_tokens"] = self._output_tokens
-        late["samespan.total.model_calls"] = self._model_calls
-        late["samespan.total.tool_calls"] = self._tool_calls
+            at_end["samespan.total.output_tokens"] = self._output_tokens
+        at_end["samespan.total.model_calls"] = self._model_calls
+        at_end["samespan.total.tool_calls"] = self._tool_calls
         output, self._output = self._output, None
         if succeeded and output:
             encode = self._signals.encoder.output_messages
@@ -119,7 +120,7 @@ def nearest_run(operation: Operation) -> AgentRun | None:
 
 
 def _without_reasoning(message: Message) -> Message:
-    """Only some frameworks keep reasoning with the answer. The model's span has it in all of them."""
+    """The message less its reasoning, which only some frameworks keep with the answer."""
     if isinstance(message.parts, str):
         return message
     return message._replace(parts=tuple(part for part in message.parts if part.type != "reasoning"))

@@ -17,7 +17,7 @@ from samespan_core.config import signals
 from samespan_core.config.metrics import Instruments
 from samespan_core.content import Encoded
 from samespan_core.context.conversation import inherited_id
-from samespan_core.context.current import CURRENT, OPERATION, SCOPE, scope_of
+from samespan_core.context.current import CURRENT, OPERATION, SCOPE, Scope, scope_of
 from samespan_core.context.fallback_id import FallbackId, id_attributes
 from samespan_core.context.pauses import Pause
 from samespan_core.context.session_spans import mark_other_spans
@@ -30,12 +30,15 @@ Kind = TypeVar("Kind", bound="Operation")
 MAX_NAME_BYTES = 256
 MAX_CHILD_FAILURES = 16
 _NO_CONTEXT = Context()
+# Where a context keeps its span. `set_span_in_context` would copy the context once more.
+(_SPAN,) = set_span_in_context(INVALID_SPAN, Context())
 
 
 class Operation:
-    """Started by making it. Set `error`, `error_type` or `outcome` at any time; `end()` reads them.
+    """One span, with its metrics and events. Making the object starts it.
 
-    No method raises. Those that take content read nothing unless `wants_content`, so give them generators.
+    Set `error`, `error_type` or `outcome` at any time; `end()` reads them. No method raises. Those that take
+    content read nothing unless `wants_content`, so give them generators.
     """
 
     error: BaseException | None = None
@@ -50,6 +53,8 @@ class Operation:
     """The ledger of the tool calls right under it, made on first use."""
     fallback: FallbackId | None = None
     """The session's new id, if the span carries that for want of a `conversation_id`."""
+    agent_name: str | None = None
+    """That of the nearest agent or named workflow."""
     ended = False
     span: Span = INVALID_SPAN
     wants_content = False
@@ -58,6 +63,7 @@ class Operation:
     _reports_http_status = False
     _child_failures: tuple[errors.Failure, ...] = ()
     _recording = False
+    _inherits_agent_name = True
     _blames_child = False
 
     def __init__(
@@ -74,34 +80,36 @@ class Operation:
         context_values: dict[str, object] | None = None,
     ) -> None:
         outer = CURRENT.get() if parent_context is None else parent_context
-        scope = scope_of(outer)
+        scope: Scope = outer.get(SCOPE) or scope_of(outer)  # type: ignore[assignment]
         parent: Operation | None = outer.get(OPERATION)  # type: ignore[assignment]
         self.framework = framework
         self._signals = now = signals.current()
         self._usages = scope.usages
         self._children: dict[Operation, None] = {}
-        self._ticket = [True]
+        self._open = [True]
         self._end_attributes: Attributes = {}
         self._started = time.perf_counter() - (max(time.time_ns() - start_time, 0) / 1e9 if start_time else 0)
         self.conversation_id: str | None = inherited_id(scope, outer, conversation_id)
-        self.agent_name: str | None = self._nearest_agent(parent)
-        self._start_attributes = early = {**scope.attributes, **framework.attributes, **attributes}
-        early["gen_ai.operation.name"] = operation
+        if parent is not None and self._inherits_agent_name:
+            self.agent_name = parent.agent_name
+        self._start_attributes = at_start = {**scope.attributes, **framework.attributes, **attributes}
+        at_start["gen_ai.operation.name"] = operation
         if self.conversation_id:
-            early["gen_ai.conversation.id"] = early["session.id"] = self.conversation_id
+            at_start["gen_ai.conversation.id"] = at_start["session.id"] = self.conversation_id
         if scope.fallback is not None:
             self._use_fallback(scope.fallback, parent)
         if not now.marks_sessions and (scope.session_id or scope.fallback):
             mark_other_spans()
         if self.agent_name:
-            early["gen_ai.agent.name"] = self.agent_name
+            at_start["gen_ai.agent.name"] = self.agent_name
+        context = {**outer, OPERATION: self, SCOPE: scope, **(context_values or {})}
         if now.tracer is not None:
             name = f"{operation} {target}" if target else operation
-            self.span = now.tracer.start_span(name, outer, kind, early, start_time=start_time)
+            self.span = now.tracer.start_span(name, outer, kind, at_start, start_time=start_time)
             self._recording = self.span.is_recording()
             self.wants_content = self._recording and now.content_on_spans
-            outer = set_span_in_context(self.span, outer)
-        self.context = Context({**outer, OPERATION: self, SCOPE: scope, **(context_values or {})})
+            context[_SPAN] = self.span
+        self.context = Context(context)
         """To be current while the operation's own code runs. It is empty after the end."""
         while parent is not None and parent.ended:
             parent = parent.parent
@@ -140,7 +148,7 @@ class Operation:
     def end(self) -> None:
         try:
             # Atomic, for two threads may both try to end the operation.
-            self._ticket.pop()
+            self._open.pop()
         except IndexError:
             return
         try:
@@ -172,17 +180,11 @@ class Operation:
             parent._end_attributes |= id_attributes(self.conversation_id)
             parent = parent.parent
 
-    def _nearest_agent(self, parent: "Operation | None") -> str | None:
-        return parent.agent_name if parent else None
-
     def _complete(self, succeeded: bool) -> None:
-        """Put what is known only now into `_end_attributes`, and count the operation."""
+        """Put what is known only now into `_end_attributes`, count the operation, and emit its events."""
 
     def _measure(self, instruments: Instruments, seconds: float) -> None:
         """Record the metrics."""
-
-    def _announce(self) -> None:
-        """Emit the log events."""
 
     def _add_to_totals(
         self, input_tokens: int | None, output_tokens: int | None, models: int, tools: int
@@ -211,7 +213,7 @@ class Operation:
             kind, stack = type(failure).__name__, frames(failure)
             warn_once(stack, "%s was dropped: redacting or encoding it raised %s.\n%s", key, kind, stack)
 
-    def _listed(self, content: Iterable[Any]) -> list[Any] | None:
+    def _read(self, content: Iterable[Any]) -> list[Any] | None:
         """Runs the adapter's generator, if anything is to be read."""
         if self.wants_content and not self.ended:
             try:
@@ -221,8 +223,8 @@ class Operation:
         return None
 
     def _metric_attributes(self, *keys: str) -> Attributes:
-        late, early = self._end_attributes, self._start_attributes
-        return {key: value for key in keys if (value := late.get(key) or early.get(key)) is not None}
+        at_end, at_start = self._end_attributes, self._start_attributes
+        return {key: value for key in keys if (value := at_end.get(key) or at_start.get(key)) is not None}
 
     def _conclude(self) -> None:
         seconds = time.perf_counter() - self._started
@@ -237,7 +239,6 @@ class Operation:
         if self.outcome and not (failed and self.outcome == "cancelled"):
             self._end_attributes["samespan.outcome"] = self.outcome
         self._complete(not failed and self.outcome in (None, "limit"))
-        self._announce()
         if self._recording and self._end_attributes:
             self.span.set_attributes(self._end_attributes)
         if self._signals.instruments is not None:

@@ -1,4 +1,4 @@
-"""What model and embedding calls share: a provider, two accounts of its reply, and tokens."""
+"""What model and embedding calls share: a provider, two reports of its reply, and tokens."""
 
 import sys
 
@@ -19,6 +19,7 @@ METRIC_KEYS = (
     "server.address",
     "server.port",
 )
+_GENAI_UTIL = "opentelemetry.util.genai.invocation"
 _TOKEN_KEYS = tuple(
     f"gen_ai.usage.{name}_tokens"
     for name in ("input", "output", "cache_read.input", "cache_write.input", "reasoning.output")
@@ -26,7 +27,7 @@ _TOKEN_KEYS = tuple(
 
 
 class ClientCall(Operation):
-    """The adapter fills in `response`. The provider tap fills in `wire`, which wins where both know."""
+    """A call to a provider. The adapter fills in `response`, and the tap `wire`, which wins if both know."""
 
     cache_hit = False
     """The reply came from the framework's own cache, so no token was used."""
@@ -35,7 +36,7 @@ class ClientCall(Operation):
     wire: Response | None = None
 
     _reports_http_status = True
-    _neighbour: tuple[str, str]
+    _genai_util_names: tuple[str, str]
     _earlier_tokens: Tokens | None = None
     _tokens: Tokens | None = None
     _delegated = False
@@ -66,7 +67,7 @@ class ClientCall(Operation):
             conversation_id=conversation_id,
             start_time=start_time,
             parent_context=parent_context,
-            context_values=self._handshake(),
+            context_values=self._suppress_genai_util() if _GENAI_UTIL in sys.modules else None,
         )
         if isinstance(self.parent, type(self)):
             self.parent._delegated = True
@@ -77,31 +78,28 @@ class ClientCall(Operation):
             if self._start_attributes.get(key) != value:
                 self._end_attributes[key] = value
 
-    def _handshake(self) -> dict[str, object] | None:
-        """OpenTelemetry's own GenAI instrumentations make no span of their own under this context value."""
-        module = sys.modules.get("opentelemetry.util.genai.invocation")
-        if module is None:
-            return None
-        key, data = (getattr(module, name, None) for name in self._neighbour)
+    def _suppress_genai_util(self) -> dict[str, object] | None:
+        """The context value under which OpenTelemetry's own GenAI instrumentations make no second span."""
+        module = sys.modules[_GENAI_UTIL]
+        key, data = (getattr(module, name, None) for name in self._genai_util_names)
         return {key: data()} if key and data else None
 
-    def _accounts(self) -> tuple[Response, Response]:
-        if self.wire is None:
-            return self.response, self.response
-        return (self.response, self.wire) if self.trusts_response else (self.wire, self.response)
-
-    def _complete(self, succeeded: bool) -> None:
-        first, second = self._accounts()
-        late = self._end_attributes
+    def _complete_reply(self) -> tuple[Response, Response]:
+        """Record the model and the tokens. Gives the two reports of the reply, the more trusted first."""
+        first, second = self.wire or self.response, self.response
+        if self.trusts_response:
+            first, second = second, first
+        at_end = self._end_attributes
         if model := first.model or second.model:
-            late["gen_ai.response.model"] = label(model, MAX_NAME_BYTES)
+            at_end["gen_ai.response.model"] = label(model, MAX_NAME_BYTES)
         if self.cache_hit:
-            late["samespan.cache.hit"] = True
+            at_end["samespan.cache.hit"] = True
         elif not self._delegated:
             self._tokens = tokens = self._counted_tokens()
             for place, count in enumerate(tokens or ()):
                 if count or (count == 0 and place < 2):
-                    late[_TOKEN_KEYS[place]] = count
+                    at_end[_TOKEN_KEYS[place]] = count
+        return first, second
 
     def _counted_tokens(self) -> Tokens | None:
         seen = self.wire.tokens.checked() if self.wire and self.wire.tokens else None

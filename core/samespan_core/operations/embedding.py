@@ -7,13 +7,13 @@ from samespan_core.operations.response import Response, Tokens
 
 
 class EmbeddingCall(ClientCall):
-    """Its tokens count towards the totals, but it is no model call. The texts are never recorded."""
+    """A call to an embedding model. Its tokens count towards the totals. The texts are never recorded."""
 
     dimensions: int | None = None
     """The length of the vectors that came back."""
 
     _exception_event = "gen_ai.client.embeddings.exception"
-    _neighbour = ("CLIENT_EMBEDDING_CONTEXT_KEY", "EmbeddingData")
+    _genai_util_names = ("CLIENT_EMBEDDING_CONTEXT_KEY", "EmbeddingData")
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class EmbeddingCall(ClientCall):
             self._earlier_tokens = tokens.plus(self._earlier_tokens)
 
     def _complete(self, succeeded: bool) -> None:
-        super()._complete(succeeded)
+        self._complete_reply()
         self._end_attributes.pop("gen_ai.usage.output_tokens", None)
         if self.dimensions:
             self._end_attributes["gen_ai.embeddings.dimension.count"] = self.dimensions

@@ -15,23 +15,23 @@ MAX_MESSAGE_BYTES = 4096
 
 
 class Failure:
-    """Knows an exception again without holding it, which would keep the program's frames alive."""
+    """A child's failure. It recognises the exception without holding it, which would keep frames alive."""
 
     def __init__(self, error: BaseException, error_type: str, description: str | None) -> None:
         self.error_type, self.description = error_type, description
         self._id, self._class = id(error), type(error)
-        way = _way(error)
-        # An id is used again once its object is gone, so the way that the exception came must fit too.
-        self._way = way[1:] or way
-        self._never_raised = None if way else error
+        path = _path(error)
+        # An id is used again once its object is gone, so the exception's path must fit too.
+        self._path = path[1:] or path
+        self._never_raised = None if path else error
 
     def is_of(self, error: BaseException) -> bool:
         if id(error) != self._id or type(error) is not self._class:
             return False
-        return not self._way or _way(error)[-len(self._way) :] == self._way
+        return not self._path or _path(error)[-len(self._path) :] == self._path
 
 
-def _way(error: BaseException) -> list[tuple[int, int]]:
+def _path(error: BaseException) -> list[tuple[int, int]]:
     return [(id(frame.f_code), line) for frame, line in traceback.walk_tb(error.__traceback__)]
 
 

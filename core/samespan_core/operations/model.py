@@ -19,16 +19,17 @@ from samespan_core.operations.client import METRIC_KEYS, ClientCall
 from samespan_core.operations.request import request_attributes
 from samespan_core.operations.response import Response, Tokens, finish_reasons
 
+_NO_TOKENS = Tokens()
 _CONTENT_KEYS = ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.tool.definitions")
 # A histogram record costs several times all else that is done for a chunk.
 MAX_GAPS_MEASURED = 64
 
 
 class ModelCall(ClientCall):
-    """`parameters` are the request's settings, in any provider's words."""
+    """A call to a language model. `parameters` are the request's settings, in any provider's words."""
 
     _exception_event = "gen_ai.client.inference.exception"
-    _neighbour = ("CLIENT_INFERENCE_CONTEXT_KEY", "InferenceData")
+    _genai_util_names = ("CLIENT_INFERENCE_CONTEXT_KEY", "InferenceData")
     _output: list[Message] | None = None
 
     def __init__(
@@ -76,14 +77,14 @@ class ModelCall(ClientCall):
     def record_input(self, messages: Iterable[Message], tools: Iterable[ToolDefinition] = ()) -> None:
         """All that the model gets, the system message first."""
         encoder = self._signals.encoder
-        if listed := self._listed(messages):
+        if listed := self._read(messages):
             self._set_content("gen_ai.input.messages", encoder.input_messages, listed)
-        if definitions := self._listed(tools):
+        if definitions := self._read(tools):
             self._set_content("gen_ai.tool.definitions", encoder.tool_definitions, definitions)
 
     def record_output(self, messages: Iterable[Message]) -> None:
         """One message for each choice. They are exported only if the call completes."""
-        self._output = self._listed(messages)
+        self._output = self._read(messages)
 
     def saw_chunk(self) -> None:
         """A chunk with output in it came, which also shows that the call is streamed."""
@@ -99,20 +100,19 @@ class ModelCall(ClientCall):
         self.streamed = body.get("stream") is True
 
     def _complete(self, succeeded: bool) -> None:
-        super()._complete(succeeded)
-        late = self._end_attributes
-        first, second = self._accounts()
+        at_end = self._end_attributes
+        first, second = self._complete_reply()
         if response_id := first.id or second.id:
-            late["gen_ai.response.id"] = label(response_id, MAX_NAME_BYTES)
+            at_end["gen_ai.response.id"] = label(response_id, MAX_NAME_BYTES)
         times = self.wire_chunk_times or self.chunk_times
         if times or self.streamed:
-            late["gen_ai.request.stream"] = True
+            at_end["gen_ai.request.stream"] = True
         if times:
-            late["gen_ai.response.time_to_first_chunk"] = times[0] - self._started
+            at_end["gen_ai.response.time_to_first_chunk"] = times[0] - self._started
         called_tools = succeeded and (first.called_tools or second.called_tools)
         reasons = finish_reasons(first.finish_reasons or second.finish_reasons, called_tools)
         if reasons:
-            late["gen_ai.response.finish_reasons"] = reasons
+            at_end["gen_ai.response.finish_reasons"] = reasons
         output, self._output = self._output, None
         if succeeded and output:
             if self.wire is not None and self.wire.reasoning:
@@ -121,11 +121,13 @@ class ModelCall(ClientCall):
             encode = self._signals.encoder.output_messages
             self._set_content("gen_ai.output.messages", encode, output, reasons or ("stop",))
         if not self._delegated:
-            self._tell_agents(reasons)
-            tokens = self._tokens or Tokens()
+            self._update_agents(reasons)
+            tokens = self._tokens or _NO_TOKENS
             self._count(tokens.input, tokens.output, 1, 0)
+        if self._has_details:
+            self._emit_details()
 
-    def _tell_agents(self, reasons: tuple[str, ...]) -> None:
+    def _update_agents(self, reasons: tuple[str, ...]) -> None:
         if (run := nearest_run(self)) is not None:
             run.own_model_calls += 1
         above = self.parent
@@ -134,9 +136,7 @@ class ModelCall(ClientCall):
                 above.last_finish_reason = reasons[0]
             above = above.parent
 
-    def _announce(self) -> None:
-        if not self._has_details:
-            return
+    def _emit_details(self) -> None:
         details = {**self._start_attributes, **self._end_attributes}
         for key in _CONTENT_KEYS:
             if isinstance(details.get(key), str):
@@ -158,7 +158,7 @@ class ModelCall(ClientCall):
         instruments.model_duration.record(seconds, with_error, context)
         if self.cache_hit:
             return
-        tokens = self._tokens or Tokens()
+        tokens = self._tokens or _NO_TOKENS
         instruments.call_input.record(tokens.input or 0, with_error, context)
         instruments.call_output.record(tokens.output or 0, with_error, context)
         # Providers give totals; which of the tokens were text is not known.

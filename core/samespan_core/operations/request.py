@@ -65,13 +65,14 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
 _GROUPS = frozenset(
     ("options", "generationConfig", "generation_config", "reasoning", "text", "output_config")
 )
+_KNOWN = _GROUPS.union(_FIELDS)
 
 
 def request_attributes(parameters: Mapping[str, Any], nested: bool = False) -> dict[str, Any]:
-    """Unknown names and unfit values are passed over, so a whole request body will do."""
+    """The attributes for a request's settings. Unknown names and unfit values are passed over."""
     attributes = {}
     for name, value in parameters.items():
-        if value is None:
+        if value is None or name not in _KNOWN:
             continue
         if field := _FIELDS.get(name):
             if (fit := field[1](value)) is not None:

@@ -20,7 +20,7 @@ _FINISH_REASONS = {
 
 
 class Tokens(NamedTuple):
-    """`input` includes the cached tokens, and `output` the reasoning. None is unknown."""
+    """A call's token counts. `input` includes the cached ones, `output` the reasoning. None is unknown."""
 
     input: int | None = None
     output: int | None = None
@@ -29,8 +29,11 @@ class Tokens(NamedTuple):
     reasoning: int | None = None
 
     def checked(self) -> "Tokens | None":
-        """Without what is no count. Frameworks write 0 and 0 when the provider said nothing."""
-        tokens = Tokens(*[count if type(count) is int and 0 <= count < 2**53 else None for count in self])
+        """The valid counts, or None if there is no usage. Frameworks write 0 and 0 for that."""
+        tokens = self
+        for place, count in enumerate(self):
+            if count is not None and not (type(count) is int and 0 <= count < 2**53):
+                tokens = tokens._replace(**{self._fields[place]: None})
         return tokens if tokens.input or tokens.output else None
 
     def plus(self, other: "Tokens | None") -> "Tokens":
@@ -40,7 +43,7 @@ class Tokens(NamedTuple):
 
 
 class Response:
-    """One witness's account: the framework's, or that of the provider tap."""
+    """A model's reply, as the framework or the provider tap reports it."""
 
     id: str | None = None
     model: str | None = None
@@ -65,8 +68,10 @@ class Response:
 
 
 def finish_reasons(words: Sequence[object], called_tools: bool) -> tuple[str, ...]:
-    """Empty unless each word is known."""
-    reasons = [_FINISH_REASONS.get(word.lower(), "") if isinstance(word, str) else "" for word in words]
+    """The standard's reason for each of the provider's words. Empty unless every word is known."""
+    reasons = []
+    for word in words:
+        reasons.append(_FINISH_REASONS.get(word.lower(), "") if isinstance(word, str) else "")
     if called_tools and reasons in ([], [""], ["stop"]):
         return ("tool_call",)
     return tuple(reasons) if all(reasons) else ()

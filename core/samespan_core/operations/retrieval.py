@@ -18,11 +18,13 @@ class _Lookup(Operation):
             self._set_content(self._query_key, self._signals.encoder.text, query, is_json=False)
 
     def record_documents(self, documents: Iterable[Document]) -> None:
-        if (listed := self._listed(documents)) is not None:
+        if (listed := self._read(documents)) is not None:
             self._set_content(self._documents_key, self._signals.encoder.documents, listed)
 
 
 class Retrieval(_Lookup):
+    """A search of a retriever or a knowledge base."""
+
     _exception_event = "gen_ai.retrieval.exception"
     _query_key, _documents_key = "gen_ai.retrieval.query.text", "gen_ai.retrieval.documents"
 
@@ -46,6 +48,8 @@ class Retrieval(_Lookup):
 
 
 class MemoryCall(_Lookup):
+    """A search of a memory, or an addition to it."""
+
     record_count: int | None = None
     """How many records were found or stored."""
 

@@ -16,6 +16,8 @@ _RESULT = "gen_ai.tool.call.result"
 
 
 class ToolCall(Operation):
+    """A call to a tool."""
+
     _exception_event = "gen_ai.execute_tool.exception"
 
     def __init__(
