@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from typing import Any, Literal, TypeVar
 
 from opentelemetry.context import Context
@@ -15,7 +16,8 @@ from samespan_core.base.logs_api import LogRecord, SeverityNumber
 from samespan_core.base.stacks import frames
 from samespan_core.config import signals
 from samespan_core.config.metrics import Instruments
-from samespan_core.content import Encoded
+from samespan_core.content import Encoded, Encoder
+from samespan_core.content.filtered import FilteredEncoder
 from samespan_core.context.conversation import inherited_id
 from samespan_core.context.current import CURRENT, OPERATION, SCOPE, Scope, scope_of
 from samespan_core.context.fallback_id import FallbackId, id_attributes
@@ -26,10 +28,13 @@ from samespan_core.operations import errors
 Outcome = Literal["cancelled", "paused", "denied", "limit"]
 Attributes = dict[str, Any]
 Kind = TypeVar("Kind", bound="Operation")
+ContentFilter = Callable[["Operation", str], Callable[[str], str] | None]
+"""Gets an operation and an attribute's key. Gives the function that cleans its texts, or None to drop it."""
 
 MAX_NAME_BYTES = 256
 MAX_CHILD_FAILURES = 16
 _NO_CONTEXT = Context()
+_MESSAGE = "exception.message"
 # Where a context keeps its span. `set_span_in_context` would copy the context once more.
 (_SPAN,) = set_span_in_context(INVALID_SPAN, Context())
 
@@ -63,6 +68,7 @@ class Operation:
     _reports_http_status = False
     _child_failures: tuple[errors.Failure, ...] = ()
     _recording = False
+    _has_details = False
     _inherits_agent_name = True
     _blames_child = False
 
@@ -88,6 +94,7 @@ class Operation:
         self._children: dict[Operation, None] = {}
         self._open = [True]
         self._end_attributes: Attributes = {}
+        self._content: dict[str, tuple[str, tuple[Any, ...], bool]] = {}
         self._started = time.perf_counter() - (max(time.time_ns() - start_time, 0) / 1e9 if start_time else 0)
         self.conversation_id: str | None = inherited_id(scope, outer, conversation_id)
         if parent is not None and self._inherits_agent_name:
@@ -115,6 +122,8 @@ class Operation:
             parent = parent.parent
         self.parent: Operation | None = parent
         """The nearest enclosing operation that was still open at the start."""
+        self.content_filters: list[ContentFilter] = [] if parent is None else parent.content_filters
+        """One list for the outermost operation and all inside it. Each applies them as it ends."""
         if parent is not None:
             parent._children[self] = None
 
@@ -161,7 +170,7 @@ class Operation:
                     # Otherwise runs that each start the next would all stay in memory.
                     while parent is not None and parent.ended:
                         parent = self.parent = parent.parent
-                self.reader = None
+                self.reader, self._content = None, {}
                 # The context refers to this operation, and an exception to the program's frames.
                 self.context, self.source, self.error, self._child_failures = _NO_CONTEXT, None, None, ()
                 self.span.end()
@@ -181,7 +190,10 @@ class Operation:
             parent = parent.parent
 
     def _complete(self, succeeded: bool) -> None:
-        """Put what is known only now into `_end_attributes`, count the operation, and emit its events."""
+        """Put what is known only now into `_end_attributes`, and count the operation."""
+
+    def _emit_details(self) -> None:
+        """Emit the log event that holds the content."""
 
     def _measure(self, instruments: Instruments, seconds: float) -> None:
         """Record the metrics."""
@@ -203,6 +215,8 @@ class Operation:
     def _set_content(
         self, key: str, encode: Callable[..., Encoded], *content: Any, is_json: bool = True
     ) -> None:
+        # A filter may yet be added by an operation inside this one.
+        self._content[key] = (encode.__name__, content, is_json)
         try:
             text, truncated = encode(*content)
             if text is not None:
@@ -212,6 +226,27 @@ class Operation:
         except Exception as failure:
             kind, stack = type(failure).__name__, frames(failure)
             warn_once(stack, "%s was dropped: redacting or encoding it raised %s.\n%s", key, kind, stack)
+
+    def _filter_content(self) -> None:
+        """Encode the content again, through the filters."""
+        for key, (method, content, is_json) in list(self._content.items()):
+            if self._end_attributes.pop(key, None) is not None and (encoder := self._encoder_for(key)):
+                self._set_content(key, getattr(encoder, method), *content, is_json=is_json)
+
+    def _encoder_for(self, key: str) -> Encoder | None:
+        """None if a filter drops this attribute."""
+        if not self.content_filters:
+            return self._signals.encoder
+        try:
+            cleaners = [find(self, key) for find in self.content_filters]
+        except Exception as failure:
+            report(failure)
+            return None
+        if None in cleaners:
+            return None
+        return FilteredEncoder(
+            self._signals.encoder, partial(reduce, lambda text, clean: clean(text), cleaners)
+        )
 
     def _read(self, content: Iterable[Any]) -> list[Any] | None:
         """Runs the adapter's generator, if anything is to be read."""
@@ -239,6 +274,10 @@ class Operation:
         if self.outcome and not (failed and self.outcome == "cancelled"):
             self._end_attributes["samespan.outcome"] = self.outcome
         self._complete(not failed and self.outcome in (None, "limit"))
+        if self.content_filters:
+            self._filter_content()
+        if self._has_details:
+            self._emit_details()
         if self._recording and self._end_attributes:
             self.span.set_attributes(self._end_attributes)
         if self._signals.instruments is not None:
@@ -257,7 +296,7 @@ class Operation:
                 error_type = status or errors.class_name(error)
                 self._record_exception(error)
                 now = self._signals
-                encoder = now.encoder if self._recording and now.content_on_spans else None
+                encoder = self._encoder_for(_MESSAGE) if self._recording and now.content_on_spans else None
                 description = errors.summary(error, encoder)
         if error is not None and error_type and (parent := self.parent) is not None and not parent.ended:
             failure = errors.Failure(error, error_type, description)
@@ -281,10 +320,10 @@ class Operation:
     def _record_exception(self, error: BaseException) -> None:
         now = self._signals
         if self._recording and now.exceptions_on_spans:
-            encoder = now.encoder if now.content_on_spans else None
+            encoder = self._encoder_for(_MESSAGE) if now.content_on_spans else None
             self.span.add_event("exception", errors.event_attributes(error, encoder, now.encoder.limit))
         if now.exceptions_in_logs:
-            encoder = now.encoder if now.settings.capture_content != "NO_CONTENT" else None
+            encoder = self._encoder_for(_MESSAGE) if now.settings.capture_content != "NO_CONTENT" else None
             attributes = errors.event_attributes(error, encoder, now.encoder.limit)
             self._emit(self._exception_event, SeverityNumber.WARN, attributes)
 

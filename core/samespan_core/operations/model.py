@@ -124,8 +124,6 @@ class ModelCall(ClientCall):
             self._update_agents(reasons)
             tokens = self._tokens or _NO_TOKENS
             self._count(tokens.input, tokens.output, 1, 0)
-        if self._has_details:
-            self._emit_details()
 
     def _update_agents(self, reasons: tuple[str, ...]) -> None:
         if (run := nearest_run(self)) is not None:
