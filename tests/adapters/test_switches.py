@@ -67,6 +67,15 @@ def test_an_unsupported_version_warns_once_and_later_instrumentors_still_load(tm
     assert "agentscope 1.0.21" in warning and 'pip install "agentscope>=2.0.4,<3"' in warning
 
 
+def test_an_adapter_that_does_not_load_costs_one_warning_and_no_other_adapter(tmp_path):
+    (tmp_path / "broken-1.dist-info").mkdir()
+    (tmp_path / "broken-1.dist-info" / "METADATA").write_text("Name: broken\nVersion: 1\n")
+    (tmp_path / "broken-1.dist-info" / "entry_points.txt").write_text("[samespan.adapters]\nbroken = gone:A")
+    result = python(f"import samespan; samespan.instrument(); {LIST_INSTRUMENTED}", PYTHONPATH=str(tmp_path))
+    assert result.stdout.split() == sorted(f"samespan_{name}" for name in installed())
+    assert result.stderr.count("The adapter gone:A did not load") == 1
+
+
 @pytest.mark.parametrize("framework", DISTRIBUTIONS)
 @pytest.mark.parametrize(("version", "problem"), [(None, "is not installed"), ("0.0.1", "cannot trace")])
 def test_a_one_liner_says_what_to_install(monkeypatch, framework, version, problem):
