@@ -16,10 +16,11 @@ from pathlib import Path
 from samespan_core.content.redaction import Redactor
 
 DATA = Path(__file__).with_name("redaction_data")
-KINDS = ("email", "phone", "card", "cn_id", "secret")
+KINDS = ("email", "phone", "card", "iban", "ssn", "cn_id", "secret")
 LANGUAGES = ("en", "zh")
-_LABEL = re.compile(r"⟦(\w+) (.+?)⟧")
-_FILLER = re.compile(r"‹(U?)(\d+)›")
+_LABEL = re.compile(r"⟦(\w+) (.+?)⟧", re.DOTALL)
+_FILLER = re.compile(r"‹([UH]?)(\d+)›")
+_WORDS = {"‹KEY›": "KEY", "‹NL›": "\n", "‹ESC›": "\x1b"}
 _MARKER = re.compile(r"\[REDACTED:\w+\]")
 
 
@@ -34,6 +35,8 @@ def read_lines(name: str) -> Iterator[Line]:
     chance = random.Random(0)
 
     def fill(found: re.Match[str]) -> str:
+        if found[1] == "H":
+            return "".join(chance.choices("0123456789abcdef", k=int(found[2])))
         alphabet = string.digits + (string.ascii_uppercase if found[1] else string.ascii_letters)
         return "FAKE" + "".join(chance.choices(alphabet, k=int(found[2]) - 4))
 
@@ -42,7 +45,9 @@ def read_lines(name: str) -> Iterator[Line]:
         if source.startswith("## "):
             language = source[3:]
             continue
-        pieces = _LABEL.split(_FILLER.sub(fill, source).replace("‹KEY›", "KEY"))
+        for notation, meaning in _WORDS.items():
+            source = source.replace(notation, meaning)
+        pieces = _LABEL.split(_FILLER.sub(fill, source))
         line = Line(language, pieces[0])
         for kind, value, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
             line.labels.append((kind, range(len(line.text), len(line.text) + len(value))))
@@ -51,7 +56,7 @@ def read_lines(name: str) -> Iterator[Line]:
 
 
 def replaced_stretches(text: str, redacted: str) -> list[range]:
-    aligned = re.fullmatch("(.+?)".join(map(re.escape, _MARKER.split(redacted))), text)
+    aligned = re.fullmatch("(.+?)".join(map(re.escape, _MARKER.split(redacted))), text, re.DOTALL)
     if aligned is None:
         raise ValueError(f"more than the matches changed: {redacted!r}")
     return [range(*span) for span in aligned.regs[1:]]
