@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from samespan_core.content import bounds
 from samespan_core.content.cache import Cache, Entry
 from samespan_core.content.parts import Converter
-from samespan_core.content.redaction import Redactor, clean_text, clean_value
+from samespan_core.content.redaction import Redactor, clean_text, clean_value, with_blob_limit
 
 if TYPE_CHECKING:
     from samespan_core.base.messages import Document, Message, ToolDefinition
@@ -28,9 +28,8 @@ class Encoder:
 
     def __init__(self, redactor: Redactor, limit: int, max_blob_bytes: int = 0) -> None:
         self.limit = limit
-        self._max_blob_bytes = max_blob_bytes
-        self._redactor = redactor
-        self._converter = Converter(redactor, limit)
+        self._redactor = with_blob_limit(redactor, max_blob_bytes)
+        self._converter = Converter(self._redactor, limit)
         self._cache = Cache()
 
     def input_messages(self, messages: Sequence["Message"]) -> Encoded:

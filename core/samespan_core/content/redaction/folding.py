@@ -19,7 +19,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 # An escaped line break turns into vertical tabs: it ends a word, but not the quoted string around it.
 _ESCAPED_SPACE = (("\\n", "\v\v"), ("\\r", "\v\v"), ("\\t", "\t\t"))
 _ESCAPED_WORDS = tuple(
-    (word.encode("unicode_escape").decode(), word.center(6 * len(word)))
+    (word.encode("unicode_escape").decode(), word.rjust(6 * len(word)))
     for word in (*CHINESE_SECRET_NAMES, "：", "是", "为")
 )
 _ESCAPED_CHARACTER = re.compile(r"\\u[0-9a-fA-F]{4}")

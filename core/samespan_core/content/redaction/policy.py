@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from samespan_core.content.redaction.names import OwnNames, squash
+from samespan_core.content.redaction.names import CustomKeys, normalize_name
 
-KINDS = ("email", "phone", "card", "cn_id", "secret")
+KINDS = ("email", "phone", "card", "iban", "ssn", "cn_id", "secret")
 REPLACEMENTS = ("marker", "mask", "hash")
 ARGUMENT_ACTIONS = ("hash", "drop")
 EVERY_TOOL = "*"
@@ -15,16 +15,22 @@ _MIN_HASH_KEY_BYTES = 16
 
 @dataclass(frozen=True, slots=True)
 class Policy:
+    """What to find and what to put in its place. The default finds nothing."""
+
     kinds: frozenset[str] = frozenset()
     patterns: tuple[tuple[str, re.Pattern[str]], ...] = ()
-    keys: OwnNames | None = None
+    keys: CustomKeys | None = None
     function: Callable[[str], str] | None = None
     replace: str = "marker"
     hash_key: bytes = field(default=b"", repr=False)
     tool_arguments: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    max_blob_bytes: int | None = None
+    """The size of the largest inline media to keep. None leaves media as text."""
+    is_custom: bool = False
+    """Whether it has patterns or a function of the user's, which must see every string, and see it whole."""
 
     def argument_rules(self, tool_name: str) -> dict[str, str]:
-        """The action for each squashed argument name. A tool's own rule beats one for every tool."""
+        """The action for each normalized argument name. A tool's own rule beats one for every tool."""
         return {**self.tool_arguments.get(EVERY_TOOL, {}), **self.tool_arguments.get(tool_name, {})}
 
 
@@ -43,14 +49,16 @@ def build_policy(
         raise ValueError(f"replace must be one of {', '.join(REPLACEMENTS)}, not {replace!r}")
     rules = _tool_arguments(tool_arguments)
     hashes = replace == "hash" or any("hash" in actions.values() for actions in rules.values())
+    compiled = _patterns(patterns)
     return Policy(
         kinds=_kinds(kinds),
-        patterns=_patterns(patterns),
+        patterns=compiled,
         keys=_keys(keys),
         function=function,
         replace=replace,
         hash_key=_hash_key(hash_key) if hashes or hash_key is not None else b"",
         tool_arguments=rules,
+        is_custom=bool(compiled) or function is not None,
     )
 
 
@@ -88,17 +96,19 @@ def _patterns(patterns: object) -> tuple[tuple[str, re.Pattern[str]], ...]:
 
 
 def _is_name(name: object) -> bool:
-    return isinstance(name, str) and len(name) <= 100 and bool(squash(name))
+    return isinstance(name, str) and len(name) <= 100 and bool(normalize_name(name))
 
 
-def _keys(keys: object) -> OwnNames | None:
+def _keys(keys: object) -> CustomKeys | None:
     if keys is None:
         return None
     if isinstance(keys, Iterable) and not isinstance(keys, str):
         names = list(keys)
         if all(map(_is_name, names)):
-            return OwnNames.of(names) if names else None
-    raise ValueError("keys must be a list of names of 1 to 100 characters, as in ['iban', 'home_address']")
+            return CustomKeys.of(names) if names else None
+    raise ValueError(
+        "keys must be a list of names of 1 to 100 characters, as in ['passport', 'home_address']"
+    )
 
 
 def _hash_key(hash_key: object) -> bytes:
@@ -126,5 +136,5 @@ def _tool_arguments(tool_arguments: object) -> dict[str, dict[str, str]]:
             raise ValueError(problem)
         if not all(_is_name(name) and action in ARGUMENT_ACTIONS for name, action in actions.items()):
             raise ValueError(f"{problem}, not {actions!r}")
-        rules[tool] = {squash(name): action for name, action in actions.items()}
+        rules[tool] = {normalize_name(name): action for name, action in actions.items()}
     return rules

@@ -1,14 +1,13 @@
 """The public `Redactor`, and the three ways in which the core applies one."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NoReturn
 
 from samespan_core.content.redaction.policy import KINDS, Policy, build_policy
-from samespan_core.content.redaction.text import redact
+from samespan_core.content.redaction.text import NO_LIMIT, redact
 from samespan_core.content.redaction.values import Walk, clean_named_arguments
-
-_NO_LIMIT = 2**62
 
 
 class Redactor:
@@ -16,7 +15,7 @@ class Redactor:
 
     Args:
         kinds: The built-in kinds to find, as a list or a comma-separated string, or "none".
-            They are email, phone, card, cn_id and secret.
+            They are email, phone, card, iban, ssn, cn_id and secret.
         patterns: More to find: a name for the marker, and its regular expression.
         keys: More keys whose values are secret. Case, spaces, "_" and "-" do not count.
         function: Gets each string after the patterns, and returns the string to export.
@@ -47,10 +46,10 @@ class Redactor:
         object.__setattr__(self, "_policy", policy)
 
     def redact(self, text: str) -> str:
-        """Return `text` as it would be exported, before any truncation."""
+        """Return `text` with each match replaced."""
         if not isinstance(text, str):
             raise TypeError(f"text must be a str, not {type(text).__name__}")
-        return redact(text, self._policy, _NO_LIMIT)
+        return redact(text, self._policy, NO_LIMIT)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Redactor is immutable: make a new one")
@@ -63,7 +62,7 @@ class Redactor:
         policy = self._policy
         shown = {
             "patterns": [name for name, _ in policy.patterns],
-            "keys": policy.keys and sorted(policy.keys.squashed),
+            "keys": policy.keys and sorted(policy.keys.names),
             "function": policy.function and ...,
             "replace": policy.replace,
             "tool_arguments": policy.tool_arguments,
@@ -71,6 +70,13 @@ class Redactor:
         kinds = [kind for kind in KINDS if kind in policy.kinds]
         rest = "".join(f", {name}={value!r}" for name, value in shown.items() if value)
         return f"Redactor(kinds={kinds!r}{rest})"
+
+
+def with_blob_limit(redactor: Redactor, max_blob_bytes: int) -> Redactor:
+    """A copy of `redactor` that also replaces any larger inline media with a marker."""
+    copy = Redactor()
+    object.__setattr__(copy, "_policy", dataclasses.replace(redactor._policy, max_blob_bytes=max_blob_bytes))
+    return copy
 
 
 def clean_text(text: str, redactor: Redactor, limit: int) -> str:

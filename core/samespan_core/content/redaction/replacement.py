@@ -2,6 +2,8 @@
 
 import hmac
 
+from samespan_core.content.redaction import iban
+from samespan_core.content.redaction.decoding import decoded_value
 from samespan_core.content.redaction.folding import fold_unusual
 from samespan_core.content.redaction.numbers import NUMBER_KINDS, digits_of
 from samespan_core.content.redaction.policy import Policy
@@ -17,8 +19,10 @@ def keyed_hash(kind: str, value: str, key: bytes) -> str:
 
 
 def replacement(kind: str, value: str, policy: Policy) -> str:
+    if policy.replace != "marker" and (kind == "email" or kind in NUMBER_KINDS):
+        value = decoded_value(value)
     if policy.replace == "hash":
-        return keyed_hash(kind, _one_spelling(kind, value), policy.hash_key)
+        return keyed_hash(kind, _canonical(kind, value), policy.hash_key)
     if policy.replace == "mask":
         if kind == "email" and "@" in value:
             local, _, domain = value.rpartition("@")
@@ -28,9 +32,11 @@ def replacement(kind: str, value: str, policy: Policy) -> str:
     return marker(kind)
 
 
-def _one_spelling(kind: str, value: str) -> str:
+def _canonical(kind: str, value: str) -> str:
     if kind == "email":
-        return fold_unusual(value).replace("%40", "@").lower()
+        return fold_unusual(value).lower()
+    if kind == "iban":
+        return iban.compact(fold_unusual(value))
     if kind not in NUMBER_KINDS:
         return value
     digits = digits_of(fold_unusual(value))

@@ -1,6 +1,8 @@
 """Redacts one string: find, merge, replace."""
 
-from samespan_core.content.redaction import assignments, emails, numbers, tokens
+from functools import partial
+
+from samespan_core.content.redaction import assignments, decoding, emails, media, numbers, positions, tokens
 from samespan_core.content.redaction.folding import (
     UNUSUAL,
     Hit,
@@ -10,29 +12,35 @@ from samespan_core.content.redaction.folding import (
     lower,
     without_surrogates,
 )
-from samespan_core.content.redaction.names import CHINESE_SECRET_NAMES, SECRET_STEMS
+from samespan_core.content.redaction.names import CHINESE_SECRET_NAMES, SECRET_STEMS, SETTING_STEMS
 from samespan_core.content.redaction.policy import Policy
 from samespan_core.content.redaction.replacement import marker, replacement
 
 # No built-in finder reads further ahead than this to tell where a match starts or ends. So the
 # beginning of a text has the same matches as the whole, except in its last _LOOKAHEAD characters.
 _LOOKAHEAD = 2048
-_ALL_STEMS = SECRET_STEMS + CHINESE_SECRET_NAMES
+NO_LIMIT = 2**62
+# The stems to look for, by whether a text is ASCII and whether it has a `=` or `:`.
+_STEMS = [(stems, stems + SETTING_STEMS) for stems in (SECRET_STEMS + CHINESE_SECRET_NAMES, SECRET_STEMS)]
 
 
 def redact(text: str, policy: Policy, limit: int) -> str:
     """The redacted text, or a prefix of it that is longer than `limit`."""
     if type(text) is not str:
         text = str.__str__(text)
-    size = limit + 2 * _LOOKAHEAD
     # How far the user's own patterns and function look ahead is unknown: they get the whole text.
-    if len(text) > size and not policy.patterns and policy.function is None:
-        while size < len(text):
-            prefix = _redact_up_to(text[:size], policy, size - _LOOKAHEAD)
-            if len(prefix) > limit:
-                return prefix
-            size *= 2
-    text = _redact_up_to(text, policy, len(text))
+    size = NO_LIMIT if policy.is_custom else limit + 2 * _LOOKAHEAD
+    while True:
+        head, has_blobs = text[: size + 1], False
+        if policy.max_blob_bytes is not None and media.may_hold_media(head):
+            head = media.without_media(text, policy.max_blob_bytes, size + 1)[: size + 1]
+            has_blobs = policy.max_blob_bytes > 0
+        is_whole = len(head) <= size
+        head = _redact_up_to(head, policy, size if is_whole else size - _LOOKAHEAD, has_blobs)
+        if is_whole or len(head) > limit:
+            break
+        size *= 2
+    text = head
     if policy.function is None:
         return text
     result = policy.function(text)
@@ -41,57 +49,66 @@ def redact(text: str, policy: Policy, limit: int) -> str:
     return without_surrogates(str.__str__(result))
 
 
-def _redact_up_to(text: str, policy: Policy, stop: int) -> str:
+def _redact_up_to(text: str, policy: Policy, stop: int, has_blobs: bool) -> str:
     folded = text
     if not text.isascii() and UNUSUAL.search(text):
         text = without_surrogates(text)
         folded = fold_unusual(text)
-    if "\\" in folded:
-        folded = fold_escapes(folded)
-    if "[REDACTED:" in folded:
-        folded = fold_markers(folded)
-    hits = _find(folded, policy.kinds)
-    if policy.keys is not None:
-        # An own key may itself be written in escapes, which folding has blanked.
-        for view in {folded, text}:
-            assignments.find_own_keys(view, lower(view), policy.keys, hits)
-    for name, pattern in policy.patterns:
-        hits.extend((*found.span(), name) for found in pattern.finditer(text) if found[0])
+    if ("\x1b" in folded or "\\" in folded) and decoding.has_colour_codes(folded):
+        plain = decoding.without_colour_codes(folded)
+        hits = plain.in_source(_find_also_decoded(plain.text, policy))
+    else:
+        hits = _find_also_decoded(folded, policy) if "%" in folded else _find(folded, policy)
+    if policy.patterns:
+        for name, pattern in policy.patterns:
+            hits.extend((*found.span(), name) for found in pattern.finditer(text) if found[0])
+    if has_blobs and hits:
+        hits = media.outside_base64(text, hits)
     return _replace(text, hits, policy, stop) if hits else text[:stop]
 
 
-def _find(text: str, kinds: frozenset[str]) -> list[Hit]:
+def _find_also_decoded(text: str, policy: Policy) -> list[Hit]:
+    """The text itself is read too, because decoding would split a password at its `%20`."""
+    return _find(text, policy) + decoding.find_in_escaped_words(text, partial(_find, policy=policy))
+
+
+def _find(source: str, policy: Policy) -> list[Hit]:
     """Run the built-in finders, each behind a substring test that most text fails."""
     hits: list[Hit] = []
+    kinds = policy.kinds
+    text = fold_escapes(source) if "\\" in source else source
+    if "[" in text and "[REDACTED:" in text:
+        text = fold_markers(text)
     narrow = text.encode("ascii", "replace")
     if "secret" in kinds:
         shape = narrow.translate(tokens.TOKEN_SHAPE)
         if shape.find(tokens.SHORTEST_TOKEN) >= 0:
             tokens.find_tokens(text, shape, hits)
-        if "-----BEGIN" in text:
+        if "-" in text and "-----BEGIN" in text:
             tokens.find_private_keys(text, hits)
-        if "@" in text:
-            tokens.find_url_passwords(text, hits)
         lowered = lower(text)
         if "bearer" in lowered:
             tokens.find_bearer_tokens(text, lowered, hits)
-        for clue, pattern in tokens.PLACES:
-            if clue in lowered:
-                hits.extend((*found.span(1), "secret") for found in pattern.finditer(lowered))
-        for stem in SECRET_STEMS if text.isascii() else _ALL_STEMS:
+        positions.find_positional_secrets(text, lowered, hits)
+        for stem in _STEMS[text.isascii()]["=" in text or ":" in text]:
             if stem in lowered:
                 assignments.find_labelled_secrets(text, lowered, stem, hits)
-    if ("@" in text or "%40" in text) and "email" in kinds:
+    if "email" in kinds and ("@" in text or (("(" in text or "[" in text) and emails.has_spelled_at(text))):
         emails.find_emails(text, hits)
     shape = narrow.translate(numbers.DIGIT_SHAPE)
     if shape.find(b"00") >= 0:
         numbers.find_numbers(text, shape, kinds, hits)
+    if policy.keys is not None:
+        # A key may itself be written in escapes, which folding has blanked.
+        for view in {text, source}:
+            assignments.find_custom_keys(view, lower(view), policy.keys, hits)
     return hits
 
 
 def _replace(text: str, hits: list[Hit], policy: Policy, stop: int) -> str:
     """Replace the hits in `text[:stop]`. Overlapping ones become one, named after the first."""
-    hits.sort(key=lambda hit: (hit[0], -hit[1]))
+    if len(hits) > 1:
+        hits.sort(key=lambda hit: (hit[0], -hit[1]))
     pieces = []
     done = index = 0
     while index < len(hits):
@@ -108,8 +125,8 @@ def _replace(text: str, hits: list[Hit], policy: Policy, stop: int) -> str:
             break
         pieces.append(text[done:start])
         # A mask for one kind could leave another one showing.
-        masks_two = mixed and policy.replace == "mask"
-        pieces.append(marker(kind) if masks_two else replacement(kind, text[start:end], policy))
+        is_marker = policy.replace == "marker" or (mixed and policy.replace == "mask")
+        pieces.append(marker(kind) if is_marker else replacement(kind, text[start:end], policy))
         done = end
     pieces.append(text[done:stop])
     return "".join(pieces)

@@ -1,4 +1,4 @@
-"""Finds secrets that are known by their form: API keys, JWTs, private keys, and parts of URLs."""
+"""Finds secrets that are known by their form: API keys, JWTs, private keys and bearer tokens."""
 
 import re
 import string
@@ -22,6 +22,8 @@ _TOKEN = re.compile(
       | (?:hf_|gsk_|npm_|r8_|xai-|pplx-)[A-Za-z0-9]{30,}+
       | (?:lsv2_(?:pt|sk)_|tvly-|nvapi-|pypi-AgE)[\w-]{24,}+
       | (?<=[0-9]{8}:)AA[\w-]{33}                           # Telegram
+      | hv[sb]\.[\w-]{24,}+ | do[po]_v1_[0-9a-f]{64}        # Vault, DigitalOcean
+      | shp(?:at|ss)_[0-9a-f]{32}                           # Shopify
       | SG\.[\w-]{22}\.[\w-]{30,}+                          # SendGrid
       | (?<![_-])eyJ(?:[\w-]{8,1000}+\.[\w-]{2}|[\w-]{1001})[\w-]*+(?:\.{1,2}[\w-]++){0,4}+   # JWT
     )""",
@@ -34,36 +36,22 @@ _PRIVATE_KEY = re.compile(
         (?P<last>.{0,400}?-----END[A-Z0-9 ]{0,40}-----|\s{1,4}[\w+/=]{1,31}+\s{0,4}\Z)?""",
     re.ASCII | re.VERBOSE | re.DOTALL,
 )
-_URL_PASSWORD = re.compile(
-    r"""://[^\s:/?#"<>\[]{0,128}+:(?![0-9]{1,5}[/?#,]|\[REDACTED_)([^\s"<>]{1,256}?)@(?![^\s/"'<>,?]{0,64}@)"""
-)
-_URL_SIGNATURE = re.compile(r"[?&;](?:x-[a-z]{2,8}-)?sig(?:nature)?=([\w%+/=.~-]{16,}+)", re.ASCII)
-_WEBHOOK = re.compile(r"hooks\.slack\.com/services/([a-z0-9/]{16,}+)")
-_USER_OPTION = re.compile(r""" (?:-u|--user) ["']?[\w.@-]{1,64}+:(?![$<{]|[0-9]{1,5}\s|//)([^\s"']++)""")
-# For each: what its text must hold, in lower case, and a pattern whose group is the secret.
-PLACES = (
-    ("sig=", _URL_SIGNATURE),
-    ("signature=", _URL_SIGNATURE),
-    ("hooks.", _WEBHOOK),
-    ("curl ", _USER_OPTION),
-)
-_BEARER = re.compile(r"bearer[ \t]{1,8}([\w.~+/=-]{6,}+)", re.ASCII)
+_BEARER = re.compile(r"bearer[ \t]{1,8}(?!\w{1,64}=\W)([\w.~+/=-]{6,}+)", re.ASCII)
 _WORDS = re.compile(r"[A-Z]?[a-z]{1,19}(?:[-/][a-z]{1,19}){0,3}")
 
 
 def find_tokens(text: str, shape: bytes, hits: list[Hit]) -> None:
     for run in _TOKEN_RUN.finditer(shape):
-        hits.extend((*found.span(), "secret") for found in _TOKEN.finditer(text, *run.span()))
+        start, end = run.span()
+        while found := _TOKEN.search(text, start, end):
+            hits.append((*found.span(), "secret"))
+            start = found.end()
 
 
 def find_private_keys(text: str, hits: list[Hit]) -> None:
     for found in _PRIVATE_KEY.finditer(text):
         if found["body"] or found["last"]:
             hits.append((*found.span(), "secret"))
-
-
-def find_url_passwords(text: str, hits: list[Hit]) -> None:
-    hits.extend((*found.span(1), "secret") for found in _URL_PASSWORD.finditer(text))
 
 
 def find_bearer_tokens(text: str, lowered: str, hits: list[Hit]) -> None:

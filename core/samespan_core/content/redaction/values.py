@@ -1,36 +1,28 @@
 """Turns any value into redacted JSON data, in one bounded walk."""
 
+import base64
 import json
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
-from samespan_core.content.redaction.names import ends_with_phone_name, ends_with_secret_name, squash
-from samespan_core.content.redaction.numbers import could_be_phone
+from samespan_core.content.redaction import media
+from samespan_core.content.redaction.heuristics import looks_like
+from samespan_core.content.redaction.numbers import has_form_of
 from samespan_core.content.redaction.objects import Fields, Items, read
 from samespan_core.content.redaction.policy import Policy
 from samespan_core.content.redaction.replacement import keyed_hash, marker, replacement
+from samespan_core.content.redaction.roles import MEDIA_ROLES, names_secret, read_key, value_role
 from samespan_core.content.redaction.text import redact
 
 # Protobuf parsers refuse messages nested over 100 deep, and a level of structured content takes three.
 MAX_DEPTH = 24
-_SMALLEST_PHONE = 10**6
-_LONGEST_KEY = 200
-_LONG_TEXT = 1000
-_HASHED_STRUCTURE_CHARACTERS = 65536
-_SCHEMA_WORDS = ("type", "anyOf", "oneOf", "allOf", "$ref", "description", "title")
-_SCHEMA_SAMPLES = ("default", "const", "enum", "examples")
+_MIN_PHONE_NUMBER = 10**6
+_MIN_CARD_NUMBER = 10**12
+_MAX_KEY_LENGTH = 200
+_LONG_TEXT_LENGTH = 1000
+_MAX_HASHED_LENGTH = 65536
 _NO_REDACTION = Policy()
-
-
-@lru_cache(maxsize=1024)
-def _read_key(key: str) -> tuple[str, str | None]:
-    """A key's squashed spelling, and the kind of value that it announces."""
-    lowered = key.lower()
-    if ends_with_secret_name(lowered, len(lowered)):
-        return squash(key), "secret"
-    return squash(key), "phone" if ends_with_phone_name(lowered) else None
 
 
 class Walk:
@@ -43,38 +35,39 @@ class Walk:
     def __init__(self, policy: Policy, limit: int, argument_rules: Mapping[str, str] | None = None) -> None:
         self.room = max(limit, 0)
         self._policy = policy
+        self._max_blob_bytes = policy.max_blob_bytes or 0
         self._argument_rules = argument_rules or {}
         self._ancestors: list[int] = []
         # A long text may shrink to a marker and so use up no room, however often it is referred to.
         self._long_texts: dict[tuple[int, str | None], tuple[str, str]] = {}
         self._hashing: Walk | None = None
 
-    def clean(self, value: object, announced: str | None = None) -> Any:
-        """`announced` is what the value's key said of it: a kind, or a place in a JSON Schema."""
+    def clean(self, value: object, role: str | None = None) -> Any:
+        """`value` as redacted JSON data. `roles` says what a role is."""
         if type(value) is str:
-            return self._text(value, announced)
+            return self._text(value, role)
+        if role in MEDIA_ROLES and type(value) is bytes and 0 < len(value) <= self._max_blob_bytes:
+            return self._emit(base64.b64encode(value).decode())
         if id(value) in self._ancestors:
             return self._emit("<cycle>")
         is_too_deep = len(self._ancestors) >= MAX_DEPTH
         # Members that will not be shown use up no room, so copying them would escape the bound.
-        hides_members = is_too_deep or announced == "secret"
+        hides_members = is_too_deep or role == "secret"
         plain = read(value, 1 if hides_members else max(self.room, 0) + len(self._argument_rules) + 1)
         if isinstance(plain, str):
-            return self._text(plain, announced)
+            return self._text(plain, role)
         if plain is None or isinstance(plain, bool):
             self.room -= 4
             return plain
         if not isinstance(plain, Fields | Items):
-            return self._number(plain, announced)
-        if announced == "secret" and plain[0]:
+            return self._number(plain, role)
+        if role == "secret" and plain[0]:
             return self._emit(marker("secret"))
         if is_too_deep:
             return self._emit("<nested too deeply>")
         self._ancestors.append(id(value))
         self.room -= 1
-        cleaned = (
-            self._fields(plain, announced) if isinstance(plain, Fields) else self._items(plain, announced)
-        )
+        cleaned = self._fields(plain, role) if isinstance(plain, Fields) else self._items(plain, role)
         self._ancestors.pop()
         return cleaned
 
@@ -82,85 +75,92 @@ class Walk:
         self.room -= len(text) + 2
         return text
 
-    def _text(self, text: str, announced: str | None = None) -> str:
-        if len(text) < _LONG_TEXT:
-            return self._emit(self._redact(text, announced))
-        key = (id(text), announced)
+    def _text(self, text: str, role: str | None = None) -> str:
+        if len(text) < _LONG_TEXT_LENGTH:
+            text = self._redact(text, role) if role else redact(text, self._policy, max(self.room, 0))
+            self.room -= len(text) + 2
+            return text
+        key = (id(text), role)
         if key not in self._long_texts:
-            self._long_texts[key] = (text, self._redact(text, announced))
+            self._long_texts[key] = (text, self._redact(text, role))
         return self._emit(self._long_texts[key][1])
 
-    def _redact(self, text: str, announced: str | None) -> str:
-        if announced == "argument":
-            return keyed_hash(announced, text, self._policy.hash_key)
-        if (announced == "secret" and text) or (announced == "phone" and could_be_phone(text)):
-            return replacement(announced, text, self._policy)
+    def _redact(self, text: str, role: str | None) -> str:
+        if role == "argument":
+            return keyed_hash(role, text, self._policy.hash_key)
+        if role in ("possible_password", "possible_key") and looks_like(role, text[:_LONG_TEXT_LENGTH]):
+            role = "secret"
+        if (role == "secret" and text) or (role in ("phone", "ssn") and has_form_of(role, text)):
+            return replacement(role, text, self._policy)
+        if role in MEDIA_ROLES and self._policy.max_blob_bytes is not None:
+            blob = media.as_blob(text, in_block=role == "media block")
+            if blob and not blob.fits(text, self._max_blob_bytes):
+                return media.BLOB_MARKER
+            # A short one could still be a secret under a misleading key.
+            if blob and len(text) >= _LONG_TEXT_LENGTH:
+                return text
         return redact(text, self._policy, max(self.room, 0))
 
-    def _number(self, number: float, announced: str | None) -> float | str:
+    def _number(self, number: float, role: str | None) -> float | str:
         if isinstance(number, int):
             # Python refuses to print a very long integer, and OTLP holds only 64 bits.
             if (bits := number.bit_length()) > 63:
-                return self._text(str(number) if bits <= 2000 else f"<{bits}-bit integer>", announced)
+                return self._text(str(number) if bits <= 2000 else f"<{bits}-bit integer>", role)
         elif not math.isfinite(number):
             return self._emit(json.dumps(number))
         whole = number == int(number) and abs(number) < 2**63
-        if announced == "secret" or (whole and (abs(number) >= _SMALLEST_PHONE or self._policy.patterns)):
+        smallest = _MIN_CARD_NUMBER if role in ("figure", "media") else _MIN_PHONE_NUMBER
+        if role == "secret" or (whole and (abs(number) >= smallest or self._policy.patterns)):
             digits = str(int(number) if whole else number)
-            if (redacted := self._redact(digits, announced)) != digits:
+            if (redacted := self._redact(digits, role)) != digits:
                 return self._emit(redacted)
         self.room -= len(repr(number))
         return number
 
-    def _items(self, items: Items, announced: str | None) -> list[Any]:
+    def _items(self, items: Items, role: str | None) -> list[Any]:
         cleaned = []
+        item_role = role
         for item in items.values:
             if self.room < 0:
                 break
-            cleaned.append(self.clean(item, announced))
+            cleaned.append(self.clean(item, item_role))
             self.room -= 1
+            # In a header's pair and in a command's arguments, a value follows its name.
+            follows_name = items.ordered and role is None and names_secret(item, self._policy)
+            item_role = "possible_password" if follows_name else role
         return cleaned if items.ordered else sorted(cleaned, key=repr)
 
-    def _fields(self, fields: Fields, announced: str | None) -> dict[str, Any]:
+    def _fields(self, fields: Fields, role: str | None) -> dict[str, Any]:
         cleaned: dict[str, Any] = {}
+        policy = self._policy
         for raw_key, value in fields.pairs:
             if self.room < 0:
                 break
-            key = self._key_text(raw_key)
-            squashed, kind = _read_key(key[-_LONGEST_KEY:])
-            action = self._argument_rules.get(squashed)
+            text = raw_key if type(raw_key) is str else self._key_text(raw_key)
+            key = read_key(text[-_MAX_KEY_LENGTH:])
+            action = self._argument_rules.get(key.normalized)
             if action == "drop":
                 continue
-            name = self._text(key)
+            name = self._emit(text) if key.is_plain and not policy.is_custom else self._text(text)
             # Two keys can redact to one marker, and neither value may be lost.
             while name in cleaned:
                 name = f"{name} ({len(cleaned) + 1})"
             self.room -= 2
             if action == "hash":
                 cleaned[name] = self._hash(value)
+            elif key.role or role or policy.keys:
+                cleaned[name] = self.clean(value, value_role(key, value, fields, role, policy))
             else:
-                cleaned[name] = self.clean(value, self._announce(key, squashed, kind, value, announced))
+                cleaned[name] = self.clean(value)
         return cleaned
 
-    def _announce(
-        self, key: str, squashed: str, kind: str | None, value: object, outer: str | None
-    ) -> str | None:
-        if self._policy.keys is not None and squashed in self._policy.keys.squashed:
-            kind = "secret"
-        elif kind not in self._policy.kinds:
-            kind = None
-        # In a tool's schema, "password" names a parameter. Only its sample values are secret.
-        if kind == "secret" and outer == "properties" and _is_schema(value):
-            return "secret schema"
-        if outer == "secret schema" and key in _SCHEMA_SAMPLES:
-            return "secret"
-        return kind or ("properties" if key == "properties" else None)
-
     def _key_text(self, key: object) -> str:
-        if type(key) is str:
-            return key
         if type(key) is bytes:
-            return key[:_LONG_TEXT].decode(errors="replace") if len(key) <= _LONG_TEXT else "<bytes>"
+            return (
+                key[:_LONG_TEXT_LENGTH].decode(errors="replace")
+                if len(key) <= _LONG_TEXT_LENGTH
+                else "<bytes>"
+            )
         plain = read(key, 0)
         if isinstance(plain, str):
             return plain
@@ -174,15 +174,11 @@ class Walk:
         plain = value if type(value) is str else read(value, 0)
         if isinstance(plain, str):
             return self._text(plain, "argument")
-        self._hashing = self._hashing or Walk(_NO_REDACTION, _HASHED_STRUCTURE_CHARACTERS)
+        self._hashing = self._hashing or Walk(_NO_REDACTION, _MAX_HASHED_LENGTH)
         data = self._hashing.clean(value)
         if self._hashing.room < 0:
             return self._emit(marker("argument"))
         return self._text(json.dumps(data, sort_keys=True), "argument")
-
-
-def _is_schema(value: object) -> bool:
-    return type(value) is dict and any(word in value for word in _SCHEMA_WORDS)
 
 
 def clean_named_arguments(arguments: object, policy: Policy, limit: int, rules: Mapping[str, str]) -> Any:

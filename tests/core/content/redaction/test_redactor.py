@@ -123,7 +123,7 @@ def test_arguments_without_names_are_withheld_from_a_tool_with_rules(arguments):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"kinds": ["mail"]}, "kinds must be .* email, phone, card, cn_id, secret"),
+        ({"kinds": ["mail"]}, "kinds must be .* email, phone, card, iban, ssn, cn_id, secret"),
         ({"kinds": ""}, "kinds must be"),
         ({"kinds": None}, "kinds must be"),
         ({"patterns": ["a"]}, "patterns must map"),

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.redaction_quality import KINDS, LANGUAGES, score
-from samespan_core.content.redaction import Redactor, clean_text
+from samespan_core.content.redaction import Redactor, clean_text, with_blob_limit
 
 DEFAULT = Redactor()
 FAKE = "FAKE0fake1" * 4
@@ -30,6 +30,9 @@ FOUND_ANYWHERE = [
     ("card", "4242424242424242"),
     ("card", "4242 4242 4242 4242"),
     ("card", "3782 822463 10005"),
+    ("iban", "GB82 WEST 1234 5698 7654 32"),
+    ("iban", "FR1420041010050500013M02606"),
+    ("ssn", "536-90-4399"),
     ("cn_id", "11010519491231002X"),
     ("secret", f"sk-{FAKE}"),
     ("secret", f"ghp_{FAKE}"),
@@ -112,11 +115,18 @@ def test_bare_digits_are_a_phone_number_only_after_a_label(sentence):
         "password: ${DB_PASSWORD}",
         'input("Your password " + hint), and the password for this is wrong',
         "docker run -u app:app image",
+        "GB82 WEST 1234 5698 7654 33 fails its checksum, and XX82 WEST 1234 5698 7654 32 has no country",
+        "000-12-3456, 666-12-3456, 900-12-3456, 123-00-4567 and 123-45-0000 are never issued",
         "密码错误，请重新输入",
     ],
 )
 def test_look_alikes_are_left_alone(text):
     assert DEFAULT.redact(text) == text
+
+
+@pytest.mark.parametrize("number", ["536904399", "536 90 4399"])
+def test_an_ssn_without_hyphens_needs_a_label(number):
+    assert DEFAULT.redact(f"SSN: {number}, row {number}") == f"SSN: [REDACTED:ssn], row {number}"
 
 
 def test_a_mobile_number_is_found_in_a_numbered_list():
@@ -125,8 +135,8 @@ def test_a_mobile_number_is_found_in_a_numbered_list():
 
 def test_the_tuning_lines_do_not_get_worse():
     counts, mistakes = score("tuning")
-    assert sum(counts[language, f"{kind} found"] for language in LANGUAGES for kind in KINDS) >= 178, mistakes
-    assert sum(counts[language, "false alarms"] for language in LANGUAGES) <= 8, mistakes
+    assert sum(counts[language, f"{kind} found"] for language in LANGUAGES for kind in KINDS) >= 284, mistakes
+    assert sum(counts[language, "false alarms"] for language in LANGUAGES) <= 2, mistakes
 
 
 def test_a_lone_surrogate_is_replaced_even_with_no_kinds():
@@ -159,12 +169,17 @@ def test_a_huge_secret_does_not_hide_what_follows_it():
         "://a:",
         "token ",
         '"key":[',
+        '"token"=a(',
+        '"auth": "',
+        "%20",
+        "\x1b[1m1",
+        "data:a/b;",
         f"-----BEGIN {PEM}",
     ],
 )
 def test_repetitive_text_does_not_stall_the_scan(unit):
     text = unit * (400_000 // len(unit)) + "\n\nmail dana@example.com"
-    assert DEFAULT.redact(text).endswith("mail [REDACTED:email]")
+    assert clean_text(text, with_blob_limit(DEFAULT, 0), 10**6).endswith("mail [REDACTED:email]")
 
 
 PIECES = [
@@ -182,6 +197,11 @@ PIECES = [
         "\ud800",
         "\\n",
         "\\u5bc6",
+        "\x1b[1m",
+        "%20",
+        "%3D",
+        "mysql -p",
+        "_key",
     ),
     *"\\\"'=:{}[]()<>@+-. \n1a",
 ]

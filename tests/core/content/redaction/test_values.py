@@ -79,6 +79,7 @@ class Account(pydantic.BaseModel):
         ({"password": None, "token": "", "cookies": []}, {"password": None, "token": "", "cookies": []}),
         ([13812345678, 4242424242424242, 1741944413], ["[REDACTED:phone]", "[REDACTED:card]", 1741944413]),
         ({"mobile": "6465550143", "phone": "Pixel 9"}, {"mobile": "[REDACTED:phone]", "phone": "Pixel 9"}),
+        ({"ssn": "536904399", "id": "536904399"}, {"ssn": "[REDACTED:ssn]", "id": "536904399"}),
         ({"a@example.com": 1, "b@example.com": 2}, {"[REDACTED:email]": 1, "[REDACTED:email] (2)": 2}),
     ],
     ids=itertools.count(),
