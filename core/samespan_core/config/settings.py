@@ -12,7 +12,7 @@ from opentelemetry.trace import TracerProvider
 
 from samespan_core.base import guard
 from samespan_core.base.logs_api import LoggerProvider
-from samespan_core.content.redaction import Redactor
+from samespan_core.content.redaction import KINDS, Redactor
 
 Capture = Literal["NO_CONTENT", "SPAN_ONLY", "EVENT_ONLY", "SPAN_AND_EVENT"]
 
@@ -80,7 +80,7 @@ def _redactor(value: object) -> Redactor:
             return Redactor(value)
         except ValueError:
             pass
-    raise _NotAllowed("a Redactor, or none, or a comma-separated list of email, phone, card, cn_id, secret")
+    raise _NotAllowed(f"a Redactor, or none, or a comma-separated list of {', '.join(KINDS)}")
 
 
 _READERS: dict[str, Callable[[object], Any]] = {

@@ -1,5 +1,6 @@
 """Takes personal data and secrets out of content, and makes it safe to encode."""
 
+from samespan_core.content.redaction.policy import KINDS
 from samespan_core.content.redaction.redactor import (
     Redactor,
     clean_arguments,
@@ -8,4 +9,4 @@ from samespan_core.content.redaction.redactor import (
     with_blob_limit,
 )
 
-__all__ = ["Redactor", "clean_arguments", "clean_text", "clean_value", "with_blob_limit"]
+__all__ = ["KINDS", "Redactor", "clean_arguments", "clean_text", "clean_value", "with_blob_limit"]
