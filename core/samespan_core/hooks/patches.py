@@ -4,7 +4,7 @@ import inspect
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -86,12 +86,17 @@ class Patches:
         for name in filter(None, hook.owner.split(".")):
             if (owner := getattr(owner, name, _ABSENT)) is _ABSENT:
                 return _warn(hook, f"{hook.module}.{hook.owner}")
-        found = {name: inspect.getattr_static(owner, name, _ABSENT) for name in hook.names}
+        has_subclasses = isinstance(hook, Hook) and hook.subclasses
+        found = {}
         for name in hook.names:
-            if found[name] is _ABSENT:
-                del found[name]
+            # A method that only some subclasses have is declared by the first of them.
+            for member in _family(owner) if has_subclasses else [owner]:
+                if (function := inspect.getattr_static(member, name, _ABSENT)) is not _ABSENT:
+                    found[name] = function
+                    break
+            else:
                 _warn(hook, _full_name(hook, name))
-        if isinstance(hook, Hook) and hook.subclasses:
+        if isinstance(hook, Hook) and has_subclasses:
             return self._hook_family(hook, owner, found)
         for name, function in found.items():
             self._hook(hook, owner, name, function)
@@ -143,8 +148,8 @@ class Patches:
     def _hook_family(self, hook: Hook, base: type, declared: dict[str, Any]) -> None:
         def hook_class(member: type) -> None:
             for name, base_method in declared.items():
-                owner = next(parent for parent in member.__mro__ if name in vars(parent))
-                method = vars(owner)[name]
+                owner = next((parent for parent in member.__mro__ if name in vars(parent)), member)
+                method = vars(owner).get(name)
                 if self._is_hooked(method, hook):
                     # Also in a class that is a copy of another, as dataclass(slots=True) makes.
                     self._patched.setdefault(owner, {}).setdefault(name, False)
@@ -164,10 +169,16 @@ class Patches:
 
         original = vars(base).get("__init_subclass__") or classmethod(pass_on)
         self._put(base, "__init_subclass__", FunctionProxy(original, on_subclass, self._enabled))  # type: ignore[arg-type]
-        waiting = [base]
-        while waiting:
-            hook_class(member := waiting.pop())
-            waiting += type.__subclasses__(member)
+        for member in _family(base):
+            hook_class(member)
+
+
+def _family(base: type) -> Iterator[type]:
+    """A class and all that derive from it, the nearest and oldest first."""
+    members = [base]
+    for member in members:
+        yield member
+        members += type.__subclasses__(member)
 
 
 def _only_for(base: type, hook: Hook) -> Hook:

@@ -158,6 +158,19 @@ def test_subclasses_old_new_mixed_in_and_copied(hook, calls):
     assert vars(Base)["__init_subclass__"] is original and type(vars(Slotted)["create"]) is type(hook)
 
 
+async def test_a_method_that_only_some_subclasses_have(hook, calls):
+    with hooked(hook("Base.fetch", subclasses=True)):
+
+        class Sibling(Base):
+            create = Plain.create
+
+            async def fetch(self):
+                return "fetched too"
+
+        assert [await kind().fetch() for kind in (Client, Sibling)] == ["fetched", "fetched too"]
+    assert calls == ["Client", "Sibling"] and not hasattr(Base, "fetch")
+
+
 def test_a_base_without_a_subclass_hook_gets_and_loses_one(hook, calls):
     with hooked(hook("Plain.create", subclasses=True)):
         short_lived = type("Later", (Plain,), {"create": lambda self: None})
