@@ -1,82 +1,76 @@
 """The turns of AgentChat's agents."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 from opentelemetry.context import Context, create_key
 
-from samespan.autogen import reading
-from samespan.autogen.framework import AUTOGEN, AutoGenWatch, chosen, is_a
+from samespan.autogen import messages
+from samespan.autogen.classes import is_a, unless_default
+from samespan.autogen.errors import AutoGenReader
 from samespan_core.context.current import CURRENT
-from samespan_core.hooks.old import Args, Kwargs, Watch, argument, told_first
-from samespan_core.operations import AgentRun, running
+from samespan_core.hooks import Call, Observer, Progress, with_context
+from samespan_core.hooks.threads import carried_into_threads
+from samespan_core.operations import AgentRun
 
-_STREAM = create_key("samespan.autogen.stream")
+_STREAM_TURNS = create_key("samespan.autogen.stream_turns")
 
 
-class Turn(AgentRun):
+class Turn(AutoGenReader[AgentRun]):
+    """Reads `on_messages` and `on_messages_stream`, of which each may call the other."""
+
     offered_tools: Sequence[Any] = ()
     """What the latest model call could choose from. Asking a workbench again may be a round trip."""
     handed_off = False
 
-
-def open_turn(agent: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    # Each of on_messages and on_messages_stream may call the other.
-    if running(Turn, agent):
-        return None
-    name, description = chosen(agent, "name"), chosen(agent, "description")
-    if is_a(agent, "MessageFilterAgent"):
-        if name == agent._wrapped_agent.name:
-            return None
-        description = None
-    response_class = sys.modules["autogen_agentchat.base._chat_agent"].Response
-    stream: _Stream | None = CURRENT.get().get(_STREAM)  # type: ignore[assignment]
-    turn = Turn(AUTOGEN, name, description=description, source=agent)
-    if stream is not None and stream.turn is None:
-        stream.turn = turn
-    return _TurnWatch(turn, argument(args, kwargs, 0, "messages"), response_class)
-
-
-class _TurnWatch(AutoGenWatch[Turn]):
-    def __init__(self, turn: Turn, messages: Any, response_class: Any) -> None:
-        super().__init__(turn)
-        self._messages, self._response_class = messages, response_class
+    def start(self, call: Call) -> AgentRun | None:
+        agent = call.instance
+        name, description = unless_default(agent, "name"), unless_default(agent, "description")
+        if is_a(agent, "MessageFilterAgent"):
+            if name == agent._wrapped_agent.name:
+                return None
+            description = None
+        return AgentRun(call.framework, name, description=description)
 
     def on_start(self) -> None:
-        self.operation.record_input(reading.task(self._messages, self.operation.name))
+        turns: Any = CURRENT.get().get(_STREAM_TURNS)
+        if turns is not None and not turns:
+            turns.append(self.operation)
 
-    def on_item(self, item: Any) -> None:
-        if isinstance(item, self._response_class):
-            # Consumers leave the stream here, and a team passes the turn on before it reads further.
-            self.on_result(item)
-            self.operation.end()
+    def read_input(self, call: Call) -> None:
+        self.operation.record_input(messages.task(call["messages"], self.operation.name))
+
+    def on_item(self, item: Any) -> Progress:
+        # Consumers leave the stream at the response, and a team passes the turn on before it reads further.
+        return Progress.FINAL if is_a(item, "Response") else Progress.SKIP_CLASS
 
     def on_result(self, result: Any) -> None:
-        if isinstance(result, self._response_class):
-            self.operation.record_output(reading.answer(result.chat_message))
+        if self.operation.wants_content and is_a(result, "Response"):
+            self.operation.record_output(messages.answer(result.chat_message))
 
 
-def open_stream(agent: Any, args: Args, kwargs: Kwargs) -> Watch:
-    return _Stream()
+class StreamObserver(Observer):
+    """Ends the turn with `run_stream`, which leaves its inner generator to the garbage collector."""
 
-
-class _Stream(Watch):
-    """Closing `run_stream` leaves the inner generator to the garbage collector, so this ends the turn."""
-
-    turn: Turn | None = None
-
-    def __init__(self) -> None:
-        self.context = Context({**CURRENT.get(), _STREAM: self})
+    def on_start(self) -> None:
+        self._turns: list[AgentRun] = []
+        self.context = Context({**CURRENT.get(), _STREAM_TURNS: self._turns})
 
     def on_end(self) -> None:
-        self.context = None
-        if self.turn is not None:
-            self.turn.cancel()
+        if self._turns:
+            self._turns[0].cancel()
 
 
-@told_first
-def rounds_used_up(instance: Any, args: Args, kwargs: Kwargs) -> None:
-    """The model was still calling tools. With the default of one round, that is how a turn normally ends."""
-    if (turn := running(Turn)) and getattr(turn.source, "_max_tool_iterations", 1) > 1:
-        turn.outcome = "limit"
+def has_several_rounds(call: Call) -> bool:
+    """Whether running out of tool rounds is a limit. With the default of one, it is a turn's normal end."""
+    turn = Turn.running()
+    return turn is not None and getattr(turn.call.instance, "_max_tool_iterations", 1) > 1
+
+
+def mark_limit(call: Call) -> None:
+    if turn := Turn.running():
+        turn.operation.outcome = "limit"
+
+
+def carry_into_input_thread(call: Call) -> Observer | None:
+    return None if call.instance._is_async else with_context(call, carried_into_threads(CURRENT.get()))

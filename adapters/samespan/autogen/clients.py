@@ -7,26 +7,27 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from samespan.autogen.framework import is_a
+from samespan.autogen.classes import CLASSES, is_a
 
-# A subclass comes before its base.
-_PROVIDERS = (
-    ("AzureOpenAIChatCompletionClient", "azure"),
-    ("BaseOpenAIChatCompletionClient", "openai"),
-    ("AnthropicBedrockChatCompletionClient", "bedrock"),
-    ("BaseAnthropicChatCompletionClient", "anthropic"),
-    ("BaseOllamaChatCompletionClient", "ollama"),
-    ("AzureAIChatCompletionClient", "azureai"),
-)
+_PROVIDERS = {
+    "AzureOpenAIChatCompletionClient": "azure",
+    "BaseOpenAIChatCompletionClient": "openai",
+    "AnthropicBedrockChatCompletionClient": "bedrock",
+    "BaseAnthropicChatCompletionClient": "anthropic",
+    "BaseOllamaChatCompletionClient": "ollama",
+    "AzureAIChatCompletionClient": "azureai",
+}
 _MODEL_FIELDS = ("model", "model_name", "_model", "_model_name")
-_MOST_WRAPPERS = 8
+MAX_WRAPPERS = 8
 # The search for a held client runs on each call, beside what may be a large cache.
-_DEEPEST, _WIDEST = 3, 3
+MAX_DEPTH, MAX_MEMBERS = 3, 3
 _SCALARS = frozenset((str, int, float, bool, type(None)))
-_ROTATIONS: tuple[type, ...] = (itertools.cycle, type(iter([])), type(iter(())))
+_ITERATORS: tuple[type, ...] = (itertools.cycle, type(iter([])), type(iter(())))
 
 
 class Target(NamedTuple):
+    """The model that a call asks, where it is, and with which settings."""
+
     model: str | None
     provider: str | None
     url: object
@@ -37,7 +38,9 @@ def target(client: Any, overrides: object) -> Target:
     parameters = getattr(client, "_create_args", None)
     if not isinstance(parameters, dict):
         parameters = {}
-    provider = next((name for kind, name in _PROVIDERS if is_a(client, kind)), None) if parameters else None
+    provider = (
+        next(filter(None, map(_PROVIDERS.get, CLASSES.names(type(client)))), None) if parameters else None
+    )
     if overrides and isinstance(overrides, Mapping):
         parameters = {**parameters, **overrides}
     model = parameters.get("model")
@@ -48,7 +51,7 @@ def target(client: Any, overrides: object) -> Target:
 
 def held_client(client: Any) -> Any:
     """The first other client among this one's attributes: the mark of a cache, a router or a retrier."""
-    return _first_client(tuple(vars(client).values()), _DEEPEST)
+    return _first_client(tuple(vars(client).values()), MAX_DEPTH)
 
 
 def _first_client(values: Iterable[Any], depth: int) -> Any:
@@ -57,27 +60,27 @@ def _first_client(values: Iterable[Any], depth: int) -> Any:
             continue
         if is_a(value, "ChatCompletionClient"):
             return value
-        members = tuple(itertools.islice(_members(value), _WIDEST)) if depth else ()
+        members = tuple(itertools.islice(_members(value), MAX_MEMBERS)) if depth else ()
         if members and (found := _first_client(members, depth - 1)) is not None:
             return found
     return None
 
 
 def _members(value: Any) -> Iterable[Any]:
-    """Runs none of the program's code, and advances no iterator."""
+    """What a container holds, found without running the program's code or advancing an iterator."""
     kind = type(value)
     if issubclass(kind, dict):
         return dict.values(value)
     if kind in (list, tuple, deque, set):
         return value  # type: ignore[no-any-return]
-    if kind in _ROTATIONS or issubclass(kind, tuple) or dataclasses.is_dataclass(kind):
+    if kind in _ITERATORS or issubclass(kind, tuple) or dataclasses.is_dataclass(kind):
         return [member for member in gc.get_referents(value) if member is not kind]
     return ()
 
 
-def answering(client: Any) -> Any:
+def default_client(client: Any) -> Any:
     """The client whose model is meant when this one answers by itself."""
-    for _ in range(_MOST_WRAPPERS):
+    for _ in range(MAX_WRAPPERS):
         if reaches_provider(client) or (held := held_client(client)) is None:
             break
         if _named_model(client) not in (None, target(held, None).model):
@@ -87,6 +90,7 @@ def answering(client: Any) -> Any:
 
 
 def reaches_provider(client: Any) -> bool:
+    """Whether this is one of AutoGen's clients for a provider's API, or a subclass."""
     return "_create_args" in vars(client)
 
 

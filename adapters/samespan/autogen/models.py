@@ -5,225 +5,220 @@ from typing import Any
 
 from opentelemetry.context import Context, create_key
 
-from samespan.autogen import clients, reading
+from samespan.autogen import clients, messages
 from samespan.autogen.agents import Turn
-from samespan.autogen.framework import AUTOGEN, AutoGenWatch, is_a, is_overridden
+from samespan.autogen.classes import is_a, is_overridden
+from samespan.autogen.errors import AutoGenReader
 from samespan_core.context.current import CURRENT, OPERATION
-from samespan_core.hooks.old import Args, Kwargs, Watch, argument
-from samespan_core.operations import ModelCall, Tokens, running
+from samespan_core.hooks import Call, Observer, Progress
+from samespan_core.operations import ModelCall, Tokens
 
 _WRAPPER = create_key("samespan.autogen.wrapper")
 _OVERRIDE = create_key("samespan.autogen.override")
 
 
-def open_call(stream: bool, client: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    context = CURRENT.get()
-    # An override may be calling its base class, maybe with other messages.
-    override: _Override | None = context.get(_OVERRIDE)  # type: ignore[assignment]
-    if override is not None and override.is_calling(client, context):
-        return override.ask(stream, args, kwargs)
-    if call := running(ModelCall, client):
-        _record_input(call, args, kwargs)
+def read_call(call: Call) -> Observer | None:
+    """Choose the reader for a call of `create` or `create_stream`."""
+    client, context = call.instance, CURRENT.get()
+    override: Any = context.get(_OVERRIDE)
+    if override and override.client is client and override.operation is context.get(OPERATION):
+        return override.read_base_call(call)  # type: ignore[no-any-return]
+    if outer := _ClientCall.running(client):
+        _record_input(outer.operation, call)
         return None
-    # A call without tools may be a side errand, such as a summary of the history.
-    if (tools := kwargs.get("tools")) and (turn := running(Turn)):
+    # A call without tools may be for something else, such as a summary of the history.
+    if (tools := call.get("tools")) and (turn := Turn.running()):
         turn.offered_tools = _reusable(tools)
-    wrapper: _Wrapper | None = context.get(_WRAPPER)  # type: ignore[assignment]
-    kind: type = type(client)
+    wrapper: Any = context.get(_WRAPPER)
     reaches_provider = clients.reaches_provider(client)
-    overridden = is_overridden(kind, "create_stream" if stream else "create")
-    if wrapper is not None and wrapper.client is client:
-        if not reaches_provider:
-            return None
-    elif (overridden or not reaches_provider) and clients.held_client(client) is not None:
-        if wrapper is not None:
-            wrapper.silent = True
-        return _Wrapper(client, stream, args, kwargs)
+    is_reentry = wrapper is not None and wrapper.client is client
+    if is_reentry and not reaches_provider:
+        return None
     if wrapper is not None:
-        wrapper.silent = True
-    call = _start(client, stream, kwargs)
-    if overridden and reaches_provider:
-        return _OverridingCall(call, context, args, kwargs)
-    return _Call(call, args, kwargs)
+        wrapper.needs_span = False
+    if reaches_provider and not is_overridden(type(client), call.site.method):
+        return _ClientCall(call)
+    if not is_reentry and clients.held_client(client) is not None:
+        return _WrapperCall(call)
+    return _OverriddenCall(call, context) if reaches_provider else _ClientCall(call)
 
 
-def _start(
-    client: Any, stream: bool, kwargs: Kwargs, start_time: int | None = None, context: Context | None = None
-) -> ModelCall:
-    model, provider, url, parameters = clients.target(client, kwargs.get("extra_create_args"))
+def _start(call: Call, client: Any, outer: Context | None = None, start_time: int | None = None) -> ModelCall:
+    model, provider, url, parameters = clients.target(client, call.get("extra_create_args"))
     return ModelCall(
-        AUTOGEN,
+        call.framework,
         model,
         provider=provider,
         url=url,
         parameters=parameters,
-        stream=stream,
-        json_output=bool(kwargs.get("json_output")),
-        source=client,
+        stream=call.site.method == "create_stream",
+        json_output=bool(call.get("json_output")),
         start_time=start_time,
-        parent_context=context,
+        parent_context=outer,
     )
 
 
-def _record_input(call: ModelCall, args: Args, kwargs: Kwargs) -> None:
-    if call.wants_content:
-        messages, tools = argument(args, kwargs, 0, "messages"), kwargs.get("tools")
-        call.record_input(
-            reading.history(_reusable(messages), call.agent_name), reading.definitions(_reusable(tools))
-        )
+def _record_input(operation: ModelCall, call: Call) -> None:
+    if operation.wants_content:
+        history = messages.history(_reusable(call["messages"]), operation.agent_name)
+        operation.record_input(history, messages.definitions(_reusable(call.get("tools"))))
 
 
 def _reusable(items: Any) -> Any:
-    """Reading an iterator would take its items away from the client."""
+    """The items, unless they are an iterator: reading that would take them away from the client."""
     return items if hasattr(items, "__len__") else ()
 
 
-class _Call(AutoGenWatch[ModelCall]):
-    def __init__(self, call: ModelCall, args: Args, kwargs: Kwargs) -> None:
-        super().__init__(call)
-        self._given = args, kwargs
+def _record_result(operation: ModelCall, client: Any, result: Any) -> None:
+    if not is_a(result, "CreateResult"):
+        return
+    wire, response = operation.wire, operation.response
+    # The replay client calls every reply cached.
+    if result.cached and wire is None and not is_a(client, "ReplayChatCompletionClient"):
+        operation.cache_hit = True
+    response.finish_reasons = (result.finish_reason,)
+    response.called_tools = isinstance(result.content, list) and bool(result.content)
+    response.tokens = Tokens(result.usage.prompt_tokens, result.usage.completion_tokens)
+    if operation.wants_content:
+        operation.record_output(messages.reply(result, wire.reasoning if wire else None))
 
-    def on_start(self) -> None:
-        _record_input(self.operation, *self._given)
 
-    def on_item(self, item: Any) -> None:
-        if type(item) is str:
-            if item:
-                self.operation.saw_chunk()
-        elif is_a(item, "CreateResult"):
-            # Consumers often leave the stream here.
-            self.on_result(item)
-            self.operation.end()
+def _end(operation: ModelCall, client: Any, ending: Any) -> None:
+    """End a call with its result or exception."""
+    try:
+        if isinstance(ending, BaseException):
+            operation.error = ending
+        _record_result(operation, client, ending)
+    finally:
+        operation.end()
+
+
+class _ClientCall(AutoGenReader[ModelCall]):
+    """Reads the call of a client that answers by itself."""
+
+    def start(self, call: Call) -> ModelCall:
+        return _start(call, call.instance)
+
+    def read_input(self, call: Call) -> None:
+        _record_input(self.operation, call)
+
+    def on_item(self, item: Any) -> Progress | None:
+        if type(item) is not str:
+            return Progress.FINAL if is_a(item, "CreateResult") else None
+        if self.operation.wire_chunk_times:
+            return Progress.SKIP_CLASS
+        if item:
+            self.operation.chunk_times.append(time.perf_counter())
+        return None
 
     def on_result(self, result: Any) -> None:
-        if not is_a(result, "CreateResult"):
-            return
-        call, usage = self.operation, result.usage
-        # The replay client calls every reply cached.
-        if result.cached and call.wire is None and not is_a(call.source, "ReplayChatCompletionClient"):
-            call.cache_hit = True
-        call.response.finish_reasons = (result.finish_reason,)
-        call.response.called_tools = isinstance(result.content, list) and bool(result.content)
-        call.response.tokens = Tokens(usage.prompt_tokens, usage.completion_tokens)
-        if call.wants_content:
-            call.record_output(reading.reply(result, call.wire.reasoning if call.wire else None))
+        _record_result(self.operation, self.call.instance, result)
 
 
 class _Override:
-    """A subclass's method. Its calls to the base class share its span while they are retries.
+    """A subclass's method while it runs. Its calls to the base class share its span while they are retries.
 
     One that overlaps another, or turns to another model, gets a span beside it.
     """
 
-    waiting = False
-    last: Any = None
-    """The result or exception of the latest call."""
-    _model: str | None = None
+    is_waiting = False
+    last_ending: Any = None
+    """The result or exception of the latest call to the base class."""
+    last_model: str | None = None
 
-    def __init__(self, call: ModelCall, client: Any, outer: Context) -> None:
-        self.call, self.client, self.outer = call, client, outer
+    def __init__(self, operation: ModelCall, client: Any, outer: Context) -> None:
+        self.operation, self.client, self.outer = operation, client, outer
 
-    def is_calling(self, client: Any, context: Context) -> bool:
-        return client is self.client and context.get(OPERATION) is self.call
+    def read_base_call(self, call: Call) -> Observer:
+        model = clients.target(self.client, call.get("extra_create_args")).model
+        ending, self.last_ending = self.last_ending, None
+        if ending is not None and model != self.last_model and not self.operation.ended:
+            _end(self.operation, self.client, ending)
+        if self.is_waiting or self.operation.ended:
+            return _OverriddenCall(call, self.outer)
+        _record_input(self.operation, call)
+        self.is_waiting, self.last_model = True, model
+        return _BaseCall(call, self)
 
-    def ask(self, stream: bool, args: Args, kwargs: Kwargs) -> Watch:
-        model = clients.target(self.client, kwargs.get("extra_create_args")).model
-        last, self.last = self.last, None
-        if last is not None and model != self._model and not self.call.ended:
-            watch = _Call(self.call, args, kwargs)
-            (watch.on_error if isinstance(last, BaseException) else watch.on_result)(last)
-            watch.on_end()
-        if self.waiting or self.call.ended:
-            call = _start(self.client, stream, kwargs, context=self.outer)
-            return _OverridingCall(call, self.outer, args, kwargs)
-        _record_input(self.call, args, kwargs)
-        self.waiting, self._model = True, model
-        return _BaseCall(self)
+    def release(self) -> None:
+        """Let go of all that a task, which was started during the call, would keep in memory."""
+        self.client, self.last_ending, self.outer = None, None, Context()
 
 
-class _OverridingCall(_Call):
-    def __init__(self, call: ModelCall, outer: Context, args: Args, kwargs: Kwargs) -> None:
-        super().__init__(call, args, kwargs)
-        self._override = _Override(call, call.source, outer)
-        self.context = Context({**call.context, _OVERRIDE: self._override})
+class _OverriddenCall(_ClientCall):
+    """Reads a subclass's method in front of a provider's client."""
+
+    def __init__(self, call: Call, outer: Context) -> None:
+        self.call, self._outer = call, outer
+
+    def start(self, call: Call) -> ModelCall:
+        return _start(call, call.instance, self._outer)
+
+    def on_start(self) -> None:
+        self._override = _Override(self.operation, self.call.instance, self._outer)
+        self.context = Context({**self.operation.context, _OVERRIDE: self._override})
 
     def on_end(self) -> None:
-        self._override.last = None
-        super().on_end()
+        self._override.release()
 
 
-class _BaseCall(Watch):
+class _BaseCall(Observer):
+    """Tells an override how its call to the base class ended. That method may be an override too."""
+
     follows_result = True
 
-    def __init__(self, caller: _Override) -> None:
-        self._caller: _Override | None = caller
-        # The base class's method may be an override too.
-        self._override = _Override(caller.call, caller.client, caller.outer)
+    def __init__(self, call: Call, caller: _Override) -> None:
+        self.call, self._caller = call, caller
+        self._override = _Override(caller.operation, caller.client, caller.outer)
         self.context = Context({**CURRENT.get(), _OVERRIDE: self._override})
 
-    def on_item(self, item: Any) -> None:
-        if type(item) is not str:
-            self.on_result(item)
+    def on_item(self, item: Any) -> Progress:
+        return Progress.SKIP_CLASS if type(item) is str else Progress.FINAL
 
     def on_result(self, result: Any) -> None:
-        if self._caller is not None:
-            self._caller.waiting, self._caller.last, self._caller = False, result, None
+        self._caller.is_waiting, self._caller.last_ending = False, result
 
     def on_error(self, error: BaseException) -> None:
         self.on_result(error)
 
     def on_end(self) -> None:
-        self._override.last = None
+        self._override.release()
 
 
-class _Wrapper(Watch):
-    """A client that holds others. It gets a span, after the fact, only if it asked none of them."""
+class _WrapperCall(Observer):
+    """Reads the call of a client that holds others. It gets a span, afterwards, if it asked none of them."""
 
     follows_result = True
-    silent = False
+    needs_span = True
     _first_chunk: float | None = None
 
-    def __init__(self, client: Any, stream: bool, args: Args, kwargs: Kwargs) -> None:
-        self.client, self._stream, self._args, self._kwargs = client, stream, args, kwargs
-        self._start_time, self._outer = time.time_ns(), CURRENT.get()
+    def on_start(self) -> None:
+        self.client, self._start_time, self._outer = self.call.instance, time.time_ns(), CURRENT.get()
         self.context = Context({**self._outer, _WRAPPER: self})
 
-    def on_item(self, item: Any) -> None:
-        if self.silent:
-            return
+    def on_item(self, item: Any) -> Progress | None:
         if type(item) is str:
             self._first_chunk = self._first_chunk or time.perf_counter()
-        elif is_a(item, "CreateResult"):
-            self.on_result(item)
+            return Progress.SKIP_CLASS
+        return Progress.FINAL if is_a(item, "CreateResult") else None
 
     def on_result(self, result: Any) -> None:
-        if self.silent:
-            return
-        watch = self._own_call()
-        try:
-            watch.operation.cache_hit = getattr(result, "cached", False) is True
-            watch.on_start()
-            watch.on_result(result)
-        finally:
-            watch.on_end()
+        if self.needs_span:
+            client = clients.default_client(self.client)
+            operation = _start(self.call, client, self._outer, self._start_time)
+            try:
+                operation.chunk_times += filter(None, [self._first_chunk])
+                operation.cache_hit = is_a(result, "CreateResult") and result.cached is True
+                _record_input(operation, self.call)
+            finally:
+                _end(operation, client, result)
 
     def on_error(self, error: BaseException) -> None:
-        never_read = isinstance(error, GeneratorExit) and self._first_chunk is None
-        if not self.silent and not never_read:
-            watch = self._own_call()
-            try:
-                watch.on_start()
-            finally:
-                watch.on_error(error)
+        # A stream that is closed unread has made no call.
+        if self._first_chunk is not None or not isinstance(error, GeneratorExit):
+            self.on_result(error)
 
     def on_end(self) -> None:
-        self.client = self.context = None
-
-    def _own_call(self) -> _Call:
-        self.silent = True
-        call = _start(
-            clients.answering(self.client), self._stream, self._kwargs, self._start_time, self._outer
-        )
-        if self._first_chunk is not None:
-            call.chunk_times.append(self._first_chunk)
-        return _Call(call, self._args, self._kwargs)
+        # A task that was started during the call keeps this object in its context.
+        self.client = None
+        del self.call, self._outer

@@ -3,42 +3,40 @@
 from collections.abc import Iterator
 from typing import Any
 
-from samespan.autogen import reading
+from samespan.autogen import messages
 from samespan.autogen.agents import Turn
-from samespan.autogen.framework import AUTOGEN, AutoGenWatch, is_a
+from samespan.autogen.classes import is_a
+from samespan.autogen.errors import AutoGenReader
 from samespan_core.base.messages import Message, Text
-from samespan_core.hooks.old import Args, Kwargs, Watch
-from samespan_core.operations import ModelCall, running
+from samespan_core.hooks import Call
+from samespan_core.operations import ModelCall
 
 
-def open_call(responses: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    turn = running(Turn)
-    if turn is None or not is_a(turn.source, "OpenAIAgent"):
-        return None
-    client = responses._client
-    provider = "azure" if "Azure" in type(client).__name__ else "openai"
-    call = ModelCall(AUTOGEN, kwargs.get("model"), provider=provider, url=client.base_url, parameters=kwargs)
-    return _Call(call, kwargs)
+def is_in_turn(call: Call) -> bool:
+    turn = Turn.running()
+    return turn is not None and is_a(turn.call.instance, "OpenAIAgent")
 
 
-class _Call(AutoGenWatch[ModelCall]):
-    """The provider tap reads all but the content."""
+class ResponsesCall(AutoGenReader[ModelCall]):
+    """Reads the content of the call. The provider tap reads the rest."""
 
-    def __init__(self, call: ModelCall, request: Kwargs) -> None:
-        super().__init__(call)
-        self._request = request
+    def start(self, call: Call) -> ModelCall:
+        client = call.instance._client
+        provider = "azure" if "Azure" in type(client).__name__ else "openai"
+        return ModelCall(
+            call.framework, call.get("model"), provider=provider, url=client.base_url, parameters=call.kwargs
+        )
 
-    def on_start(self) -> None:
-        given, tools = self._request.get("input"), self._request.get("tools") or ()
-        if isinstance(given, list):
-            self.operation.record_input(_messages(given), reading.definitions(tools))
+    def read_input(self, call: Call) -> None:
+        if isinstance(given := call.get("input"), list):
+            self.operation.record_input(_history(given), messages.definitions(call.get("tools") or ()))
 
     def on_result(self, result: Any) -> None:
         if self.operation.wants_content:
             self.operation.record_output([Message("assistant", getattr(result, "output_text", ""))])
 
 
-def _messages(given: list[Any]) -> Iterator[Message]:
+def _history(given: list[Any]) -> Iterator[Message]:
     for message in given:
         content = message["content"]
         if not isinstance(content, str):

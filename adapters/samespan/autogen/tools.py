@@ -1,94 +1,76 @@
-"""Tool calls. One passes an agent, a workbench, `run_json` and `run`, and may start at any of them.
+"""Tool calls. One passes an agent, a workbench, `run_json` and `run`, and may start at any of them."""
 
-The outermost layer owns the span. The inner ones add what only they can see.
-"""
-
-import contextlib
 import inspect
 import json
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar, Literal
 
-from samespan.autogen import reading
+from samespan.autogen import errors, messages
 from samespan.autogen.agents import Turn
-from samespan.autogen.framework import AUTOGEN, AutoGenWatch, chosen, fail, is_a
-from samespan_core.hooks.old import Args, Kwargs, Watch, argument
-from samespan_core.operations import ToolCall, running
+from samespan.autogen.classes import is_a, is_overridden, unless_default
+from samespan_core.base.messages import ToolRequest
+from samespan_core.context.current import CURRENT
+from samespan_core.hooks import Call, Ending, Progress, ToolCallState, ToolReader
+from samespan_core.hooks.threads import carried_into_threads
+
+_NOT_FOUND = ("Error: tool '{}' not found in any workbench", "Tool {} not found.", "Unknown tool: {}")
 
 
-class Use(ToolCall):
-    tool: Any = None
-    entered = False
-    """The tool's own code has begun, so its arguments did fit, and any further call is a new one."""
-    raised: BaseException | None = None
-    """What the tool raised. A workbench turns it into text, and may yet recover."""
-    failed = False
-    """The tool's value reports a failure that the workbench does not notice."""
+def request_of(function_call: Any) -> ToolRequest:
+    return ToolRequest(function_call.id, function_call.name, function_call.arguments)
 
-    def reaches(self, tool: Any) -> None:
-        """A workbench that tries again comes here again."""
-        self.tool, self.entered, self.raised = tool, False, None
-        self.describe(getattr(tool, "description", None))
-        if is_a(tool, "TaskRunnerTool"):
-            self.transfers("return_to_caller", chosen(tool._task_runner, "name"))
 
-    def fail_with(self, error: BaseException) -> None:
-        if not self.entered and type(error).__name__ == "ValidationError":
-            self.error_type = "invalid_arguments"
-        elif type(error) is Exception and is_a(self.tool, "McpToolAdapter"):
+class _Layer(ToolReader):
+    """What all layers share: how to tell one call from the next, and what results and exceptions mean."""
+
+    layer: ClassVar[Literal["requested", "reached", "entered"]] = "requested"
+    is_known = True
+    """The tool exists, for all that we know."""
+
+    def belongs_to(self, state: ToolCallState) -> bool:
+        # A workbench may know the tool by another name, and code need give no id.
+        return (not state.entered and self.request.id == state.request.id) or super().belongs_to(state)
+
+    def error(self, error: BaseException) -> Ending | None:
+        if super().error(error) is None:
+            return None
+        # An override may raise another exception, as a timeout does for the cancellation inside it.
+        # AutoGen's own `run_json` does so only where it fails to print the tool's.
+        is_builtin = self.layer == "reached" and not is_overridden(
+            type(self.call.instance), self.call.site.method
+        )
+        if not (is_builtin or self.operation.ended):
+            self.operation.error = self.operation.error_type = None
+        error, error_type = errors.classify(error)
+        if not self.state.entered and type(error).__name__ == "ValidationError":
+            error_type = "invalid_arguments"
+        elif type(error) is Exception and is_a(self.state.tool, "McpToolAdapter"):
             # How the adapter passes on a server's error result.
-            self.error_type = "tool_error"
-        fail(self, error)
+            error_type = "tool_error"
+        return Ending(error=error, error_type=error_type)
 
-    def end(self) -> None:
-        self.tool = self.raised = None
-        if self.failed and self.error is None:
-            self.error_type = self.error_type or "tool_error"
-        super().end()
+    def on_end(self) -> None:
+        error = self.operation.error
+        if self.state.owner is self and error is not None and errors.is_from_team(error):
+            self.operation.fail(error, because_of_child=True)
 
+    def completed(self, value: Any) -> Ending:
+        if self.operation.error is not None:
+            # An override has recovered from what the tool raised.
+            self.retry()
+        return Ending.completed(value, self.to_text)
 
-def _under_way(name: object, call_id: object) -> Use | None:
-    """The call that an outer layer has opened. A workbench may know the tool by another name."""
-    use = running(Use)
-    if use is None or (call_id and call_id == use.call_id):
-        return use
-    return use if not use.entered and (name == use.name or call_id == use.call_id) else None
+    def to_text(self, value: Any) -> str:
+        return messages.without_media(value)
 
-
-class _Owner(AutoGenWatch[Use]):
-    def __init__(self, use: Use, arguments: object) -> None:
-        super().__init__(use)
-        self._arguments = arguments
-
-    def on_start(self) -> None:
-        self.operation.record_arguments(self._arguments)
-
-    def on_error(self, error: BaseException) -> None:
-        self.operation.fail_with(error)
-
-    def _conclude(self, is_error: bool, text: str, known: bool = True) -> None:
-        use = self.operation
-        if not is_error:
-            if use.wants_content:
-                use.record_result(reading.without_media(text))
-        elif use.raised is not None:
-            use.fail_with(use.raised)
-        elif text in _not_found_texts(use.name):
-            use.error_type = "tool_not_found"
-        elif _parses(self._arguments):
-            use.error_type = "tool_error"
-        else:
-            # An agent gives up on malformed arguments before it looks for the tool.
-            use.error_type = "invalid_arguments" if known else "tool_not_found"
-
-
-def _not_found_texts(name: str) -> tuple[str, ...]:
-    return (
-        f"Error: tool '{name}' not found in any workbench",
-        f"Tool {name} not found.",
-        f"Unknown tool: {name}",
-    )
+    def failed(self, text: str) -> Ending:
+        """The ending for an error result. An exception that an inner layer has seen comes first."""
+        if any(text == pattern.format(self.request.name) for pattern in _NOT_FOUND):
+            return Ending.not_found()
+        if _parses(self.request.arguments):
+            return Ending.failed()
+        # An agent gives up on malformed arguments before it looks for the tool.
+        return Ending.invalid_arguments() if self.is_known else Ending.not_found()
 
 
 def _parses(arguments: object) -> bool:
@@ -98,24 +80,8 @@ def _parses(arguments: object) -> bool:
         return False
 
 
-def open_request(instance: None, args: Args, kwargs: Kwargs) -> Watch:
-    """An AssistantAgent acts on one call that its model asked for."""
-    request, turn = argument(args, kwargs, 0, "tool_call"), running(Turn)
-    offered = turn.offered_tools if turn else ()
-    description = _description(offered, request.name)
-    handoff = getattr(turn.source, "_handoffs", {}).get(request.name) if turn else None
-    use = Use(AUTOGEN, request.name, call_id=request.id, description=description)
-    # Of several handoffs, only the first takes effect.
-    if turn and handoff and not turn.handed_off:
-        turn.handed_off = True
-        use.transfers("pass_control", handoff.target)
-    return _Request(
-        use, request.arguments, known=description is not None or not (turn and turn.own_model_calls)
-    )
-
-
 def _description(tools: Any, name: str) -> str | None:
-    """None for a tool that is not among them."""
+    """The description of the tool of that name, or None if it is not among them."""
     for tool in tools:
         if isinstance(tool, Mapping):
             if tool.get("name") == name:
@@ -125,109 +91,111 @@ def _description(tools: Any, name: str) -> str | None:
     return None
 
 
-class _Request(_Owner):
-    def __init__(self, use: Use, arguments: str, known: bool) -> None:
-        super().__init__(use, arguments)
-        self._known = known
+class AssistantRequest(_Layer):
+    """Reads an AssistantAgent acting on one call that its model asked for."""
 
-    def on_result(self, result: Any) -> None:
-        self._conclude(bool(result[1].is_error), result[1].content, self._known)
-
-
-def open_agent_request(tools: Any, request: Any) -> Watch:
-    """A ToolAgent of autogen-core got a call."""
-    use = Use(AUTOGEN, request.name, call_id=request.id, description=_description(tools, request.name))
-    return _AgentRequest(use, request.arguments)
-
-
-class _AgentRequest(_Owner):
-    def on_result(self, result: Any) -> None:
-        if is_a(result, "FunctionExecutionResult"):
-            self._conclude(bool(result.is_error), result.content)
-
-    def on_error(self, error: BaseException) -> None:
-        if is_a(error, "ToolExecutionException"):
-            error = error.__cause__ or error
-        super().on_error(error)
-
-
-def open_workbench(workbench: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    name, call_id = argument(args, kwargs, 0, "name"), argument(args, kwargs, 3, "call_id")
-    if _under_way(name, call_id):
-        return None
-    return _Workbench(Use(AUTOGEN, name, call_id=call_id), argument(args, kwargs, 1, "arguments"))
-
-
-class _Workbench(_Owner):
-    def on_item(self, item: Any) -> None:
-        if is_a(item, "ToolResult"):
-            self.on_result(item)
-            self.operation.end()
-
-    def on_result(self, result: Any) -> None:
-        if is_a(result, "ToolResult") and (result.is_error or self.operation.wants_content):
-            self._conclude(result.is_error, result.to_text(replace_image="[Image]"))
-
-
-@lru_cache(maxsize=1024)
-def _may_defer(kind: type, method: str) -> bool:
-    """What an `async def` returns is the tool's value, even a generator or a coroutine."""
-    return not inspect.iscoroutinefunction(getattr(kind, method, None))
-
-
-def open_tool(method: str, tool: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    kind: type = type(tool)
-    call_id, may_defer = argument(args, kwargs, 2, "call_id"), _may_defer(kind, method)
-    if use := _under_way(tool.name, call_id):
-        use.reaches(tool)
-        return _Witness(use, may_defer)
-    return _Direct(tool, argument(args, kwargs, 0, "args"), call_id, may_defer, entered=False)
-
-
-def open_body(method: str, tool: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    use = running(Use)
-    if use and (use.tool is tool or (use.tool is None and not use.entered and use.name == tool.name)):
-        use.entered = True
-        return None
-    kind: type = type(tool)
-    return _Direct(tool, argument(args, kwargs, 0, "args"), None, _may_defer(kind, method), entered=True)
-
-
-class _Witness(Watch):
-    def __init__(self, use: Use, may_defer: bool) -> None:
-        self._use, self.follows_result = use, may_defer
-
-    def on_error(self, error: BaseException) -> None:
-        if not self._use.ended:
-            self._use.raised = error
-
-
-class _Direct(_Owner):
-    """The program called the tool itself. The last item of a stream is its value."""
-
-    _last: Any = None
-
-    def __init__(
-        self, tool: Any, arguments: object, call_id: str | None, may_defer: bool, *, entered: bool
-    ) -> None:
-        super().__init__(Use(AUTOGEN, tool.name, call_id=call_id, description=tool.description), arguments)
-        self._tool, self._entered, self.follows_result = tool, entered, may_defer
+    def start(self, call: Call) -> ToolRequest:
+        request = request_of(call["tool_call"])
+        if turn := Turn.running():
+            self.description = _description(turn.offered_tools, request.name)
+            self.is_known = self.description is not None or not turn.operation.own_model_calls
+        return request
 
     def on_start(self) -> None:
-        self.operation.reaches(self._tool)
-        self.operation.entered = self._entered
+        turn = Turn.of(self.operation.parent)
+        handoff = turn and getattr(turn.call.instance, "_handoffs", {}).get(self.request.name)
+        # Of several handoffs, only the first takes effect.
+        if turn and handoff and not turn.handed_off:
+            turn.handed_off = True
+            self.operation.transfers("pass_control", handoff.target)
+
+    def result(self, value: Any) -> Ending:
+        _, result = value
+        return self.failed(result.content) if result.is_error else self.completed(result.content)
+
+
+class ToolAgentRequest(_Layer):
+    """Reads a ToolAgent of autogen-core handling a call."""
+
+    def start(self, call: Call) -> ToolRequest:
+        request = request_of(call["message"])
+        self.description = _description(call.instance.tools, request.name)
+        return request
+
+    def result(self, value: Any) -> Ending | None:
+        if not is_a(value, "FunctionExecutionResult"):
+            return None
+        return self.failed(value.content) if value.is_error else self.completed(value.content)
+
+
+def has_new_id(call: Call) -> bool:
+    """False where a workbench serves the call under way, about which it has nothing to add."""
+    outer = ToolReader.running()
+    return outer is None or not outer.request.id or outer.request.id != call.get("call_id")
+
+
+class WorkbenchCall(_Layer):
+    """Reads `call_tool` and `call_tool_stream`."""
+
+    follows_result = True
+
+    def start(self, call: Call) -> ToolRequest:
+        return ToolRequest(call.get("call_id"), call["name"], call.get("arguments"))
+
+    def on_item(self, item: Any) -> Progress:
+        return Progress.FINAL if is_a(item, "ToolResult") else Progress.SKIP_CLASS
+
+    def result(self, value: Any) -> Ending | None:
+        if self.state.owner is not self or not is_a(value, "ToolResult"):
+            return None
+        return self.failed(self.to_text(value)) if value.is_error else self.completed(value)
+
+    def to_text(self, value: Any) -> str:
+        return messages.without_media(value.to_text(replace_image="[Image]"))
+
+
+class JsonRun(_Layer):
+    """Reads a tool's `run_json` and `run_json_stream`. The last item of a stream is the tool's value."""
+
+    layer: ClassVar[Literal["reached", "entered"]] = "reached"
+    _last_item: Any = None
+
+    def start(self, call: Call) -> ToolRequest:
+        # What an `async def` returns is the tool's value, even a generator or a coroutine.
+        self.follows_result, self.description = not call.site.is_coroutine, call.instance.description
+        return ToolRequest(call.get("call_id"), call.instance.name, call["args"])
+
+    def on_start(self) -> None:
+        if is_a(tool := self.call.instance, "TaskRunnerTool"):
+            self.operation.transfers("return_to_caller", unless_default(tool._task_runner, "name"))
+
+    def on_item(self, item: Any) -> Progress | None:
+        if self.state.owner is not self:
+            return Progress.SKIP_CLASS
+        self._last_item = item
+        is_final = is_a(item, "TaskResult") and is_a(self.call.instance, "TaskRunnerTool")
+        return Progress.FINAL if is_final else None
+
+    def result(self, value: Any) -> Ending | None:
+        if self.state.owner is not self:
+            return None
+        return self.completed(value if self._last_item is None else self._last_item)
+
+    def to_text(self, value: Any) -> str:
+        return messages.without_media(self.call.instance.return_value_as_string(value))
+
+
+class Run(JsonRun):
+    """Reads a tool's `run` and `run_stream`, which only arguments that fit can reach."""
+
+    layer = "entered"
+
+    def belongs_to(self, state: ToolCallState) -> bool:
+        is_first_tool = state.tool is None and not state.entered and self.request.name == state.request.name
+        return is_first_tool or state.tool is self.call.instance
+
+    def on_start(self) -> None:
         super().on_start()
-
-    def on_item(self, item: Any) -> None:
-        self._last = item
-        if is_a(item, "TaskResult") and is_a(self._tool, "TaskRunnerTool"):
-            self.on_result(item)
-            self.operation.end()
-
-    def on_result(self, result: Any) -> None:
-        if self.operation.wants_content and not self.operation.ended:
-            # The value's own __str__ may raise.
-            with contextlib.suppress(Exception):
-                self._conclude(
-                    False, self._tool.return_value_as_string(result if self._last is None else self._last)
-                )
+        tool = self.call.instance
+        if is_a(tool, "FunctionTool") and not inspect.iscoroutinefunction(tool._func):
+            self.context = carried_into_threads(self.context or CURRENT.get())

@@ -80,3 +80,18 @@ async def test_an_executor_that_returns_the_coroutine(traced, tmp_path):
 
     await PythonCodeExecutionTool(Plain(work_dir=tmp_path)).run_json({"code": "1 / 0"}, CancellationToken())
     assert traced.tree() == "execute_tool CodeExecutor !tool_error"
+
+
+@pytest.mark.parametrize("as_tool", [False, True])
+async def test_an_executor_that_recovers_has_the_last_word(traced, tmp_path, as_tool):
+    class Forgiving(LocalCommandLineCodeExecutor):
+        async def execute_code_blocks(self, code_blocks, cancellation_token):
+            await super().execute_code_blocks(code_blocks, cancellation_token)
+            return await super().execute_code_blocks([CodeBlock("true", "sh")], cancellation_token)
+
+    executor, token = Forgiving(work_dir=tmp_path), CancellationToken()
+    if as_tool:
+        await PythonCodeExecutionTool(executor).run_json({"code": "1 / 0"}, token)
+    else:
+        await executor.execute_code_blocks([CodeBlock("1 / 0", "python")], token)
+    assert traced.tree() == "execute_tool CodeExecutor"

@@ -104,6 +104,37 @@ async def test_a_workbench_that_retries_and_recovers(traced, agent):
     assert traced.tree() == "invoke_agent guide\n  chat guide\n  execute_tool flaky"
 
 
+async def forever() -> str:
+    await asyncio.Event().wait()
+
+
+@pytest.mark.parametrize("method", ["run", "run_json"])
+async def test_a_timeout_in_an_override_is_no_cancellation(traced, agent, method):
+    async def impatient(self, *args, **kwargs):
+        async with asyncio.timeout(0):
+            return await getattr(FunctionTool, method)(self, *args, **kwargs)
+
+    tool = type("Impatient", (FunctionTool,), {method: impatient})(forever, "")
+    await agent("guide", calling("forever"), tools=[tool]).run(task="hi")
+    assert traced.tree().endswith("chat guide\n  execute_tool forever !TimeoutError")
+
+
+async def test_streaming_methods_that_the_base_classes_lack(traced):
+    class Ticker(FunctionTool):
+        async def run_json_stream(self, args, cancellation_token, call_id=None):
+            yield "rain"
+
+    class Desk(StaticWorkbench):
+        async def call_tool_stream(self, name, arguments=None, cancellation_token=None, call_id=None):
+            yield ToolResult(name=name, result=[], is_error=True)
+
+    async for _ in Ticker(weather, "").run_json_stream({}, CancellationToken()):
+        pass
+    async for _ in Desk([]).call_tool_stream("sky"):
+        pass
+    assert traced.tree() == "execute_tool weather\nexecute_tool sky !tool_error"
+
+
 async def test_a_token_ends_the_tools_span_although_the_agent_hangs(traced, agent):
     token = CancellationToken()
 

@@ -1,4 +1,3 @@
-import importlib
 import subprocess
 import sys
 
@@ -6,34 +5,12 @@ from autogen_core.models import ChatCompletionClient
 from autogen_core.tools import FunctionTool
 
 import samespan
-from samespan.autogen import hooks
-from samespan_core.hooks.old import Patches
-
-
-class Listing(Patches):
-    def __init__(self):
-        super().__init__()
-        self.modules = set()
-
-    def when_imported(self, module, action):
-        self.modules.add(module)
-        super().when_imported(module, action)
+from samespan.autogen import ADAPTER
+from tests.support.hooks import install_every_hook
 
 
 def test_every_hook_is_where_it_is_expected():
-    patches = Listing()
-    hooks.install(patches)
-    try:
-        for module in sorted(patches.modules):
-            package = module.partition(".")[0]
-            try:
-                importlib.import_module(module)
-            except ImportError as error:
-                # A whole package or an extra may be absent, but none of AutoGen's modules may have moved.
-                assert error.name == package or not (error.name or "").startswith(package), module
-    finally:
-        patches.remove()
-    assert patches.missing == []
+    assert {"autogen_core", "autogen_core.tools"} <= install_every_hook(ADAPTER)
 
 
 def test_uninstrumenting_leaves_nothing_behind():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from samespan.autogen.framework import is_a
+from samespan.autogen.classes import is_a
 from samespan_core.base.messages import (
     Document,
     Message,
@@ -19,7 +19,7 @@ from samespan_core.base.messages import (
 from samespan_core.config import signals
 from samespan_core.operations.media import blob
 
-_PEOPLE = frozenset(("user", "User", ""))
+_USER_SOURCES = frozenset(("user", "User", ""))
 # Where AutoGen writes media into text: a workbench's result, a dumped Image, and MCP's content types.
 _IMAGE = re.compile(r"\[Image: [A-Za-z0-9+/=]+\]")
 _DATA = re.compile(r'("type": "(?:image|audio)", "data": "|"data": ?"(?=iVBORw0KGgo))[A-Za-z0-9+/=]+')
@@ -31,9 +31,8 @@ def history(messages: Iterable[Any], agent_name: str | None) -> Iterator[Message
     for message in messages:
         kind, content = getattr(message, "type", None), getattr(message, "content", None)
         if kind == "UserMessage":
-            source = message.source
-            name = None if source in _PEOPLE or source == agent_name else source
-            yield Message("user", without_media(content) if type(content) is str else _parts(content), name)
+            parts = without_media(content) if type(content) is str else _parts(content)
+            yield Message("user", parts, _other_agent(message.source, agent_name))
         elif kind == "AssistantMessage":
             # The clients send a thought back only beside tool calls, and then as plain text.
             yield Message("assistant", content if type(content) is str else _calls(content, message.thought))
@@ -71,15 +70,17 @@ def task(given: Any, agent_name: str | None) -> Iterator[Message]:
         return
     for message in given if isinstance(given, list | tuple) else [given]:
         if is_a(message, "BaseChatMessage"):
-            source = message.source
-            yield Message(
-                "user", _said(message), None if source in _PEOPLE or source == agent_name else source
-            )
+            yield Message("user", _content(message), _other_agent(message.source, agent_name))
+
+
+def _other_agent(source: str, agent_name: str | None) -> str | None:
+    return None if source in _USER_SOURCES or source == agent_name else source
 
 
 def answer(message: Any) -> Iterator[Message]:
+    """An agent's or a team's last message."""
     if is_a(message, "BaseChatMessage"):
-        yield Message("assistant", _said(message))
+        yield Message("assistant", _content(message))
 
 
 def payload(message: Any, role: str) -> Iterator[Message]:
@@ -99,11 +100,11 @@ def _as_text(value: object) -> str:
 def records(contents: Iterable[Any]) -> Iterator[Document]:
     for record in contents:
         known = getattr(record, "metadata", None) or {}
-        score = known.get("score")
-        yield Document(readable(record), known.get("id"), score if isinstance(score, int | float) else None)
+        score = known["score"] if isinstance(known.get("score"), int | float) else None
+        yield Document(memory_content(record), known.get("id"), score)
 
 
-def readable(record: Any) -> object:
+def memory_content(record: Any) -> object:
     """A `MemoryContent`, or a query's text. An image cannot be redacted, so only its presence is told."""
     content = getattr(record, "content", record)
     return (
@@ -112,7 +113,7 @@ def readable(record: Any) -> object:
 
 
 def without_media(text: str) -> str:
-    """Base64 cannot be redacted. Most texts get by with the three quick searches."""
+    """The text with a placeholder for each image or file, as base64 cannot be redacted."""
     if "[Image: " in text:
         text = _IMAGE.sub("[Image]", text)
     if '"data":' in text:
@@ -120,7 +121,7 @@ def without_media(text: str) -> str:
     return _BLOB.sub(r"\1[Binary]", text) if '"blob":' in text else text
 
 
-def _said(message: Any) -> str | tuple[Part, ...]:
+def _content(message: Any) -> str | tuple[Part, ...]:
     content = getattr(message, "content", None)
     if type(content) is str:
         return without_media(content)

@@ -1,0 +1,28 @@
+"""AutoGen's classes and their default names, recognised without importing them."""
+
+import inspect
+from typing import Any
+
+from samespan_core.hooks import Classes, cached_by_class
+
+CLASSES = Classes("autogen_core.", "autogen_agentchat.", "autogen_ext.")
+is_a = CLASSES.is_a
+is_overridden = cached_by_class(CLASSES.is_overridden)
+
+
+def unless_default(owner: Any, field: str) -> str | None:
+    """An agent's or team's name or description, or None if it is AutoGen's default."""
+    text = getattr(owner, field, None)
+    return text if isinstance(text, str) and text not in _defaults(type(owner), field) else None
+
+
+@cached_by_class
+def _defaults(kind: type, field: str) -> frozenset[str]:
+    found = []
+    for members in map(vars, filter(CLASSES.is_own, kind.__mro__)):
+        constants = (name for name in members if name.startswith("DEFAULT_") and name.endswith(field.upper()))
+        found += [members[name] for name in constants]
+        if "__init__" in members:
+            parameter = inspect.signature(members["__init__"]).parameters.get(field)
+            found.append(parameter and parameter.default)
+    return frozenset(value for value in found if isinstance(value, str))
