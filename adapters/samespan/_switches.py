@@ -11,12 +11,14 @@ from samespan import providers
 from samespan_core.base.guard import warn_once
 from samespan_core.base.stacks import frames
 from samespan_core.config.settings import Keywords, configure
+from samespan_core.export.startup import flush_provider_at_sigterm
 from samespan_core.hooks.adapter import Adapter, switched_on
 
 
 def instrument(**settings: Unpack[Keywords]) -> None:
     """Trace every installed framework, from the moment it is imported. Takes `configure()`'s keywords."""
     configure(**settings)
+    flush_provider_at_sigterm()
     for entry in _entries().values():
         _switch_on(entry)
 
@@ -77,6 +79,7 @@ class OtherAdaptersInstrumentor(BaseInstrumentor):
 def _instrument_one(adapter: Adapter, settings: Keywords) -> None:
     adapter.require()
     configure(**settings)
+    flush_provider_at_sigterm()
     adapter.switch_on()
 
 

@@ -4,6 +4,7 @@
 holds that lock while it appends, and checks under the lock that the file still has its name.
 """
 
+import errno
 import os
 import sys
 import threading
@@ -13,6 +14,7 @@ from pathlib import Path
 
 if sys.platform != "win32":
     import fcntl
+    import resource
 
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
@@ -37,6 +39,12 @@ class TraceFiles:
         self._path: Path | None = None
         self._pid = os.getpid()
 
+    def capacity(self) -> int:
+        """The most bytes that a file takes: `max_file_bytes`, or less under `ulimit -f`."""
+        if sys.platform != "win32" and (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) >= 0:
+            return min(limit, self.max_file_bytes)
+        return self.max_file_bytes
+
     def append(self, line: bytes) -> None:
         """Write all of `line`, or raise OSError and leave none of it."""
         if self._pid != os.getpid():
@@ -51,10 +59,12 @@ class TraceFiles:
                     rest = memoryview(line)
                     while rest:
                         rest = rest[file.write(rest) :]
-                except OSError:
+                except OSError as error:
                     with suppress(OSError):
                         file.truncate(size)
-                        self._path = path
+                        # A file system can have a size limit of its own, which only a new file escapes.
+                        if not (size and error.errno == errno.EFBIG):
+                            self._path = path
                     raise
                 finally:
                     _unlock(descriptor)
@@ -65,7 +75,7 @@ class TraceFiles:
             # It may be gone, or belong to the user that this process was before it gave up its rights.
             with suppress(FileNotFoundError, PermissionError):
                 size = self._path.stat().st_size
-                if size == 0 or size + room <= self.max_file_bytes:
+                if size == 0 or size + room <= self.capacity():
                     descriptor = os.open(self._path, _APPEND)
                     if _lock(descriptor) and _is_named(descriptor, self._path):
                         return self._path, descriptor

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from opentelemetry.sdk.trace import Event, ReadableSpan
 from opentelemetry.trace import Link, SpanContext, SpanKind
@@ -19,7 +19,7 @@ _KINDS = {
     SpanKind.PRODUCER: 4,
     SpanKind.CONSUMER: 5,
 }
-_KNOWS_IF_REMOTE = 0x100
+_HAS_IS_REMOTE = 0x100
 _IS_REMOTE = 0x200
 # Legal inside a JSON string, but str.splitlines() and some editors break the line there.
 _LINE_BREAKS = (("\x85", "\\u0085"), ("\u2028", "\\u2028"), ("\u2029", "\\u2029"))
@@ -27,29 +27,36 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(","
 _END_OF_LINE = b"]}]}]}\n"
 
 
-def encode_lines(spans: Iterable[ReadableSpan], line_bytes: int) -> Iterator[bytes]:
+class Line(NamedTuple):
+    """A line of a trace file, and the number of spans in it."""
+
+    data: bytes
+    spans: int
+
+
+def encode_lines(spans: Iterable[ReadableSpan], line_bytes: int) -> Iterator[Line]:
     """One export request per line. Only a line with a single span can be longer than `line_bytes`."""
     groups: dict[tuple[int, int], list[ReadableSpan]] = {}
     for span in spans:
         groups.setdefault((id(span.resource), id(span.instrumentation_scope)), []).append(span)
     for group in groups.values():
-        opening = b""
+        prefix = b""
         encoded: list[bytes] = []
         size = 0
         for span in group:
             try:
-                opening = opening or _opening(span)
+                prefix = prefix or _line_prefix(span)
                 one = _json(_span(span))
             except Exception as error:
                 warn_once("span not encodable", "A span could not be recorded: %s.", type(error).__name__)
                 continue
-            if encoded and len(opening) + size + len(one) + len(_END_OF_LINE) > line_bytes:
-                yield opening + b",".join(encoded) + _END_OF_LINE
+            if encoded and len(prefix) + size + len(one) + len(_END_OF_LINE) > line_bytes:
+                yield Line(prefix + b",".join(encoded) + _END_OF_LINE, len(encoded))
                 encoded, size = [], 0
             encoded.append(one)
             size += len(one) + 1
         if encoded:
-            yield opening + b",".join(encoded) + _END_OF_LINE
+            yield Line(prefix + b",".join(encoded) + _END_OF_LINE, len(encoded))
 
 
 def _json(data: object) -> bytes:
@@ -61,21 +68,23 @@ def _json(data: object) -> bytes:
     return text.encode()
 
 
-def _opening(span: ReadableSpan) -> bytes:
+def _line_prefix(span: ReadableSpan) -> bytes:
     """A line up to its first span."""
     scope_spans: dict[str, Any] = {}
     if (scope := span.instrumentation_scope) is not None:
-        described = _present(name=scope.name, version=scope.version, attributes=_pairs(scope.attributes))
-        scope_spans = _present(scope=described, schemaUrl=scope.schema_url)
+        described = _without_defaults(
+            name=scope.name, version=scope.version, attributes=_key_values(scope.attributes)
+        )
+        scope_spans = _without_defaults(scope=described, schemaUrl=scope.schema_url)
     resource_spans = {
-        "resource": {"attributes": _pairs(span.resource.attributes)},
-        **_present(schemaUrl=span.resource.schema_url),
+        "resource": {"attributes": _key_values(span.resource.attributes)},
+        **_without_defaults(schemaUrl=span.resource.schema_url),
         "scopeSpans": [{**scope_spans, "spans": []}],
     }
     return _json({"resourceSpans": [resource_spans]}).removesuffix(_END_OF_LINE.rstrip())
 
 
-def _present(**fields: object) -> dict[str, Any]:
+def _without_defaults(**fields: object) -> dict[str, Any]:
     """As in protobuf, a field at its default value is left out."""
     return {name: value for name, value in fields.items() if value}
 
@@ -84,20 +93,20 @@ def _span(span: ReadableSpan) -> dict[str, Any]:
     context, parent = span.get_span_context(), span.parent
     if context is None:
         raise ValueError("a span without ids")
-    return _present(
+    return _without_defaults(
         **_ids(context, is_remote=parent is not None and parent.is_remote),
         parentSpanId=parent and f"{parent.span_id:016x}",
         name=str(span.name),
         kind=_KINDS.get(span.kind),
         startTimeUnixNano=_time(span.start_time),
         endTimeUnixNano=_time(span.end_time),
-        attributes=_pairs(span.attributes),
+        attributes=_key_values(span.attributes),
         droppedAttributesCount=span.dropped_attributes,
         events=[_event(event) for event in span.events],
         droppedEventsCount=span.dropped_events,
         links=[_link(link) for link in span.links],
         droppedLinksCount=span.dropped_links,
-    ) | {"status": _present(code=span.status.status_code.value, message=span.status.description)}
+    ) | {"status": _without_defaults(code=span.status.status_code.value, message=span.status.description)}
 
 
 def _ids(context: SpanContext, is_remote: bool) -> dict[str, Any]:
@@ -105,23 +114,23 @@ def _ids(context: SpanContext, is_remote: bool) -> dict[str, Any]:
         "traceId": f"{context.trace_id:032x}",
         "spanId": f"{context.span_id:016x}",
         "traceState": context.trace_state and context.trace_state.to_header(),
-        "flags": context.trace_flags & 0xFF | _KNOWS_IF_REMOTE | (_IS_REMOTE if is_remote else 0),
+        "flags": context.trace_flags & 0xFF | _HAS_IS_REMOTE | (_IS_REMOTE if is_remote else 0),
     }
 
 
 def _event(event: Event) -> dict[str, Any]:
-    return _present(
+    return _without_defaults(
         timeUnixNano=_time(event.timestamp),
         name=str(event.name),
-        attributes=_pairs(event.attributes),
+        attributes=_key_values(event.attributes),
         droppedAttributesCount=event.dropped_attributes,
     )
 
 
 def _link(link: Link) -> dict[str, Any]:
-    return _present(
+    return _without_defaults(
         **_ids(link.context, link.context.is_remote),
-        attributes=_pairs(link.attributes),
+        attributes=_key_values(link.attributes),
         droppedAttributesCount=link.dropped_attributes,
     )
 
@@ -130,7 +139,7 @@ def _time(nanoseconds: int | None) -> str:
     return str(min(max(int(nanoseconds or 0), 0), 2**64 - 1))
 
 
-def _pairs(attributes: Mapping[str, object] | None) -> list[dict[str, Any]]:
+def _key_values(attributes: Mapping[str, object] | None) -> list[dict[str, Any]]:
     return [{"key": str(key), "value": _value(value)} for key, value in (attributes or {}).items()]
 
 
@@ -149,7 +158,7 @@ def _value(value: object) -> dict[str, Any]:
     if isinstance(value, bytes):
         return {"bytesValue": base64.b64encode(value).decode()}
     if isinstance(value, Mapping):
-        return {"kvlistValue": {"values": _pairs(value)}}
+        return {"kvlistValue": {"values": _key_values(value)}}
     if isinstance(value, Sequence):
         return {"arrayValue": {"values": [_value(item) for item in value]}}
     return {} if value is None else {"stringValue": str(value)}

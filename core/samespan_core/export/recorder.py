@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
-from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from samespan_core.config import settings
-from samespan_core.export.exits import FlushEachRunInWorkers, flush_before_hard_exit
+from samespan_core.export.batching import BatchWriter
+from samespan_core.export.exits import flush_before_any_exit
 from samespan_core.export.exporter import (
     FileSpanExporter,
     file_processors,
@@ -23,30 +23,26 @@ from samespan_core.export.exporter import (
     warn_cannot_write,
 )
 from samespan_core.export.files import make_directory
+from samespan_core.export.providers import current_provider, remove_processor
 from samespan_core.export.sampling import SamplingProcessor, check_rates, decide_running_traces
-
-# Room for all that sampling can release at once.
-_QUEUED_SPANS = 16_384
 
 
 class _Folder:
-    """The way from a provider to one folder, shared by all its open handles."""
+    """The sampler, queue and exporter of one folder, shared by all its open handles."""
 
     def __init__(self, directory: Path) -> None:
         self.exporter = FileSpanExporter(directory)
         self.handles: set[Recording] = set()
-        self._batches = BatchSpanProcessor(
-            self.exporter, max_queue_size=_QUEUED_SPANS, schedule_delay_millis=1000, max_export_batch_size=512
-        )
-        self.entry: SpanProcessor = self._batches
+        self.writer = BatchWriter(self.exporter)
+        self.processor: SpanProcessor = self.writer
         self._rate = 1.0
         self._agents: dict[str, float] = {}
 
-    def sample(self, rate: float | None, agents: Mapping[str, float] | None) -> None:
+    def set_rates(self, rate: float | None, agents: Mapping[str, float] | None) -> None:
         wanted = (self._rate if rate is None else rate, self._agents if agents is None else dict(agents))
         if wanted != (self._rate, self._agents):
             self._rate, self._agents = wanted
-            before, self.entry = self.entry, SamplingProcessor(self._batches, *wanted)
+            before, self.processor = self.processor, SamplingProcessor(self.writer, *wanted)
             _decide_running(before)
 
 
@@ -56,38 +52,35 @@ def _decide_running(processor: SpanProcessor) -> None:
 
 
 class _Recorder(SpanProcessor):
-    """The one processor that `record()` adds to a provider, since none can be taken off again."""
+    """The one processor that `record()` adds to a provider. It passes spans to each open folder."""
 
     def __init__(self) -> None:
         # Replaced, never changed in place: spans pass without a lock.
         self.folders: dict[Path, _Folder] = {}
-        self._workers = FlushEachRunInWorkers(self.force_flush)
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         for folder in self.folders.values():
-            folder.entry.on_start(span, parent_context)
-        self._workers.on_start(span)
+            folder.processor.on_start(span, parent_context)
 
     def on_end(self, span: ReadableSpan) -> None:
         for folder in self.folders.values():
-            folder.entry.on_end(span)
-        self._workers.on_end(span)
+            folder.processor.on_end(span)
 
     def force_flush(self, timeout_millis: int = 30000) -> bool:
-        flushed = [folder.entry.force_flush(timeout_millis) for folder in self.folders.values()]
+        flushed = [folder.processor.force_flush(timeout_millis) for folder in self.folders.values()]
         return all(flushed)
 
     def shutdown(self) -> None:
         with _lock:
             folders, self.folders = self.folders, {}
         for folder in folders.values():
-            folder.entry.shutdown()
+            folder.processor.shutdown()
 
-    def write_everything(self) -> None:
-        """For the end of the process. It stays in service, for exit handlers that run later."""
+    def flush_at_exit(self) -> None:
+        """Write all that is held or queued, and keep working for exit handlers that run later."""
         for folder in self.folders.values():
-            _decide_running(folder.entry)
-        self.force_flush()
+            _decide_running(folder.processor)
+            folder.writer.flush_and_report()
 
 
 class Recording:
@@ -99,7 +92,7 @@ class Recording:
 
     def flush(self) -> None:
         """Wait until the spans that have ended are in the file, except those that sampling still holds."""
-        self._folder.entry.force_flush()
+        self._folder.processor.force_flush()
 
     def close(self) -> None:
         """Flush, and stop recording unless another handle on the same folder is open."""
@@ -110,7 +103,7 @@ class Recording:
                 folders = self._recorder.folders.items()
                 self._recorder.folders = {path: other for path, other in folders if other is not self._folder}
         if is_last:
-            self._folder.entry.shutdown()
+            self._folder.processor.shutdown()
         else:
             self.flush()
 
@@ -131,7 +124,8 @@ def record(
     """Write all spans to `directory` as OTLP JSON Lines, until the handle is closed or the program ends.
 
     Joins the program's tracer provider. If there is none, sets the global one. Another call for the same
-    folder doubles nothing: it changes the options that it is given.
+    folder doubles nothing: it changes the options that it is given. The content setting and the redactor
+    apply to every span that is written, whoever made it.
 
     Args:
         directory: Created if missing. By default `$SAMESPAN_TRACE_DIR`, or else `traces`.
@@ -150,13 +144,23 @@ def record(
         raise ValueError(f"max_file_bytes must be a whole number of at least 1, not {max_file_bytes!r}")
     check_rates(1 if rate is None else rate, agents)
     path = resolve_directory(directory)
-    _prepare(path)
+    _create_directory(path)
+    return start_recording(path, rate, agents, max_file_bytes)
+
+
+def start_recording(
+    path: Path,
+    rate: float | None = None,
+    agents: Mapping[str, float] | None = None,
+    max_file_bytes: int | None = None,
+) -> Recording:
+    """`record()` for checked arguments. The folder is made at the first write."""
     with _lock:
-        provider = _provider()
+        provider = _find_or_set_provider()
         recorder = _recorder_of(provider)
         if (folder := recorder.folders.get(path)) is None:
             folder = _Folder(path)
-        folder.sample(rate, agents)
+        folder.set_rates(rate, agents)
         if max_file_bytes is not None:
             folder.exporter.files.max_file_bytes = max_file_bytes
         recorder.folders = {**recorder.folders, path: folder}
@@ -165,11 +169,11 @@ def record(
     # Take over from OTEL_TRACES_EXPORTER=samespan_file, which would write every span a second time.
     for processor, exporter in file_processors(provider):
         if exporter.files.directory == path:
-            processor.shutdown()
+            remove_processor(provider, processor)
     return handle
 
 
-def _prepare(directory: Path) -> None:
+def _create_directory(directory: Path) -> None:
     try:
         make_directory(directory)
     except OSError as error:
@@ -178,12 +182,12 @@ def _prepare(directory: Path) -> None:
         warn_cannot_write(directory, error)
 
 
-def _provider() -> Any:
-    provider = settings.current().tracer_provider
-    if provider is None or isinstance(provider, trace.ProxyTracerProvider):
-        if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-            trace.set_tracer_provider(TracerProvider())
-        provider = trace.get_tracer_provider()
+def _find_or_set_provider() -> Any:
+    if current_provider() is None:
+        # The SDK's default sampler would drop every run whose caller sent an unsampled `traceparent`.
+        has_chosen = os.environ.get("OTEL_TRACES_SAMPLER", "").strip()
+        trace.set_tracer_provider(TracerProvider(sampler=None if has_chosen else ALWAYS_ON))
+    provider = current_provider()
     # Not isinstance: vendors wrap the SDK's provider in classes of their own.
     if not hasattr(provider, "add_span_processor"):
         raise RuntimeError(
@@ -197,8 +201,8 @@ def _recorder_of(provider: Any) -> _Recorder:
     if provider not in _recorders:
         recorder = _recorders[provider] = _Recorder()
         provider.add_span_processor(recorder)
-        flush_before_hard_exit(recorder.write_everything)
-        atexit.register(recorder.write_everything)
+        flush_before_any_exit(recorder.flush_at_exit)
+        atexit.register(recorder.flush_at_exit)
     return _recorders[provider]
 
 

@@ -13,13 +13,16 @@ from opentelemetry.sdk.trace.sampling import TraceIdRatioBased
 from opentelemetry.trace import StatusCode
 
 from samespan_core.base.guard import warn_once
+from samespan_core.export.losses import LossCounter
 
 # Of running traces, and again of finished ones. The oldest are forgotten first.
-_REMEMBERED_TRACES = 10_000
+MAX_TRACES = 10_000
 
 
 @dataclass(slots=True)
 class _Trace:
+    """What is known so far of a trace that has not been decided."""
+
     trace_id: int
     agent_rate: float | None = None
     """The highest rate among the outermost agents so far."""
@@ -63,21 +66,25 @@ class SamplingProcessor(SpanProcessor):
         self._running: OrderedDict[int, _Trace] = OrderedDict()
         self._finished: OrderedDict[int, tuple[float | None, bool]] = OrderedDict()
         self._is_shut_down = False
-        self._start_empty()
+        self._reset_buffer()
         _PROCESSORS.add(self)
 
-    def _start_empty(self) -> None:
+    def _reset_buffer(self) -> None:
         # Reentrant, because the garbage collector can end a dropped stream's span at any allocation.
         self._lock = threading.RLock()
         self._held: OrderedDict[int, deque[ReadableSpan]] = OrderedDict()
         self._held_count = 0
-        self._dropped = 0
+        self._dropped = LossCounter(
+            "%d spans have been dropped so far: the sampling buffer is full (max_spans=%d). "
+            "A run that fails later may lack early spans.",
+            self._max_spans,
+        )
         self._sampled_out = 0
 
     @property
     def dropped_spans(self) -> int:
         """How many spans were lost to a full buffer before their trace was decided."""
-        return self._dropped
+        return self._dropped.total
 
     @property
     def sampled_out_spans(self) -> int:
@@ -102,15 +109,15 @@ class SamplingProcessor(SpanProcessor):
                 in_agent = trace.open_spans.get(parent.span_id, trace.agent_rate is not None)
             if agent_rate is not None and not in_agent:
                 trace.agent_rate = max(agent_rate, trace.agent_rate or 0.0)
-            if len(trace.open_spans) < _REMEMBERED_TRACES:
+            if len(trace.open_spans) < MAX_TRACES:
                 if starts_here or not trace.open_spans:
                     trace.open_roots.add(context.span_id)
                 trace.open_spans[context.span_id] = in_agent or agent_rate is not None
-            if len(self._running) > _REMEMBERED_TRACES:
+            if len(self._running) > MAX_TRACES:
                 oldest = next(iter(self._running.values()))
                 self._keep_if_chosen(oldest, released)
-                self._dropped += self._finish(oldest)
-        self._pass_on(released)
+                self._dropped.add(self._finish(oldest))
+        self._forward(released)
 
     def _on_ending(self, span: Span) -> None:
         if not self._is_shut_down and (on_ending := getattr(self._inner, "_on_ending", None)):
@@ -137,8 +144,8 @@ class SamplingProcessor(SpanProcessor):
             if not trace.open_spans:
                 self._sampled_out += self._finish(trace)
             if self._held_count > self._max_spans:
-                self._make_room(released)
-        self._pass_on(released)
+                self._evict_oldest(released)
+        self._forward(released)
 
     def force_flush(self, timeout_millis: int = 30000) -> bool:
         """Pass on the running traces that are sure to be kept, and flush `inner`."""
@@ -147,7 +154,7 @@ class SamplingProcessor(SpanProcessor):
             for trace in list(self._running.values()):
                 if trace.failed or trace.agent_rate is not None:
                     self._keep_if_chosen(trace, released)
-        self._pass_on(released)
+        self._forward(released)
         return self._inner.force_flush(timeout_millis) is not False
 
     def shutdown(self) -> None:
@@ -163,7 +170,8 @@ class SamplingProcessor(SpanProcessor):
             for trace in list(self._running.values()):
                 self._keep_if_chosen(trace, released)
                 self._sampled_out += self._finish(trace)
-        self._pass_on(released)
+        self._forward(released)
+        self._dropped.report(at_once=True)
 
     def _rate_if_agent(self, span: Span) -> float | None:
         attributes = span.attributes or {}
@@ -191,17 +199,17 @@ class SamplingProcessor(SpanProcessor):
             released.extend(spans)
 
     def _finish(self, trace: _Trace) -> int:
-        """Keep only what a late span will need to know. Returns the number of spans thrown away."""
+        """Forget a trace but for its rate and verdict. Returns the number of spans discarded."""
         self._running.pop(trace.trace_id, None)
         self._finished[trace.trace_id] = (trace.agent_rate, trace.kept)
-        if len(self._finished) > _REMEMBERED_TRACES:
+        if len(self._finished) > MAX_TRACES:
             self._finished.popitem(last=False)
         discarded = len(self._held.pop(trace.trace_id, ()))
         self._held_count -= discarded
         return discarded
 
-    def _make_room(self, released: list[ReadableSpan]) -> None:
-        """Let the oldest trace go early if it would be kept, and otherwise lose its oldest span."""
+    def _evict_oldest(self, released: list[ReadableSpan]) -> None:
+        """Release the oldest trace early if it would be kept, and otherwise drop its oldest span."""
         trace_id = next(iter(self._held))
         self._keep_if_chosen(self._trace(trace_id), released)
         if spans := self._held.get(trace_id):
@@ -209,25 +217,20 @@ class SamplingProcessor(SpanProcessor):
             self._held_count -= 1
             if not spans:
                 self._held.pop(trace_id, None)
-            self._dropped += 1
+            self._dropped.add(1)
 
-    def _pass_on(self, spans: list[ReadableSpan]) -> None:
-        """Runs outside the lock, since `inner` and log handlers may be slow."""
-        if self._dropped:
-            warn_once(
-                "sampling buffer full",
-                "The sampling buffer is full (max_spans=%d): a run that fails later may lack early spans.",
-                self._max_spans,
-            )
+    def _forward(self, spans: list[ReadableSpan]) -> None:
+        """Give spans to `inner`. Runs outside the lock, since `inner` and log handlers may be slow."""
         for span in spans:
             try:
                 self._inner.on_end(span)
             except Exception as error:
                 warn_once("sampling inner failed", "The processor behind sampling raised %s.", type(error))
+        self._dropped.report()
 
     def _after_fork(self) -> None:
         """The parent exports what it holds and ends what it opened. Only rates and verdicts carry over."""
-        self._start_empty()
+        self._reset_buffer()
         for trace in list(self._running.values()):
             trace.kept |= trace.failed
             self._finish(trace)
@@ -244,8 +247,13 @@ def check_rates(rate: object, agents: object) -> None:
 
 
 def decide_running_traces(processor: SamplingProcessor) -> None:
-    """Decide as at shutdown, but stay in service."""
+    """Decide the running traces as `shutdown()` does, and leave the processor working."""
     processor._decide_running()
+
+
+def decide_all_running_traces() -> None:
+    for processor in list(_PROCESSORS):
+        processor._decide_running()
 
 
 _PROCESSORS: weakref.WeakSet[SamplingProcessor] = weakref.WeakSet()

@@ -21,7 +21,7 @@ def plain_span(name="span", **fields):
 
 
 def round_trip(*spans):
-    return [span for line in encode_lines(spans, 10**6) for span in spans_of(parse(line))]
+    return [span for line, _ in encode_lines(spans, 10**6) for span in spans_of(parse(line))]
 
 
 def test_a_span_with_every_field_matches_the_official_encoder(caplog):
@@ -47,7 +47,7 @@ def test_a_span_with_every_field_matches_the_official_encoder(caplog):
         span.set_status(trace.StatusCode.ERROR, "KeyError")
         span.end()
         spans.append(span)
-    (line,) = encode_lines(spans, 10**6)
+    ((line, _),) = encode_lines(spans, 10**6)
     ours, official = parse(line), encode_spans(spans)
     for span, reference in zip(spans_of(ours), spans_of(official), strict=True):
         # The low byte holds the W3C trace flags, which some versions of that encoder leave out.
@@ -72,7 +72,7 @@ def test_values_that_json_or_otlp_lack():
 @given(st.text(st.characters() | st.sampled_from('\ud800\udfff\u2028\x85\x1c\n\0"\\]}'), min_size=1))
 def test_any_text_stays_on_its_line(text):
     span = plain_span(text, attributes={text: text}, status=trace.Status(trace.StatusCode.ERROR, text))
-    (line,) = encode_lines([span], 10**6)
+    ((line, _),) = encode_lines([span], 10**6)
     assert len(line.decode().splitlines()) == 1
     (read,) = spans_of(parse(line))
     expected = "".join("\ufffd" if "\ud800" <= letter <= "\udfff" else letter for letter in text)
@@ -82,7 +82,8 @@ def test_any_text_stays_on_its_line(text):
 def test_only_a_single_span_makes_a_line_too_long():
     resource = Resource({})
     names = [*map(str, range(50)), "x" * 2000, "last"]
-    lines = list(encode_lines([ReadableSpan(name, CALLER, resource=resource) for name in names], 1000))
+    spans = [ReadableSpan(name, CALLER, resource=resource) for name in names]
+    lines = [line.data for line in encode_lines(spans, 1000)]
     assert [span.name for line in lines for span in spans_of(parse(line))] == names
     assert [len(spans_of(parse(line))) for line in lines if len(line) > 1000] == [1]
     assert len(spans_of(parse(lines[0]))) > 1

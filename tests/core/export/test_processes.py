@@ -1,53 +1,22 @@
 """Whole programs: however a process starts and ends, its spans are in a file of its own, once."""
 
 import os
-import subprocess
-import sys
-import sysconfig
-import textwrap
-from pathlib import Path
 
 import pytest
 
+from tests.core.export.programs import RECORD, both_ways
 from tests.core.export.reading import names_by_file, names_in
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
 
-PRELUDE = """
-import multiprocessing, os, sys
-from opentelemetry import trace
-
-def emit(name):
-    with trace.get_tracer("program").start_as_current_span(name):
-        pass
-"""
-RECORD = "from samespan_core.export import record\nrecording = record('out')\n"
-ZERO_CODE = {
-    "OTEL_TRACES_EXPORTER": "samespan_file",
-    "OTEL_METRICS_EXPORTER": "none",
-    "OTEL_LOGS_EXPORTER": "none",
-    "SAMESPAN_TRACE_DIR": "out",
-    # Other packages' instrumentors would only slow the start.
-    "OTEL_PYTHON_DISABLED_INSTRUMENTATIONS": "*",
-}
-both_ways = pytest.mark.parametrize("zero_code", [False, True], ids=["record", "variables"])
-
 
 @pytest.fixture
-def run(tmp_path):
-    def run(body, zero_code=False, status=0):
-        (tmp_path / "app.py").write_text(PRELUDE + ("" if zero_code else RECORD) + textwrap.dedent(body))
-        launcher = [Path(sysconfig.get_path("scripts"), "opentelemetry-instrument")] if zero_code else []
-        done = subprocess.run(
-            [*launcher, sys.executable, "app.py"],
-            cwd=tmp_path,
-            env={**os.environ, **(ZERO_CODE if zero_code else {})},
-            capture_output=True,
-            text=True,
-            timeout=90,
-        )
-        assert done.returncode == status, done.stderr
-        return done.stderr
+def run(launch):
+    def run(body, zero_code=False, status=0, **variables):
+        program = launch(body, zero_code, variables=variables)
+        errors = program.communicate(timeout=90)[1]
+        assert program.returncode == status, errors
+        return errors
 
     return run
 
@@ -96,6 +65,20 @@ def test_multiprocessing_children_and_killed_pool_workers(run, tmp_path, zero_co
     assert names_by_file(tmp_path / "out") == [["child"], ["parent"], ["task 1", "task 2"]]
 
 
+def test_a_child_that_c_code_forked_records_too(run, tmp_path):
+    body = """
+        import ctypes
+        emit("parent")
+        time.sleep(0.2)  # a thread that still waits for the interpreter would hang the child
+        if ctypes.PyDLL(None).fork() == 0:
+            emit("child")
+            os._exit(0)
+        os.wait()
+    """
+    run(body)
+    assert names_by_file(tmp_path / "out") == [["child"], ["parent"]]
+
+
 def test_record_under_the_variables_doubles_nothing(run, tmp_path):
     assert run(f"emit('before')\n{RECORD}emit('after')", zero_code=True) == ""
     assert names_in(tmp_path / "out") == ["after", "before"]
@@ -113,33 +96,69 @@ def test_a_failed_run_that_is_still_open_at_a_hard_exit_is_written(run, tmp_path
     assert names_in(tmp_path / "out") == ["tool"]
 
 
-def test_a_stuck_disk_holds_up_one_run_of_a_worker_and_not_its_exit(run):
-    body = """
-        import threading
-        from samespan_core.export import exits, files
-        exits._PATIENCE_SECONDS = 0.05
+@pytest.mark.parametrize("ending", ["pass", "os._exit(0)"])
+def test_a_stalled_disk_does_not_hang_the_exit_and_the_log_counts_the_spans(run, ending):
+    body = f"""
+        from samespan_core.export import files
         files.TraceFiles.append = lambda *args: threading.Event().wait()
-        multiprocessing.current_process().daemon = True
         for _ in range(20):
             emit("run")
-        os._exit([thread.name for thread in threading.enumerate()].count("samespan-flush"))
+        {ending}
     """
-    assert run(body, status=1) == ""
+    assert run(body, OTEL_BSP_EXPORT_TIMEOUT="100").count("20 spans are not written") == 1
 
 
-def test_a_write_that_is_cut_short_warns_and_leaves_no_half_line(run, tmp_path):
+def test_a_pool_worker_writes_each_span_at_once_where_its_end_cannot_be_caught(run, tmp_path):
+    body = """
+        from samespan_core.export import sigterm
+        sigterm.is_intercepted = lambda: False
+        multiprocessing.current_process().daemon = True
+        emit("task")
+        os.kill(os.getpid(), signal.SIGKILL)
+    """
+    run(body, status=-9)
+    assert names_in(tmp_path / "out") == ["task"]
+
+
+@both_ways
+def test_a_file_size_limit_loses_only_a_span_that_no_file_can_hold(run, tmp_path, zero_code):
     body = """
         import resource
-        before = resource.getrlimit(resource.RLIMIT_FSIZE)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (3000, before[1]))
-        for name in ["first", "x" * 5000, "y" * 5000]:
-            emit(name)
-            recording.flush()
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
-        emit("last")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+        for number in range(200):
+            emit("x" * 6000 if number == 77 else f"{number:03}")
+            if number < 50:
+                trace.get_tracer_provider().force_flush()
     """
-    assert run(body).count("Cannot write traces") == 1
-    assert names_by_file(tmp_path / "out") == [["first", "last"]]
+    errors = run(body, zero_code)
+    assert errors.count("Cannot write traces") == errors.count("1 spans have been lost") == 1
+    assert names_in(tmp_path / "out") == [f"{number:03}" for number in range(200) if number != 77]
+
+
+def test_a_burst_under_the_variables_outgrows_the_sdks_queue_and_loses_nothing(run, tmp_path):
+    body = """
+        from samespan_core.export import files
+        append, has_ended = files.TraceFiles.append, threading.Event()
+        files.TraceFiles.append = lambda *args: has_ended.wait() and append(*args)
+        for _ in range(3000):
+            emit("run")
+        has_ended.set()
+    """
+    assert run(body, zero_code=True) == ""
+    assert len(names_in(tmp_path / "out")) == 3000
+
+
+@pytest.mark.parametrize(
+    ("sampler", "kept"), [("", ["served"]), ("parentbased_always_on", []), ("always_off", [])]
+)
+def test_an_unsampled_caller_drops_a_run_only_under_a_chosen_sampler(run, tmp_path, sampler, kept):
+    body = """
+        from opentelemetry import context, propagate
+        context.attach(propagate.extract({"traceparent": f"00-{'a' * 32}-{'b' * 16}-00"}))
+        emit("served")
+    """
+    assert run(body, OTEL_TRACES_SAMPLER=sampler) == ""
+    assert names_in(tmp_path / "out") == kept
 
 
 def test_a_folder_that_cannot_be_made_does_not_stop_an_unchanged_program(run, tmp_path):

@@ -15,17 +15,6 @@ from samespan_core.export.files import TraceFiles
 from tests.core.export.reading import names_by_file, names_in
 
 
-@pytest.fixture
-def emit(telemetry):
-    def emit(*names, failed=False, attributes=None):
-        for name in names:
-            with telemetry.tracer.start_as_current_span(name, attributes=attributes) as span:
-                span.set_status(trace.StatusCode.ERROR if failed else trace.StatusCode.UNSET)
-
-    yield emit
-    telemetry.tracer_provider.shutdown()
-
-
 def test_it_joins_the_programs_provider_until_closed(tmp_path, telemetry, emit):
     with record(tmp_path) as recording:
         emit("a")

@@ -169,7 +169,7 @@ def test_a_full_buffer_loses_nothing_of_a_run_that_will_be_kept():
 
 
 def test_roots_that_never_end_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr(sampling, "_REMEMBERED_TRACES", 10)
+    monkeypatch.setattr(sampling, "MAX_TRACES", 10)
     sampled = Sampled(rate=0)
     for number in range(100):
         sampled.run("first!" if number == 0 else "chat", parent=sampled.start("leaked"))
