@@ -8,7 +8,7 @@ warnings:
   listed, and is no failure.
 - Otherwise only some runs with samespan differed. That fails too: it is a race, or needs the earlier tests.
 
-A span that was left open in any run is a failure.
+A span that the whole run left open is always a failure.
 """
 
 import re

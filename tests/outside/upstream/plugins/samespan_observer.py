@@ -38,6 +38,11 @@ def pytest_load_initial_conftests(early_config):
         samespan.instrument(capture_content=True)
 
 
+def _collect_garbage():
+    gc.collect()
+    gc.freeze()  # The next collection then looks only at newer objects.
+
+
 class Spans(SpanProcessor):
     """Counts samespan's spans, and keeps the name and test of each that is open."""
 
@@ -83,9 +88,7 @@ class Observer(logging.Handler):
             items[:] = [item for item in items if item.nodeid in wanted]
 
     def pytest_collection_finish(self):
-        # Makes the collection after each test cheap.
-        gc.collect()
-        gc.freeze()
+        _collect_garbage()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_protocol(self, item):
@@ -94,7 +97,7 @@ class Observer(logging.Handler):
             return (yield)
         finally:
             # What finalizers log or warn of would otherwise fall to whichever test runs next.
-            gc.collect()
+            _collect_garbage()
             self.test = OUTSIDE_TESTS
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
