@@ -270,3 +270,6 @@ class _Recorder(SpanProcessor):
 
     def on_end(self, span):
         self.ended[span.context.span_id] = span
+
+    def force_flush(self, timeout_millis=30000):
+        return True  # An old SDK's default is None, which its provider takes for a failure.
