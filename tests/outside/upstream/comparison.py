@@ -17,6 +17,10 @@ from dataclasses import dataclass
 
 REPEATS = 3
 ASPECTS = ("outcome", "logs", "warnings", "open spans")
+# The only excuses, each for one test's outcome and for a change that the manual promises.
+INTENDED = {
+    "tests/test_runtime.py::test_register_receives_publish": "AutoGen's built-in spans are switched off",
+}
 _NEW_IN_EACH_RUN = {
     "<uuid>": r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{32}\b",
     "<address>": r"0x[0-9a-f]{6,}|id='\d+'",
@@ -31,12 +35,12 @@ class Finding:
     test: str
     aspect: str
     verdict: str
-    """`differs`, `differs sometimes` or `varies by itself`."""
+    """`differs`, `differs sometimes`, `varies by itself` or `intended: REASON`."""
     lines: tuple[str, ...]
 
     @property
     def fails(self):
-        return self.verdict != "varies by itself"
+        return self.verdict.startswith("differs")
 
 
 def compare(suite, off, on):
@@ -75,7 +79,8 @@ def _judge(test, aspect, off, on):
         if off[0][line] != on[0][line]
     }
     if steady := {line: (a, b) for line, (a, b) in counts.items() if max(a) < min(b) or max(b) < min(a)}:
-        verdict, counts = "differs", steady
+        reason = INTENDED.get(test) if aspect == "outcome" else None
+        verdict, counts = f"intended: {reason}" if reason else "differs", steady
     elif any(run != off[0] for run in off):
         verdict = "varies by itself"
     else:

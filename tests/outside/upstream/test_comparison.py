@@ -25,6 +25,10 @@ def test_same():
 def test_outcome():
     assert not TRACED
 
+def test_excused():
+    logging.warning("traced: %s", TRACED)
+    assert not TRACED
+
 def test_log():
     for _ in range(1 + TRACED):
         logging.warning("said")
@@ -61,6 +65,7 @@ def findings(tmp_path_factory):
         # Other packages' plugins take seconds to load, eight times over.
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         patch.setenv("PYTEST_PLUGINS", "pytest_timeout")
+        patch.setitem(comparison.INTENDED, "tests/test_toy.py::test_excused", "as promised")
         found = comparison.compare(suite, suite.run("off", traced=False), suite.run("on", traced=True))
     return {(finding.test.partition("::test_")[2], finding.aspect): finding for finding in found}
 
@@ -68,6 +73,8 @@ def findings(tmp_path_factory):
 def test_each_difference_is_found_and_nothing_else(findings):
     assert {key: (finding.verdict, finding.fails) for key, finding in findings.items()} == {
         ("outcome", "outcome"): ("differs", True),
+        ("excused", "outcome"): ("intended: as promised", False),
+        ("excused", "logs"): ("differs", True),
         ("log", "logs"): ("differs", True),
         ("warning", "warnings"): ("differs", True),
         ("open_span", "open spans"): ("differs", True),

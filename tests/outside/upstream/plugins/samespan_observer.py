@@ -6,6 +6,7 @@ It runs inside the frameworks' suites, whose own package is named `tests`, so it
 import gc
 import json
 import logging
+import socket
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -15,6 +16,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 
 OUTSIDE_TESTS = ""
+_getaddrinfo = socket.getaddrinfo
 
 
 def pytest_addoption(parser):
@@ -30,12 +32,20 @@ def pytest_load_initial_conftests(early_config):
     provider.add_span_processor(observer.spans)
     trace.set_tracer_provider(provider)
     logging.getLogger().addHandler(observer)
+    socket.getaddrinfo = _resolve_only_loopback
     sys.unraisablehook = observer.note_unraisable
     early_config.pluginmanager.register(observer)
     if early_config.known_args_namespace.traced:
         import samespan
 
         samespan.instrument(capture_content=True)
+
+
+def _resolve_only_loopback(host, *args, **kwargs):
+    # A system's resolver can be reached from inside a network namespace, through a Unix socket.
+    if (host.decode() if isinstance(host, bytes) else host) not in (None, "localhost", "127.0.0.1", "::1"):
+        raise socket.gaierror(socket.EAI_NONAME, "these tests run offline")
+    return _getaddrinfo(host, *args, **kwargs)
 
 
 def _collect_garbage():
