@@ -8,6 +8,7 @@ from opentelemetry import baggage
 from opentelemetry.context import Context
 
 from samespan_core.base.labels import label
+from samespan_core.base.session_attributes import remember_session_attributes
 from samespan_core.context.conversation import BAGGAGE_KEY, conversation_id, inherited_id
 from samespan_core.context.current import Block, Scope
 from samespan_core.context.fallback_id import FallbackId
@@ -49,6 +50,7 @@ class _Session(Block[str]):
         given = self._id or scope.session_id
         fallback = None if given else FallbackId(self._new_id)
         attributes = {**scope.attributes, **self._attributes}
+        remember_session_attributes(attributes)
         scope = replace(scope, session_id=given, fallback=fallback, attributes=attributes)
         known = inherited_id(scope, context) or self._new_id
         if self._propagate:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from samespan_core.base.guard import warn_once
+from samespan_core.base.session_attributes import is_session_attribute
 from samespan_core.config.settings import Settings
 from samespan_core.content import Encoder
 from samespan_core.export.scrubbing import text
@@ -25,13 +26,16 @@ class AttributeScrubber:
 
     def __init__(self, settings: Settings) -> None:
         self.captures = settings.capture_content in ("SPAN_ONLY", "SPAN_AND_EVENT")
-        self._encoder = Encoder(settings.redactor, settings.max_content_bytes)
+        self._encoder = Encoder(settings.redactor, settings.max_content_bytes, settings.max_blob_bytes)
         # Most short values, such as methods, routes and hosts, come again on every span.
         self._clean_short = lru_cache(maxsize=2048)(self._clean)
 
     def scrub(self, attributes: Mapping[str, Any] | None) -> dict[str, Any]:
         scrubbed = {}
         for key, value in (attributes or {}).items():
+            if is_session_attribute(key, value):
+                scrubbed[key] = value
+                continue
             is_short = type(value) is str and len(value) <= _MAX_CACHED_CHARACTERS
             try:
                 cleaned, was_cut = (self._clean_short if is_short else self._clean)(key, value)

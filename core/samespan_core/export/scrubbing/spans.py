@@ -16,6 +16,7 @@ from samespan_core.export.scrubbing.attributes import AttributeScrubber, parse_j
 from samespan_core.export.scrubbing.keys import KeyKind, kind_of
 
 _OWN_SCOPE = "samespan"
+_OWN_KEYS = ("gen_ai.", "samespan.", "server.port")
 _FINISH_REASONS = "gen_ai.response.finish_reasons"
 _NUMBERED_REASON = re.compile(r"(?:gen_ai\.completion|llm\.output_messages)\.[0-9]+\..*finish_reason")
 _CONTENT_EVENT = re.compile(r"gen_ai\.(?:\w+\.message|choice)|(?:gen_ai|llm)\.content\..+")
@@ -54,11 +55,7 @@ class Scrubber:
     def _scrub_own(self, span: ReadableSpan) -> ReadableSpan:
         """Our spans are clean as made, but other code can add to them while they are current."""
         attributes, resource = span.attributes or {}, self._resource(span.resource)
-        added = {
-            key: attributes[key]
-            for key in attributes
-            if kind_of(key) is KeyKind.KNOWN_CONTENT and not (self._captures and key.startswith("gen_ai."))
-        }
+        added = {key: attributes[key] for key in attributes if _needs_scrubbing(key, self._captures)}
         events = span.events
         if not added and not events and resource is span.resource and not span.status.description:
             return span
@@ -153,6 +150,15 @@ class _ScrubbedSpan(ReadableSpan):
     @property
     def dropped_links(self) -> int:
         return self._original.dropped_links
+
+
+@lru_cache(maxsize=4096)
+def _needs_scrubbing(key: str, captures: bool) -> bool:
+    """Whether an attribute on one of our spans can hold text that other code put there."""
+    kind = kind_of(key)
+    if key.startswith(_OWN_KEYS):
+        return kind is KeyKind.KNOWN_CONTENT and not captures
+    return kind is not KeyKind.NAME
 
 
 def _quotes(name: str, value: object) -> bool:

@@ -190,13 +190,39 @@ def test_switching_capture_on_does_not_reveal_a_queued_span(folder, emit):
     assert folder.attributes() == {}
 
 
-def test_other_exporters_and_session_attributes_are_left_alone(folder, telemetry, emit):
+def test_other_exporters_are_left_alone(folder, telemetry, emit):
     emit("span", attributes={"input.value": "zebra"})
-    with samespan.session(attributes={"question": "what is the capital"}):
-        samespan.workflow("flow")(lambda: None)()
+    assert "zebra" not in folder.text
     assert telemetry.span("span").attributes["input.value"] == "zebra"
-    (own,) = [span for span in folder.spans if span.name == "invoke_workflow flow"]
-    assert folder.attributes(own)["question"] == "what is the capital"
+
+
+def test_a_sessions_attributes_stay_on_every_span_but_other_text_under_their_keys_does_not(folder, emit):
+    with samespan.session(attributes={"question": "what is the capital"}):
+        samespan.workflow("flow")(emit)("inside")
+        emit("other", attributes={"question": "where is my zebra"})
+    assert {span.name: folder.attributes(span).get("question") for span in folder.spans} == {
+        "invoke_workflow flow": "what is the capital",
+        "inside": "what is the capital",
+        "other": None,
+    }
+
+
+@pytest.mark.parametrize("capture", [False, True])
+def test_what_the_program_adds_to_our_span_is_scrubbed(folder, capture):
+    samespan.configure(capture_content=capture)
+    added = {"app.question": "zebra", "app.note": "my zebra is with dana@example.com", "app.tier": "gold"}
+    samespan.workflow("flow")(lambda: trace.get_current_span().set_attributes(added))()
+    assert folder.text.count("zebra") == (2 if capture else 0)
+    assert "dana" not in folder.text
+    assert folder.attributes()["app.tier"] == "gold"
+
+
+@pytest.mark.parametrize(("max_blob_bytes", "copies"), [(0, 0), (1000, 2)])
+def test_inline_media_follows_the_blob_limit(folder, emit, max_blob_bytes, copies):
+    samespan.configure(capture_content=True, max_blob_bytes=max_blob_bytes)
+    url = "data:image/png;base64," + "iVBO" * 100
+    emit("span", attributes={"image.url": url, "input.value": json.dumps({"image": url})})
+    assert folder.text.count(url) == copies
 
 
 def test_the_exporter_scrubs_behind_any_processor_and_removes_the_command_line(tmp_path):
