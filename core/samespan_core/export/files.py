@@ -47,6 +47,15 @@ class TraceFiles:
 
     def append(self, line: bytes) -> None:
         """Write all of `line`, or raise OSError and leave none of it."""
+        try:
+            self._append(line)
+        except OSError as error:
+            # A file system can have a size limit of its own. Then the current file has been given up.
+            if error.errno != errno.EFBIG or self._path is not None:
+                raise
+            self._append(line)
+
+    def _append(self, line: bytes) -> None:
         if self._pid != os.getpid():
             self._start_in_this_process()
         with self._lock:
@@ -62,7 +71,6 @@ class TraceFiles:
                 except OSError as error:
                     with suppress(OSError):
                         file.truncate(size)
-                        # A file system can have a size limit of its own, which only a new file escapes.
                         if not (size and error.errno == errno.EFBIG):
                             self._path = path
                     raise

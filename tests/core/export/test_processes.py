@@ -135,6 +135,19 @@ def test_a_file_size_limit_loses_only_a_span_that_no_file_can_hold(run, tmp_path
     assert names_in(tmp_path / "out") == [f"{number:03}" for number in range(200) if number != 77]
 
 
+def test_a_size_limit_that_shows_only_as_a_failed_write_loses_nothing(run, tmp_path):
+    body = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+        resource.getrlimit = lambda _: (-1, -1)
+        for number in range(30):
+            emit(f"{number:02}")
+            recording.flush()
+    """
+    assert run(body) == ""
+    assert names_in(tmp_path / "out") == [f"{number:02}" for number in range(30)]
+
+
 def test_a_burst_under_the_variables_outgrows_the_sdks_queue_and_loses_nothing(run, tmp_path):
     body = """
         from samespan_core.export import files
