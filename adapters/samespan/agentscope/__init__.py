@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from samespan_core.hooks.old.instrumentor import FrameworkInstrumentor, as_adapter
+from samespan.agentscope.hooks import ADAPTER as ADAPTER
+from samespan_core.hooks.instrumentor import AdapterInstrumentor
 
 if TYPE_CHECKING:
     from samespan.agentscope.middleware import TracingMiddleware
@@ -10,30 +11,16 @@ if TYPE_CHECKING:
 __all__ = ["AgentScopeInstrumentor", "TracingMiddleware"]
 
 
-class AgentScopeInstrumentor(FrameworkInstrumentor):
+class AgentScopeInstrumentor(AdapterInstrumentor):
     """What `opentelemetry-instrument` loads as `samespan_agentscope`."""
 
-    _extra = "agentscope"
-    _requirements = ("agentscope>=2.0.4,<3",)
-
-    def _instrument(self, **kwargs: Any) -> None:
-        from samespan.agentscope import hooks
-
-        hooks.switch_on(everything=True)
-
-    def _uninstrument(self, **kwargs: Any) -> None:
-        from samespan.agentscope import hooks
-
-        hooks.switch_off()
+    adapter = ADAPTER
 
 
 def __getattr__(name: str) -> Any:
     if name != "TracingMiddleware":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    AgentScopeInstrumentor()._require()  # type: ignore[no-untyped-call]
+    ADAPTER.require()
     from samespan.agentscope.middleware import TracingMiddleware
 
     return TracingMiddleware
-
-
-ADAPTER = as_adapter("agentscope", AgentScopeInstrumentor)

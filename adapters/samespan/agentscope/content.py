@@ -1,45 +1,29 @@
 """Reads AgentScope's messages and content blocks."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from samespan_core.base.messages import (
-    Message,
-    Part,
-    Reasoning,
-    Text,
-    ToolRequest,
-    ToolResponse,
-    message_of,
-)
+from samespan.agentscope.framework import class_name
+from samespan_core.base.messages import Message, Part, Reasoning, Text, ToolRequest, ToolResponse, message_of
 from samespan_core.operations.media import blob, uri
 
 
-def _kind_of(cls: type) -> str:
-    return next((base.__name__ for base in cls.__mro__ if base.__module__.startswith("agentscope.")), "")
-
-
-kind_of: Callable[[type], str] = lru_cache(maxsize=256)(_kind_of)
-"""The name of the AgentScope class that this one is or derives from."""
-
-
 def is_resumption(inputs: Any) -> bool:
-    return kind_of(type(inputs)).endswith("Event")
+    return class_name(inputs).endswith("Event")
 
 
 def given(inputs: Any, reader: str | None) -> Iterator[Message]:
     """The input of a reply. An override may take anything in its place."""
     for item in inputs if isinstance(inputs, list | tuple) else (inputs,):
-        if kind_of(type(item)) == "Msg":
+        if class_name(item) == "Msg":
             yield from history((item,), reader)
         elif isinstance(item, str):
             yield Message("user", item)
 
 
 def history(messages: Iterable[Any], reader: str | None, reasoning: bool = True) -> Iterator[Message]:
-    """`reader` is the agent that gets the messages, if one does."""
+    """The messages as a model gets them. `reader` is the agent that they are for, if there is one."""
     for message in messages:
         role, blocks, name = message.role, message.content, None
         if role == "assistant" and reader is not None and message.name not in (reader, "assistant"):
@@ -51,7 +35,7 @@ def history(messages: Iterable[Any], reader: str | None, reasoning: bool = True)
 
 
 def _split(role: str, blocks: Iterable[Any], name: str | None, reasoning: bool) -> Iterator[Message]:
-    """One message holds a whole reply. The model gets its hints and tool results as messages apart."""
+    """Split a message that holds a whole reply: the model gets its hints and tool results apart."""
     own: list[Any] = []
     for block in blocks:
         kind = block.type
@@ -84,7 +68,7 @@ def _part(block: Any) -> Part | None:
     if kind == "text":
         return Text(block.text)
     if kind == "tool_call":
-        return ToolRequest(block.id, block.name, block.input)
+        return tool_request(block)
     if kind == "thinking":
         return Reasoning(block.thinking)
     if kind != "data":
@@ -93,6 +77,10 @@ def _part(block: Any) -> Part | None:
     if source.type == "url":
         return uri(str(source.url), source.media_type)
     return blob(source.media_type, source.data)
+
+
+def tool_request(block: Any) -> ToolRequest:
+    return ToolRequest(block.id, block.name, block.input)
 
 
 def answer(blocks: Any) -> Iterator[Message]:

@@ -1,15 +1,13 @@
-"""AgentScope as the core sees it."""
+"""Recognises AgentScope's classes and its wrapped exceptions."""
 
-from samespan_core.base.framework import Framework, installed_version
+from samespan_core.hooks import Classes
 
-_BATCH_FAILED = "One or more tool calls raised an exception"
+class_name = Classes("agentscope.").name_of
+"""The name of the AgentScope class that a value is an instance of, or an empty string."""
 
 
-def _unwrap(error: BaseException) -> BaseException | None:
-    if isinstance(error, ExceptionGroup) and error.message == _BATCH_FAILED:
+def unwrap(error: BaseException) -> BaseException | None:
+    if isinstance(error, ExceptionGroup) and error.message == "One or more tool calls raised an exception":
         first: BaseException = error.exceptions[0]
         return first
     return None
-
-
-AGENTSCOPE = Framework("agentscope", installed_version("agentscope"), _unwrap)

@@ -4,7 +4,7 @@ from typing import Any
 
 from agentscope.middleware import MiddlewareBase
 
-from samespan.agentscope import hooks
+from samespan.agentscope.hooks import ADAPTER
 from samespan.agentscope.selection import Traced
 
 
@@ -16,7 +16,7 @@ class TracingMiddleware(Traced, MiddlewareBase):
 
     def __init__(self) -> None:
         super().__init__()
-        hooks.switch_on(everything=False)
+        ADAPTER.switch_on(everything=False)
 
     async def on_system_prompt(self, agent: Any, current_prompt: str) -> str:
         """An agent forgets a middleware that has no hook, and this one adds nothing to a stream."""

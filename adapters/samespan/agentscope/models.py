@@ -2,72 +2,67 @@
 
 import re
 import sys
-from functools import lru_cache
 from typing import Any
 
 from samespan.agentscope import content, selection
-from samespan.agentscope.content import kind_of
-from samespan.agentscope.framework import AGENTSCOPE
+from samespan.agentscope.framework import class_name
 from samespan_core.base.messages import Message, ToolRequest, tool_definition
-from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
-from samespan_core.operations import ModelCall, Tokens, running
+from samespan_core.hooks import Call, Observer, Progress, Reader, ToolCalls
+from samespan_core.operations import ModelCall, Tokens
 
 _CACHE_COUNTED_APART = ("anthropic", "minimax")
 _DROPS_REASONING = ("OpenAIChat", "OpenAIMultiAgent", "Ollama", "XAI")
 _INVENTED_ID = re.compile(r"[0-9a-f]{32}")
 
 
-class _Chat(OperationWatch[ModelCall]):
+class Chat(Reader[ModelCall]):
+    """A call for a reply, or for structured output."""
+
     follows_result = True
     forced_call: tuple[str, str] | None = None
     """The id and name of the tool call by which the model gave a structured answer."""
+    _given: tuple[Any, Any] = (None, None)
 
-    def __init__(self, model: Any, messages: Any, tools: Any, keywords: Kwargs, json_output: bool) -> None:
-        self.model, self._given, self.is_structured = model, (messages, tools), json_output
-        self._turn = selection.current_turn()
-        self._provider = _provider(model.__class__)
-        super().__init__(
-            ModelCall(
-                AGENTSCOPE,
-                getattr(model, "model", None),
-                provider=self._provider,
-                url=endpoint(model) if self._provider else None,
-                parameters=_settings(model, keywords),
-                json_output=json_output,
-                source=self,
-            )
+    def start(self, call: Call) -> ModelCall:
+        model, kind = call.instance, getattr(call.instance.__class__, "type", None)
+        self.is_structured, self._turn = call.site.method != "__call__", selection.current_turn()
+        self._provider = (
+            kind.removesuffix("_chat").removesuffix("_response") if isinstance(kind, str) else None
+        )
+        return ModelCall(
+            call.framework,
+            getattr(model, "model", None),
+            provider=self._provider,
+            url=endpoint(model) if self._provider else None,
+            parameters=_settings(model, call.kwargs),
+            json_output=self.is_structured,
         )
 
-    def on_start(self) -> None:
-        if self.operation.wants_content:
-            self._record_input(*self._given)
+    def read_input(self, call: Call) -> None:
+        self.record_input(call["messages"], None if self.is_structured else call["tools"])
 
-    def sends(self, messages: Any, tools: Any) -> None:
-        """An override, or the request for structured output, may have changed what the caller gave."""
-        if messages is not self._given[0] or tools is not self._given[1]:
-            self._given = messages, tools
-            self._record_input(messages, tools)
-
-    def _record_input(self, messages: Any, tools: Any) -> None:
+    def record_input(self, messages: Any, tools: Any) -> None:
+        """Record what is sent. An override, or the request for structured output, may change it later."""
+        if messages is self._given[0] and tools is self._given[1]:
+            return
+        self._given = messages, tools
         call, turn = self.operation, self._turn
-        if isinstance(messages, list | tuple) and messages and kind_of(type(messages[0])) == "Msg":
+        if isinstance(messages, list | tuple) and messages and class_name(messages[0]) == "Msg":
             reader = turn.agent.name if turn is not None and call.parent is turn.operation else None
-            reasoning = _sends_reasoning(getattr(self.model, "formatter", None))
+            reasoning = _sends_reasoning(getattr(self.call.instance, "formatter", None))
             definitions = map(tool_definition, tools) if isinstance(tools, list | tuple) else ()
             call.record_input(content.history(messages, reader, reasoning), definitions)
 
-    def on_item(self, item: Any) -> None:
+    def on_item(self, item: Any) -> Progress | None:
         # A response is a dict, whose items are much quicker to read than its attributes.
-        if not isinstance(item, dict) or not item.get("is_last"):
-            self.operation.saw_chunk()
-        elif not self.operation.ended:
-            # The consumer need not ask for more, and the call is over.
+        if isinstance(item, dict) and item.get("is_last"):
             self.operation.streamed = True
-            self.on_result(item)
-            self.operation.end()
+            return Progress.FINAL
+        self.operation.saw_chunk()
+        return None
 
     def on_result(self, result: Any) -> None:
-        call, kind = self.operation, kind_of(type(result))
+        call, kind = self.operation, class_name(result)
         if kind not in ("ChatResponse", "StructuredResponse"):
             return
         fields = result if isinstance(result, dict) else vars(result)
@@ -90,7 +85,7 @@ class _Chat(OperationWatch[ModelCall]):
             call.outcome = "cancelled"
             if self._turn is not None:
                 # The model had not finished asking for these.
-                self._turn.settled_calls.update(requests)
+                ToolCalls.of(self._turn.operation).seen.update(requests)
         else:
             call.response.called_tools = bool(requests)
             call.record_output(output)
@@ -105,16 +100,19 @@ class _Chat(OperationWatch[ModelCall]):
         return Tokens(sent, usage.get("output_tokens"), read, written)
 
 
-class _StructuredAttempt(Watch):
+class _StructuredAttempt(Observer):
+    """One request for structured output."""
+
     follows_result = True
 
-    def __init__(self, chat: _Chat) -> None:
+    def __init__(self, call: Call, chat: Chat) -> None:
+        super().__init__(call)
         self._chat, chat.forced_call = chat, None
         self._spent_before = chat.operation.response.tokens
 
     def on_item(self, item: Any) -> None:
         chat = self._chat
-        if kind_of(type(item)) != "ChatResponse":
+        if class_name(item) != "ChatResponse":
             return
         if chat.forced_call is None:
             calls = ((block.id, block.name) for block in item.content if block.type == "tool_call")
@@ -127,28 +125,18 @@ class _StructuredAttempt(Watch):
         self.on_item(result)
 
 
-def open_chat(model: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    if not selection.covers_here() or _running_chat(model) is not None:
-        return None
-    return _Chat(
-        model, argument(args, kwargs, 0, "messages"), argument(args, kwargs, 1, "tools"), kwargs, False
-    )
+def needs_attempt(call: Call) -> bool:
+    """Whether a single request can add anything to its model call's span."""
+    chat = Chat.running(call.instance)
+    return chat is not None and (chat.operation.wants_content or chat.is_structured)
 
 
-def open_structured(model: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    if not selection.covers_here() or _running_chat(model) is not None:
-        return None
-    return _Chat(model, argument(args, kwargs, 0, "messages"), None, kwargs, True)
-
-
-def open_attempt(model: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    chat = _running_chat(model)
-    if chat is None:
+def read_attempt(call: Call) -> Observer | None:
+    if (chat := Chat.running(call.instance)) is None:
         return None
     if chat.operation.wants_content:
-        tools = _offered(model, argument(args, kwargs, 2, "tools"), argument(args, kwargs, 3, "tool_choice"))
-        chat.sends(argument(args, kwargs, 1, "messages"), tools)
-    return _StructuredAttempt(chat) if chat.is_structured else None
+        chat.record_input(call["messages"], _offered(call.instance, call["tools"], call["tool_choice"]))
+    return _StructuredAttempt(call, chat) if chat.is_structured else None
 
 
 def endpoint(model: Any) -> object:
@@ -156,34 +144,23 @@ def endpoint(model: Any) -> object:
     return fields.get("base_url") or fields.get("host") or fields.get("api_host")
 
 
-def _running_chat(model: Any) -> _Chat | None:
-    chat = call.source if (call := running(ModelCall)) else None
-    return chat if isinstance(chat, _Chat) and chat.model is model else None
-
-
-@lru_cache(maxsize=256)
-def _provider(model_class: type) -> str | None:
-    kind = getattr(model_class, "type", None)
-    return kind.removesuffix("_chat").removesuffix("_response") if isinstance(kind, str) else None
-
-
 def _offered(model: Any, tools: Any, choice: Any) -> Any:
-    """A choice that names tools hides the others, in every bundled model but that of OpenAI's Responses."""
+    """The tools that are sent. A choice hides the others, in every bundled model but OpenAI's Responses."""
     allowed = getattr(choice, "tools", None)
-    if not (allowed and tools) or kind_of(type(model)) in ("ChatModelBase", "OpenAIResponseModel"):
+    if not (allowed and tools) or class_name(model) in ("ChatModelBase", "OpenAIResponseModel"):
         return tools
     return [tool for tool in tools if tool_definition(tool).name in allowed]
 
 
 def _sends_reasoning(formatter: Any) -> bool:
     """Whether the model is shown its earlier reasoning."""
-    kind = kind_of(type(formatter))
+    kind = class_name(formatter)
     if kind == "DashScopeChatFormatter":
         return bool(formatter.supports_thinking_input)
     return not kind.startswith(_DROPS_REASONING)
 
 
-def _settings(model: Any, keywords: Kwargs) -> Kwargs:
+def _settings(model: Any, keywords: dict[str, Any]) -> dict[str, Any]:
     own = getattr(getattr(model, "parameters", None), "__dict__", {})
     if own.get("reasoning_effort") and own.get("thinking_enable") is False:
         return {**own, "reasoning_effort": None, **keywords}
@@ -191,7 +168,7 @@ def _settings(model: Any, keywords: Kwargs) -> Kwargs:
 
 
 def _may_be_invented(response_id: object) -> bool:
-    """A response that was given no id makes one up, with a factory that the program can replace."""
+    """Whether AgentScope may have made the id up, with a factory that the program can replace."""
     if not isinstance(response_id, str) or _INVENTED_ID.fullmatch(response_id):
         return True
     factory = getattr(sys.modules.get("agentscope._utils._common"), "_id_factory", None)

@@ -1,18 +1,35 @@
 """Which calls are traced: all of them, or those of the agents that carry the middleware."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from opentelemetry.context import Context, create_key
 
+from samespan.kit import Adapter
 from samespan_core.context.current import CURRENT
-from samespan_core.hooks.old import Watch
+from samespan_core.hooks import Call, Instead
+from samespan_core.hooks.call import AdapterState
 
 if TYPE_CHECKING:
     from samespan.agentscope.turns import Turn
 
 TURN = create_key("samespan.agentscope.turn")
+"""The operation of the innermost agent's turn, if that agent is traced. It may have ended."""
 
-everything = False
+
+class Selection:
+    """The adapter's state."""
+
+    everything = False
+
+
+class SelectingAdapter(Adapter):
+    """An adapter that the middleware can switch on for its own agents alone."""
+
+    def switch_on(self, *, everything: bool = True) -> AdapterState | None:
+        state = super().switch_on()
+        if everything and state is not None and isinstance(state.own, Selection):
+            state.own.everything = True
+        return state
 
 
 class Traced:
@@ -20,24 +37,31 @@ class Traced:
 
 
 def current_turn() -> "Turn | None":
-    """The innermost agent's turn, if that agent is traced. It may have ended."""
-    return CURRENT.get().get(TURN)  # type: ignore[return-value]
+    """The innermost agent's turn, if that is traced and still open."""
+    return getattr(CURRENT.get().get(TURN), "reader", None)
 
 
-def covers_here() -> bool:
-    return everything or current_turn() is not None
+def traces_everything(call: Call) -> bool:
+    return bool(call.state.everything)
 
 
-def covers(agent: Any) -> bool:
-    return everything or any(
-        isinstance(middleware, Traced) for middleware in getattr(agent, "_system_prompt_middlewares", ())
+def is_traced(call: Call) -> bool:
+    return call.state.everything or CURRENT.get().get(TURN) is not None
+
+
+def is_agent_traced(call: Call) -> bool:
+    return call.state.everything or any(
+        isinstance(middleware, Traced)
+        for middleware in getattr(call.instance, "_system_prompt_middlewares", ())
     )
 
 
-def passed_over() -> Watch | None:
-    """For an agent that is not selected: inside one that is, its calls must not count as that one's."""
-    if current_turn() is None:
-        return None
-    watch = Watch()
-    watch.context = Context({**CURRENT.get(), TURN: None})
-    return watch
+def context_of_untraced_agent(call: Call) -> Context | None:
+    """The context for an untraced agent inside a traced one, whose calls must not count as that one's."""
+    context = CURRENT.get()
+    return None if context.get(TURN) is None or is_agent_traced(call) else Context({**context, TURN: None})
+
+
+def silence_built_in_tracing(call: Call) -> Instead | None:
+    """Switch off AgentScope's own middleware, whose spans would double ours and carry content."""
+    return Instead(False) if is_traced(call) else None

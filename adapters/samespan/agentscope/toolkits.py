@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-_NOT_FOUND = ("ToolNotFoundError:", "ToolGroupInactiveError:")
-
 
 def description(toolkit: Any, name: str) -> str | None:
     """Of tools with one name, the last counts."""
@@ -18,8 +16,3 @@ def description(toolkit: Any, name: str) -> str | None:
                 if name == f"mcp__{client.name}__{re.sub(r'[^a-zA-Z0-9_-]', 'x', tool.name)}":
                     found = tool.description
     return found
-
-
-def fault(complaint: str) -> str:
-    """Why a call never reached its tool. AgentScope keeps only the text that it gives the model."""
-    return "tool_not_found" if complaint.startswith(_NOT_FOUND) else "invalid_arguments"

@@ -1,4 +1,4 @@
-"""A tool call that runs. It passes up to three hooks, of which the outermost opens the span.
+"""A tool call that runs. It passes up to three layers, which share one span.
 
 `Agent._acting` is outside the agent's middlewares, `Toolkit.call_tool` is the real work, and
 `ToolBase.__call__` is the last place where the tool's exception exists.
@@ -6,265 +6,184 @@
 
 import asyncio
 import json
-import re
-import traceback
+from functools import partial
 from typing import Any
 
-from samespan.agentscope import content, selection, state, toolkits
-from samespan.agentscope.content import kind_of
-from samespan.agentscope.framework import AGENTSCOPE
-from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
-from samespan_core.operations import ToolCall, running
+from samespan.agentscope import content, endings, selection, state, toolkits
+from samespan.agentscope.framework import class_name
+from samespan_core.base.messages import ToolRequest
+from samespan_core.hooks import Call, Ending, Progress, StreamedText, ToolCalls, ToolCallState, ToolReader
 
-_MOST_TOKENS_A_CHARACTER = 4
-_REFUSED_CALL = re.compile(r"(\S+)\(\) (?:got an unexpected keyword argument|missing \d+ required)")
+MAX_TOKENS_A_CHARACTER = 4
 
 
-def record_ending(call: ToolCall, result_state: str, output: Any) -> None:
-    if result_state == "error":
-        call.error_type = "tool_error"
-    elif result_state == "interrupted":
-        call.outcome = "cancelled"
-    elif result_state == "denied":
-        call.outcome = "denied"
-    elif call.wants_content:
-        call.record_result(content.text_of(output))
+class _ToolStream(ToolReader):
+    """A layer that yields a tool's chunks, and then a response with the whole result."""
 
-
-class _Execution(OperationWatch[ToolCall]):
-    raised: BaseException | None = None
-    tool: Any = None
-    """The tool object, once the call has reached it."""
-    working_task: object = None
-    """The task in which the toolkit is running the call, while it is."""
-    in_background = False
-
+    toolkit: Any
     _had_chunk = False
 
-    def __init__(self, toolkit: Any, request: Any, agent: Any = None, session_id: object = None) -> None:
-        call = ToolCall(AGENTSCOPE, request.name, call_id=request.id, conversation_id=session_id, source=self)
-        super().__init__(call)
-        self.request, self._toolkit, self._agent = request, toolkit, agent
-        self.arguments, self._call_id = request.input, request.id
-        self.is_agents = agent is not None
-        self.reached_toolkit = not self.is_agents
-
-    def on_start(self) -> None:
-        self.operation.record_arguments(self.arguments)
-
-    def on_item(self, item: Any) -> None:
-        if kind_of(type(item)) != "ToolResponse":
+    def on_item(self, item: Any) -> Progress | None:
+        if class_name(item) != "ToolResponse":
             self._had_chunk = True
-            if self.raised is not None:
-                # The consumer may leave at the error's text.
-                _record_exception(self.operation, self.tool, self.raised)
-            return
-        if self.working_task is not None and self.working_task is not asyncio.current_task():
-            # A middleware answered with a placeholder. The span stays with the real work.
-            self.in_background = True
-            return
-        self.answered = True
-        self.record(item)
-        # The toolkit also yields an empty response just before it raises.
-        is_result = item.content or self._had_chunk
-        if self.raised is not None or (is_result and not self._may_be_cut(item)):
-            self.operation.end()
-        elif is_result and (turn := selection.current_turn()) is not None:
-            # The consumer may leave before this generator is asked for more.
-            turn.when_stored[self._call_id] = self._end_as_stored
-
-    def reaches(self, tool: Any, arguments: Kwargs) -> None:
-        self.tool = tool
-        self.operation.describe(getattr(tool, "description", None))
-        if self.operation.wants_content and not _is_json(self.arguments):
-            # AgentScope has repaired them.
-            self.operation.record_arguments(_without_state(arguments))
-
-    def record(self, response: Any) -> None:
-        call = self.operation
-        if self.tool is None:
-            call.describe(toolkits.description(self._toolkit, self.request.name))
-        if self.raised is not None:
-            _record_exception(call, self.tool, self.raised)
-        elif response.state == "error" and self.reached_toolkit and self.tool is None:
-            call.error_type = toolkits.fault(content.text_of(response.content))
+            return Progress.SKIP_CLASS
+        self._on_response()
+        if self.state.owner is not self:
+            return None
+        if not self.state.entered:
+            self.operation.describe(toolkits.description(self.toolkit, self.state.request.name))
+        # The toolkit got the call, and failed before it came to the tool.
+        if item.state == "error" and self.state.tool is not None and not self.state.entered:
+            self.record(endings.of_complaint(content.text_of(item.content)))
         else:
-            record_ending(call, response.state, response.content)
+            self.record(endings.of_result(item.state, item.content))
+        # The toolkit also yields an empty response just before it raises.
+        if self.operation.error is not None:
+            self.finish()
+        elif item.content or self._had_chunk:
+            self._finish_with(item.content)
+        return Progress.COMPLETE
 
-    def _may_be_cut(self, response: Any) -> bool:
-        """The agent shortens a long result after this point. Media count towards its length."""
-        if self._agent is None or not self.operation.wants_content:
-            return False
-        blocks, limit = response.content, self._agent.context_config.tool_result_limit
+    def _on_response(self) -> None:
+        raise NotImplementedError
+
+    def _finish_with(self, blocks: Any) -> None:
+        self.finish()
+
+    def result(self, value: Any) -> Ending | None:
+        return None
+
+    def error(self, error: BaseException) -> Ending | None:
+        return Ending.failed(error) if self.state.owner is self else None
+
+
+class AgentToolCall(_ToolStream):
+    """The agent acts on the model's request."""
+
+    layer = "requested"
+    worker: "ToolkitCall | None" = None
+    """The toolkit's run of the call, while there is one."""
+
+    def start(self, call: Call) -> ToolRequest:
+        self.toolkit, request = call.instance.toolkit, content.tool_request(call["tool_call"])
+        if (turn := selection.current_turn()) is not None:
+            # A middleware may have put an operation between the turn and this call.
+            ToolCalls.of(turn.operation).seen.add(request.id)
+        return request
+
+    def _on_response(self) -> None:
+        worker = self.worker
+        if worker is not None and not worker.finished and worker.task is not asyncio.current_task():
+            # A middleware answered with a placeholder. The span stays with the real work.
+            self.state.owner = worker
+
+    def _finish_with(self, blocks: Any) -> None:
+        if not (self.operation.wants_content and self._may_be_cut(blocks)):
+            self.finish()
+        elif (turn := selection.current_turn()) is not None:
+            # The consumer may leave before this generator is asked for more.
+            turn.when_stored[self.request.id] = partial(self.finish, "on_result", None)
+
+    def _may_be_cut(self, blocks: Any) -> bool:
+        """Whether the agent may yet shorten the result. Media count towards its length."""
         if not isinstance(blocks, str) and any(block.type != "text" for block in blocks):
             return True
-        return bool(len(content.text_of(blocks)) * _MOST_TOKENS_A_CHARACTER > limit)
+        limit: int = self.call.instance.context_config.tool_result_limit
+        return len(content.text_of(blocks)) * MAX_TOKENS_A_CHARACTER > limit
 
-    def _end_as_stored(self) -> None:
-        self.on_result(None)
-        self.on_end()
-
-    def on_result(self, result: Any) -> None:
-        call = self.operation
-        if self._agent is not None and call.wants_content and not (call.ended or self.in_background):
-            for block in state.reply_blocks(self._agent):
-                if block.type == "tool_result" and block.id == call.call_id:
-                    call.record_result(content.text_of(block.output))
-
-    def on_error(self, error: BaseException) -> None:
-        if not self.in_background:
-            super().on_error(error)
-
-    def on_end(self) -> None:
-        if not self.in_background:
-            self.raised = None
-            self.operation.end()
+    def result(self, value: Any) -> Ending | None:
+        """The result as the agent has stored it."""
+        if self.state.owner is self and self.operation.wants_content:
+            for block in reversed(state.reply_blocks(self.call.instance)):
+                if block.type == "tool_result" and block.id == self.request.id:
+                    return Ending.completed(block.output, content.text_of)
+        return None
 
 
-class _Work(Watch):
+class ToolkitCall(_ToolStream):
     """One run by the toolkit. A middleware may change the call, repeat it or move it to another task."""
 
-    def __init__(self, execution: _Execution, request: Any) -> None:
-        self._execution, self._request = execution, request
+    layer = "reached"
+    task: object = None
+    _outer: AgentToolCall | None = None
+
+    def start(self, call: Call) -> ToolRequest:
+        self.toolkit, self.conversation_id = call.instance, getattr(call["state"], "session_id", None)
+        return content.tool_request(call["tool_call"])
+
+    def belongs_to(self, state: ToolCallState) -> bool:
+        outer, asked = state.owner, state.request
+        return isinstance(outer, AgentToolCall) and (
+            self.request.id == asked.id or (self.request.name == asked.name and outer.worker is None)
+        )
 
     def on_start(self) -> None:
-        execution = self._execution
-        execution.raised, execution.reached_toolkit = None, True
-        execution.operation.error = execution.operation.error_type = None
-        execution.working_task = asyncio.current_task()
-        if self._request.input != execution.arguments:
-            execution.arguments = self._request.input
-            execution.operation.record_arguments(execution.arguments)
-        execution.request = self._request
+        if isinstance(outer := self.state.owner, AgentToolCall):
+            self._outer, outer.worker, self.task = outer, self, asyncio.current_task()
+            if self.request.arguments != self.state.request.arguments:
+                self.operation.record_arguments(self.request.arguments)
+            self.state.request = self.request
 
-    def on_item(self, item: Any) -> None:
-        if kind_of(type(item)) == "ToolResponse":
-            execution = self._execution
-            execution.working_task = None
-            if execution.in_background:
-                execution.record(item)
-                execution.operation.end()
+    def _on_response(self) -> None:
+        if self._outer is not None:
+            self._outer.worker = self._outer = self.task = None
 
-    def on_error(self, error: BaseException) -> None:
-        if self._execution.in_background:
-            self._execution.operation.fail(error)
+    on_end = _on_response
 
 
-class _Raised(Watch):
-    follows_result = True
-
-    def __init__(self, execution: _Execution) -> None:
-        self._execution = execution
-
-    def on_result(self, result: Any) -> None:
-        # An override may have handled what `super()` raised.
-        self._execution.raised = None
-
-    def on_error(self, error: BaseException) -> None:
-        if isinstance(error, Exception):
-            self._execution.raised = error
-
-
-class _DirectCall(OperationWatch[ToolCall]):
-    """The program calls a tool object itself, and so adds up its chunks itself."""
+class ToolRun(ToolReader):
+    """The tool's own code. A program that calls the tool object itself also adds up its chunks itself."""
 
     follows_result = True
+    _result_state = "success"
+    _text: StreamedText | None = None
 
-    def __init__(self, tool: Any, arguments: Kwargs) -> None:
+    def start(self, call: Call) -> ToolRequest:
+        tool, outer = call.instance, ToolReader.running()
         name = getattr(tool, "name", None) or type(tool).__name__
-        super().__init__(
-            ToolCall(AGENTSCOPE, name, description=getattr(tool, "description", None), source=self)
-        )
-        self._tool, self._arguments, self._state = tool, arguments, "success"
-        self._texts: list[str] = []
+        # By `super()`, or from a tool that stands in front of this one.
+        self._is_reentry = outer is not None and outer.state.entered and outer.state.request.name == name
+        if not self._is_reentry:
+            self.description = getattr(tool, "description", None)
+        return ToolRequest(None, name, call.kwargs)
 
-    def on_start(self) -> None:
-        self.operation.record_arguments(_without_state(self._arguments))
+    def belongs_to(self, state: ToolCallState) -> bool:
+        return self.request.name == state.request.name
 
-    def on_item(self, item: Any) -> None:
-        if kind_of(type(item)) == "ToolChunk":
-            if item.state != "running" and self._state == "success":
-                self._state = item.state
-            if self.operation.wants_content:
-                self._texts += [block.text for block in item.content if block.type == "text"]
+    def read_input(self, call: Call) -> None:
+        if self.opened_span:
+            self._text = StreamedText()
+        # The toolkit repairs arguments that are no JSON.
+        if self.opened_span or not (self._is_reentry or _is_json(self.state.request.arguments)):
+            self.operation.record_arguments({k: v for k, v in call.kwargs.items() if k != "_agent_state"})
 
-    def on_result(self, result: Any) -> None:
-        self.on_item(result)
-        record_ending(self.operation, self._state, "".join(self._texts))
-
-    def on_error(self, error: BaseException) -> None:
-        _record_exception(self.operation, self._tool, error)
-
-
-def open_acting(agent: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    if not selection.covers_here():
+    def on_item(self, item: Any) -> Progress | None:
+        if not self.opened_span or class_name(item) != "ToolChunk":
+            return Progress.SKIP_CLASS
+        if item.state != "running" and self._result_state == "success":
+            self._result_state = item.state
+        if self._text is not None:
+            self._text.add("".join(block.text for block in item.content if block.type == "text"))
         return None
-    request = argument(args, kwargs, 0, "tool_call")
-    if (turn := selection.current_turn()) is not None:
-        turn.settled_calls.add(request.id)
-    return _Execution(agent.toolkit, request, agent)
+
+    def result(self, value: Any) -> Ending | None:
+        # An override may have handled what `super()` raised.
+        self.retry()
+        self.state.entered = True
+        if not self.opened_span:
+            return None
+        self.on_item(value)
+        return endings.of_result(self._result_state, str(self._text or ""))
+
+    def error(self, error: BaseException) -> Ending | None:
+        # Of a cancellation, the toolkit's response tells.
+        is_told = self.opened_span or isinstance(error, Exception)
+        return endings.of_exception(self.call.instance, error) if is_told else None
 
 
-def open_toolkit_call(toolkit: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    if not selection.covers_here():
-        return None
-    request, outer = argument(args, kwargs, 0, "tool_call"), _running_source()
-    if (
-        isinstance(outer, _Execution)
-        and outer.is_agents
-        and (
-            request.id == outer.request.id or (request.name == outer.request.name and not outer.working_task)
-        )
-    ):
-        return _Work(outer, request)
-    session_id = getattr(argument(args, kwargs, 1, "state"), "session_id", None)
-    return _Execution(toolkit, request, session_id=session_id)
-
-
-def open_tool(tool: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    if not selection.covers_here():
-        return None
-    outer, name = _running_source(), getattr(tool, "name", None)
-    if isinstance(outer, _Execution) and outer.request.name == name:
-        if outer.tool is None:
-            outer.reaches(tool, kwargs)
-        return _Raised(outer)
-    if isinstance(outer, _DirectCall) and outer.operation.name == (name or type(tool).__name__):
-        return None
-    return _DirectCall(tool, kwargs)
-
-
-def _running_source() -> object:
-    return call.source if (call := running(ToolCall)) else None
-
-
-def _without_state(arguments: Kwargs) -> Kwargs:
-    return {name: value for name, value in arguments.items() if name != "_agent_state"}
-
-
-def _is_json(text: str) -> bool:
+def _is_json(text: Any) -> bool:
     try:
         json.loads(text)
     except (ValueError, RecursionError):
         return False
     return True
-
-
-def _record_exception(call: ToolCall, tool: Any, error: BaseException) -> None:
-    if _is_binding_error(tool, error):
-        call.error_type = "invalid_arguments"
-    else:
-        call.error = error
-
-
-def _is_binding_error(tool: Any, error: BaseException) -> bool:
-    """A function's schema lets extra arguments through. Python then refuses them before the function runs."""
-    if type(error) is not TypeError or not error.args or not isinstance(text := error.args[0], str):
-        return False
-    if refused := _REFUSED_CALL.match(text):
-        entries = (getattr(tool, name, None) for name in ("_func", "call", "__call__"))
-        if any(getattr(entry, "__qualname__", None) == refused[1] for entry in entries):
-            return True
-    # A partial or a callable object has no such name.
-    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
-    return frame.f_globals.get("__name__") == "agentscope.tool._adapters" and " argument" in text

@@ -2,25 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from opentelemetry.context import Context
 
 from samespan.agentscope import content, selection, state
-from samespan.agentscope.content import kind_of
-from samespan.agentscope.framework import AGENTSCOPE
+from samespan.agentscope.framework import class_name
 from samespan.agentscope.workflows import REQUESTS, workflows_around
 from samespan_core.base.messages import Message
-from samespan_core.context.pauses import PauseStore
-from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
-from samespan_core.operations import AgentRun, running
+from samespan_core.hooks import Call, Observer, Progress, Reader, StreamedText
+from samespan_core.operations import AgentRun
 from samespan_core.operations.base import Outcome
 
 _TELLING = frozenset(("Msg", "ReplyStartEvent", "ReplyEndEvent", "ToolResultEndEvent", *REQUESTS))
 _OUTCOMES: dict[str, Outcome] = {"interrupted": "cancelled", "exceed_max_iters": "limit"}
 
 
-class Turn(OperationWatch[AgentRun]):
-    """It may be shown an item twice: by `_reply`, and then by the public method."""
+class Turn(Reader[AgentRun]):
+    """A turn. It may be shown an item twice: by `_reply`, and then by the public method."""
 
     follows_result = True
     has_input = False
@@ -31,25 +30,30 @@ class Turn(OperationWatch[AgentRun]):
 
     _final: Any = None
 
-    def __init__(self, agent: Any, inputs: Any, in_loop: bool = False) -> None:
-        super().__init__(self._start(agent))
-        self.agent, self._inputs, self._in_loop = agent, inputs, in_loop
-        self.context = Context({**self.operation.context, selection.TURN: self})
-        self.settled_calls: set[str] = set()
-        """The ids of the tool calls that have a span, or need none."""
-        self.when_stored: dict[str, Callable[[], None]] = {}
-        """By call id, what to do once the agent has stored that call's result."""
-        self.workflows = workflows_around(self.operation)
+    @classmethod
+    def read_loop(cls, call: Call) -> Observer:
+        """The reader of `_reply`. It opens the turn if the public method was taken before it was hooked."""
+        turn = cls.running(call.instance)
+        return cls(call) if turn is None else _Loop(call, turn)
 
-    def _start(self, agent: Any) -> AgentRun:
+    def start(self, call: Call) -> AgentRun | None:
+        self.agent = call.instance
+        return self._start(call) if selection.is_agent_traced(call) else None
+
+    def _start(self, call: Call) -> AgentRun:
         raise NotImplementedError
 
     def on_start(self) -> None:
-        self.record_input(self._inputs)
+        run, inputs = self.operation, self.call["inputs"]
+        self.context = Context({**run.context, selection.TURN: run})
+        self.when_stored: dict[str | None, Callable[[], None]] = {}
+        """By call id, what to do once the agent has stored that call's result."""
+        self.workflows = workflows_around(run)
         for workflow in self.workflows:
             workflow.turns[id(self.agent)] = self
-        if self._in_loop:
-            self.begin(self._inputs)
+        if self.call.site.method == "_reply":
+            self.begin(inputs)
+        self.record_input(inputs)
 
     def record_input(self, inputs: Any) -> None:
         if inputs is not None and not self.has_input:
@@ -59,51 +63,42 @@ class Turn(OperationWatch[AgentRun]):
 
     def begin(self, inputs: Any) -> None:
         """The framework's own loop starts."""
-        self.answered = self.has_finished = False
+        self.progress, self.has_finished = Progress.RUNNING, False
         self.waits_for = self.operation.outcome = self._final = self.structured_output = None
         self.record_input(inputs)
 
-    def on_item(self, item: Any) -> None:
-        if (kind := kind_of(type(item))) in _TELLING:
-            self._note(kind, item)
+    def on_item(self, item: Any) -> Progress | None:
+        if (kind := class_name(item)) not in _TELLING:
+            return Progress.SKIP_CLASS
+        self._note(kind, item)
+        return None
 
     def _note(self, kind: str, item: Any) -> None:
         if kind == "ReplyStartEvent":
             self.operation.record_run_id(item.reply_id)
         elif kind == "Msg":
-            self._final = item
-            self.answered = True
+            self._final, self.progress = item, Progress.COMPLETE
         elif kind == "ReplyEndEvent":
             # AgentScope swallows a cancellation, and only this event tells of it.
             self.operation.outcome = (
                 "cancelled" if self.missed_cancellation else _OUTCOMES.get(item.finished_reason)
             )
             self.operation.error_type = "_OTHER" if item.finished_reason == "error" else None
-            self.answered = self.has_finished = True
-            self.waits_for = None
+            self.progress, self.has_finished, self.waits_for = Progress.COMPLETE, True, None
 
     def on_result(self, result: Any) -> None:
-        if isinstance(result, str) or kind_of(type(result)) == "Msg":
+        if isinstance(result, str) or class_name(result) == "Msg":
             self._final = result
 
     def on_error(self, error: BaseException) -> None:
-        if not (self.answered and isinstance(error, GeneratorExit)):
-            self.waits_for, self.answered = None, False
-            self.operation.error = error
+        self.waits_for, self.operation.error = None, error
 
     def on_end(self) -> None:
-        run, self.context = self.operation, None
-        try:
-            if self.waits_for is not None:
-                self._pause(self.waits_for)
-            elif run.wants_content and run.error is None:
-                run.record_output(self.answer())
-        finally:
-            run.end()
-            self.workflows, self.when_stored = [], {}
-
-    def _pause(self, tools: list[str]) -> None:
-        self.operation.pause(tools)
+        run, self.workflows, self.when_stored = self.operation, [], {}
+        if self.waits_for is not None:
+            run.pause(self.waits_for)
+        elif run.wants_content and run.error is None:
+            run.record_output(self.answer())
 
     def answer(self) -> Iterator[Message]:
         final = self._final
@@ -117,23 +112,20 @@ class Turn(OperationWatch[AgentRun]):
             yield from content.answer(final.content)
 
     def _unseen_answer(self) -> Iterator[Message]:
-        """For a consumer that stops at the end event, which comes before the final message."""
-        return iter(())
+        """The answer for a consumer that stops at the end event, which comes before the final message."""
+        raise NotImplementedError
 
 
 class LocalTurn(Turn):
-    """A stream that was left may be closed after the agent's next turn, so its end reads no answer."""
+    """A turn of an `Agent`. Its stream may be closed after the next turn, so its end reads no answer."""
 
     _last_words: Sequence[Message] = ()
     _resumed = False
 
-    def _start(self, agent: Any) -> AgentRun:
+    def _start(self, call: Call) -> AgentRun:
         # A subclass need not call the constructor that sets these.
-        name, session_id = (
-            getattr(agent, "name", None),
-            getattr(getattr(agent, "state", None), "session_id", None),
-        )
-        return AgentRun(AGENTSCOPE, name, conversation_id=session_id, source=self)
+        session_id = getattr(getattr(self.agent, "state", None), "session_id", None)
+        return AgentRun(call.framework, getattr(self.agent, "name", None), conversation_id=session_id)
 
     def begin(self, inputs: Any) -> None:
         super().begin(inputs)
@@ -157,13 +149,17 @@ class LocalTurn(Turn):
             self.structured_output = state.structured_output(self.agent)
             if self.operation.wants_content:
                 self._last_words = content.last_words(state.reply_blocks(self.agent))
-        elif kind != "ReplyStartEvent" and not self.has_finished:
+        elif (
+            kind != "ReplyStartEvent" and not self.has_finished and (calls := state.awaited_calls(self.agent))
+        ):
             # The consumer may save the state and leave at this very item.
-            calls = state.awaited_calls(self.agent)
-            if calls:
-                self.answered, self.waits_for, self._final = True, [call.name for call in calls], None
-                runs = [self.operation, *(workflow.operation for workflow in self.workflows)]
-                state.keep_pause(self.agent, runs, calls)
+            self.progress, self.waits_for, self._final = (
+                Progress.COMPLETE,
+                [call.name for call in calls],
+                None,
+            )
+            runs = [self.operation, *(workflow.operation for workflow in self.workflows)]
+            state.keep_pause(self.agent, runs, calls)
 
     def on_end(self) -> None:
         super().on_end()
@@ -181,74 +177,48 @@ class LocalTurn(Turn):
 class RemoteTurn(Turn):
     """A turn of an `A2AAgent`. A task that asks for more input is a pause."""
 
-    _pauses = PauseStore()
-
-    def __init__(self, agent: Any, inputs: Any, in_loop: bool = False) -> None:
-        super().__init__(agent, inputs, in_loop)
-        self._texts: dict[int, Any] = {}
-
-    def _start(self, agent: Any) -> AgentRun:
-        card = agent._agent_card
+    def _start(self, call: Call) -> AgentRun:
+        agent, card = self.agent, self.agent._agent_card
+        self._text = StreamedText()
+        self._seen_deltas: WeakValueDictionary[int, Any] = WeakValueDictionary()
         return AgentRun(
-            AGENTSCOPE,
+            call.framework,
             agent.name,
             description=card.description,
             conversation_id=agent.state.session_id,
             remote=True,
             url=next((interface.url for interface in card.supported_interfaces), None),
-            source=self,
         )
 
     def begin(self, inputs: Any) -> None:
         super().begin(inputs)
-        self.operation.resumes(self._pauses.take(self.agent.state.task_id))
+        self.operation.resumes(self.call.pauses.take(("a2a", self.agent.state.task_id)))
 
-    def on_item(self, item: Any) -> None:
-        super().on_item(item)
-        if self.operation.wants_content and kind_of(type(item)) == "TextBlockDeltaEvent":
-            self._texts[id(item)] = item
+    def on_item(self, item: Any) -> Progress | None:
+        if not self.operation.wants_content or class_name(item) != "TextBlockDeltaEvent":
+            return super().on_item(item)
+        if id(item) not in self._seen_deltas:
+            self._seen_deltas[id(item)] = item
+            self._text.add(item.delta)
+        return None
 
     def _note(self, kind: str, item: Any) -> None:
         super()._note(kind, item)
         if kind == "ReplyEndEvent" and self.agent.state.task_id:
             self.waits_for = []
-            if pause := self.operation.pause():
-                self._pauses.keep(self.agent.state.task_id, pause)
+            self.call.pauses.keep(("a2a", self.agent.state.task_id), self.operation.pause())
 
     def _unseen_answer(self) -> Iterator[Message]:
-        if self._texts:
-            yield Message("assistant", "".join(event.delta for event in self._texts.values()))
+        if self._text:
+            yield Message("assistant", str(self._text))
 
 
-class _Events(Watch):
+class _Loop(Observer):
     """Shows a turn what `_reply` yields, of which the public methods hide some."""
 
-    def __init__(self, turn: Turn, inputs: Any) -> None:
-        self._turn, self._inputs = turn, inputs
+    def __init__(self, call: Call, turn: Turn) -> None:
+        self.call, self._turn = call, turn
         self.on_item = turn.on_item  # type: ignore[method-assign]
 
     def on_start(self) -> None:
-        self._turn.begin(self._inputs)
-
-
-def open_turn(kind: type[Turn], agent: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    if _running_turn(agent) is not None:
-        return None
-    if not selection.covers(agent):
-        return selection.passed_over()
-    return kind(agent, argument(args, kwargs, 0, "inputs"))
-
-
-def open_events(kind: type[Turn], agent: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    inputs = argument(args, kwargs, 0, "inputs")
-    if (turn := _running_turn(agent)) is not None:
-        return _Events(turn, inputs)
-    if not selection.covers(agent):
-        return selection.passed_over()
-    # The program took the public method before it was hooked, as a handler for example.
-    return kind(agent, inputs, in_loop=True)
-
-
-def _running_turn(agent: Any) -> Turn | None:
-    turn = selection.current_turn()
-    return turn if turn is not None and turn.agent is agent and running(AgentRun, turn) else None
+        self._turn.begin(self.call["inputs"])

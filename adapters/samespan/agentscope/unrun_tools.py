@@ -3,67 +3,52 @@
 import json
 from typing import Any
 
-from samespan.agentscope import selection, state, toolkits
-from samespan.agentscope.content import kind_of
-from samespan.agentscope.framework import AGENTSCOPE
-from samespan.agentscope.tools import record_ending
+from samespan.agentscope import content, endings, selection, state, toolkits
+from samespan.agentscope.framework import class_name
 from samespan.agentscope.workflows import TEAM_TOOL
-from samespan_core.hooks.old import Args, Kwargs, Watch, argument
-from samespan_core.operations import ToolCall
+from samespan_core.hooks import Call, Ending, Observer, ToolCalls
 
 
-def see_refusal(agent: Any, args: Args, kwargs: Kwargs) -> None:
-    if selection.covers_here():
-        request, complaint = argument(args, kwargs, 0, "tool_call"), argument(args, kwargs, 1, "message")
-        if argument(args, kwargs, 2, "state") == "denied":
-            _report(agent, request, "denied")
-        else:
-            _report(agent, request, "error", fault=toolkits.fault(complaint))
+def record_refusal(call: Call) -> None:
+    ending = Ending.denied() if call["state"] == "denied" else endings.of_complaint(call["message"])
+    _settle(call, call["tool_call"], ending)
 
 
-def see_interruption(agent: Any, args: Args, kwargs: Kwargs) -> None:
+def record_interruption(call: Call) -> None:
     if (turn := selection.current_turn()) is not None:
-        for request in state.unfinished_calls(agent):
-            if request.id not in turn.settled_calls:
-                _report(agent, request, "interrupted")
+        for block in state.unfinished_calls(call.instance):
+            if block.id not in ToolCalls.of(turn.operation).seen:
+                _settle(call, block, Ending.cancelled())
 
 
-class _ExternalResults(Watch):
-    """A result counts once the agent has accepted it."""
+def brings_results(call: Call) -> bool:
+    return bool(getattr(call["event"], "execution_results", None)) and selection.is_traced(call)
 
-    def __init__(self, agent: Any, results: Any) -> None:
-        self._agent, self._results = agent, {result.id: result for result in results}
+
+class ExternalResults(Observer):
+    """The results of calls that ran elsewhere. One counts once the agent has accepted it."""
+
+    def on_start(self) -> None:
+        self._results = {result.id: result for result in self.call["event"].execution_results}
 
     def on_item(self, item: Any) -> None:
-        if kind_of(type(item)) == "ToolResultEndEvent":
-            for request in state.unfinished_calls(self._agent):
-                if request.id == item.tool_call_id:
-                    result = self._results[request.id]
-                    _report(self._agent, request, result.state, result.output)
+        if class_name(item) == "ToolResultEndEvent":
+            for block in state.unfinished_calls(self.call.instance):
+                if block.id == item.tool_call_id:
+                    result = self._results[block.id]
+                    _settle(self.call, block, endings.of_result(result.state, result.output))
 
 
-def open_external_results(agent: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    results = getattr(argument(args, kwargs, 0, "event"), "execution_results", None)
-    return _ExternalResults(agent, results) if results and selection.covers_here() else None
-
-
-def _report(agent: Any, request: Any, result_state: str, output: Any = "", fault: str | None = None) -> None:
-    was_sent = request.state == "submitted"
-    call = ToolCall(
-        AGENTSCOPE,
-        request.name,
-        call_id=request.id,
-        description=toolkits.description(agent.toolkit, request.name),
-        start_time=state.time_sent(agent, request.id) if was_sent else None,
+def _settle(call: Call, block: Any, ending: Ending) -> None:
+    agent, was_sent = call.instance, block.state == "submitted"
+    ToolCalls.settle(
+        call.framework,
+        content.tool_request(block),
+        ending,
+        description=toolkits.description(agent.toolkit, block.name),
+        start_time=state.time_sent(agent, block.id) if was_sent else None,
+        transfer=("return_to_caller", _member(block.input)) if was_sent and block.name == TEAM_TOOL else None,
     )
-    try:
-        call.record_arguments(request.input)
-        record_ending(call, result_state, output)
-        call.error_type = fault or call.error_type
-        if was_sent and request.name == TEAM_TOOL:
-            call.transfers("return_to_caller", _member(request.input))
-    finally:
-        call.end()
 
 
 def _member(arguments: str) -> str | None:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from samespan.agentscope import content, selection, state
-from samespan.agentscope.content import kind_of
-from samespan.agentscope.framework import AGENTSCOPE
+from samespan.agentscope import content, state
+from samespan.agentscope.framework import class_name
 from samespan_core.base.messages import Message
-from samespan_core.context.pauses import Pause, PauseStore
-from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument
-from samespan_core.operations import AgentRun, Operation, running
+from samespan_core.context.pauses import Pause
+from samespan_core.hooks import Call, Progress, Reader
+from samespan_core.operations import AgentRun, Operation
 
 if TYPE_CHECKING:
     from samespan.agentscope.turns import Turn
@@ -18,33 +17,26 @@ REQUESTS = ("RequireUserConfirmEvent", "RequireExternalExecutionEvent")
 TEAM_TOOL = "TeamAssign"
 
 
-class Workflow(OperationWatch[AgentRun]):
-    """A stream that was left may be closed after the pipeline's next run, and then goes by what it saw."""
+class Workflow(Reader[AgentRun]):
+    """A run of a pipeline. Its stream may be closed after the next run, and then goes by what it saw."""
 
     _linked = False
 
-    def __init__(self, pipeline: Any, inputs: Any) -> None:
-        self.pipeline, self._inputs = pipeline, inputs
+    def start(self, call: Call) -> AgentRun:
+        self.pipeline = call.instance
         self.turns: dict[int, Turn] = {}
         """Each agent's latest turn, by the agent's id."""
         self._requested: dict[str, str] = {}
         """The tools that the consumer was asked about, by call id."""
-        self._interrupted = kind_of(type(inputs)) == "UserInterruptEvent"
+        self._interrupted = class_name(call["inputs"]) == "UserInterruptEvent"
         name, description = self._title()
         session_id = getattr(getattr(self._main_agent(), "state", None), "session_id", None)
-        super().__init__(
-            AgentRun(
-                AGENTSCOPE,
-                name,
-                workflow=True,
-                description=description,
-                conversation_id=session_id,
-                source=self,
-            )
+        return AgentRun(
+            call.framework, name, workflow=True, description=description, conversation_id=session_id
         )
 
     def _title(self) -> tuple[str | None, str | None]:
-        """A pipeline has no name, unless the program gives it one."""
+        """The name and the description. A pipeline has no name, unless the program gives it one."""
         name = getattr(self.pipeline, "name", None)
         return name if isinstance(name, str) else None, None
 
@@ -79,11 +71,11 @@ class Workflow(OperationWatch[AgentRun]):
             self._linked = True
             self.operation.resumes(pause)
 
-    def on_start(self) -> None:
-        self.operation.record_input(content.given(self._inputs, None))
+    def read_input(self, call: Call) -> None:
+        self.operation.record_input(content.given(call["inputs"], None))
 
-    def on_item(self, item: Any) -> None:
-        kind = kind_of(type(item))
+    def on_item(self, item: Any) -> Progress | None:
+        kind = class_name(item)
         if kind == "ReplyEndEvent":
             self._interrupted = item.finished_reason == "interrupted"
             if self._interrupted:
@@ -92,6 +84,9 @@ class Workflow(OperationWatch[AgentRun]):
             self._requested |= {call.id: call.name for call in item.tool_calls}
         elif kind == "ToolResultEndEvent":
             self._requested.pop(item.tool_call_id, None)
+        elif kind != "CustomEvent":
+            return Progress.SKIP_CLASS
+        return None
 
     def on_result(self, result: Any) -> None:
         self._conclude(self._waiting_tools())
@@ -106,27 +101,27 @@ class Workflow(OperationWatch[AgentRun]):
             run.outcome = "limit" if self._reached_limit() else None
             run.record_output(self._answer())
 
-    def on_error(self, error: BaseException) -> None:
-        if isinstance(error, GeneratorExit) and (self._requested or self._is_complete()):
+    def on_leave(self) -> None:
+        if self._requested or self._is_complete():
             self._conclude(self._tools_asked_for())
         else:
-            self.operation.error = error
-            if isinstance(error, Exception) and self.turns and self._reached_limit():
-                self.operation.outcome = "limit"
+            super().on_leave()
+
+    def on_error(self, error: BaseException) -> None:
+        super().on_error(error)
+        if isinstance(error, Exception) and self.turns and self._reached_limit():
+            self.operation.outcome = "limit"
 
     def on_end(self) -> None:
-        try:
-            # A pipeline drops a member's stream once it has what it needs, and the loop closes that later.
-            for turn in self.turns.values():
-                if turn.answered and not turn.operation.ended:
-                    turn.on_end()
-        finally:
-            self.turns = {}
-            self.operation.end()
+        # A pipeline drops a member's stream once it has what it needs, and the loop closes that later.
+        turns, self.turns = self.turns, {}
+        for turn in turns.values():
+            if turn.progress is not Progress.RUNNING:
+                turn.finish()
 
 
 class Team(Workflow):
-    """The leader pauses on an external tool while a member works, and is resumed with the answer."""
+    """A `TeamPipeline`. Its leader pauses on an external tool while a member works."""
 
     def _main_agent(self) -> Any:
         return self.pipeline.leader
@@ -147,6 +142,8 @@ class Team(Workflow):
 
 
 class Goal(Workflow):
+    """A `GoalPipeline`."""
+
     def _main_agent(self) -> Any:
         return self.pipeline.executor
 
@@ -169,8 +166,8 @@ class Goal(Workflow):
 
 
 class Procedure(Workflow):
-    # For a step that waits by itself, with no agent in whose state the pause could be kept.
-    _pauses = PauseStore()
+    """An `SOPEngine`. A step can wait by itself, with no agent in whose state the pause could be kept."""
+
     _phase = ""
 
     def _title(self) -> tuple[str | None, str | None]:
@@ -180,28 +177,26 @@ class Procedure(Workflow):
         return next((step.executor for step in self.pipeline.sop.steps if hasattr(step, "executor")), None)
 
     def on_start(self) -> None:
-        super().on_start()
         self.operation.record_run_id(self.pipeline.state.id)
-        self.resumes(self._pauses.take(self.pipeline.state.id))
+        self.resumes(self.call.pauses.take(("sop", self.pipeline.state.id)))
 
-    def on_item(self, item: Any) -> None:
-        super().on_item(item)
-        if (kind := kind_of(type(item))) == "CustomEvent" or kind in REQUESTS:
+    def on_item(self, item: Any) -> Progress | None:
+        progress = super().on_item(item)
+        if (kind := class_name(item)) == "CustomEvent" or kind in REQUESTS:
             self._note_phase(mid_step=kind == "CustomEvent" and item.name != "SOP_STEP_ENDED")
+        return progress
 
     def on_result(self, result: Any) -> None:
         self._note_phase()
         super().on_result(result)
 
     def _note_phase(self, mid_step: bool = False) -> None:
-        """The consumer may resume the run before it closes this stream."""
+        """Note the phase now, as the consumer may resume the run before it closes this stream."""
         run, span = self.pipeline.state, self.operation.span.get_span_context()
         # A resumed step may say `awaiting` until it ends.
         self._phase = "running" if mid_step else run.phase
-        if (self._requested or self._phase == "awaiting") and span.is_valid:
-            self._pauses.keep(run.id, Pause.now(span))
-        else:
-            self._pauses.take(run.id)
+        waits = (self._requested or self._phase == "awaiting") and span.is_valid
+        self.call.pauses.keep(("sop", run.id), Pause.now(span) if waits else None)
 
     def _conclude(self, waiting_tools: list[str]) -> None:
         if self._phase == "awaiting":
@@ -227,14 +222,7 @@ class Procedure(Workflow):
 def workflows_around(turn: Operation) -> list[Workflow]:
     """The workflows of which this turn is a step, from the innermost."""
     found, above = [], turn.parent
-    while above is not None and isinstance(above.source, Workflow):
-        found.append(above.source)
-        above = above.parent
+    while (workflow := Workflow.of(above)) is not None:
+        found.append(workflow)
+        above = workflow.operation.parent
     return found
-
-
-def open_workflow(kind: type[Workflow], pipeline: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    run = running(AgentRun)
-    if not selection.everything or (run and isinstance(run.source, kind) and run.source.pipeline is pipeline):
-        return None
-    return kind(pipeline, argument(args, kwargs, 0, "inputs"))
