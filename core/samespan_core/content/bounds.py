@@ -10,7 +10,7 @@ from samespan_core.content.cache import Entry
 Cut = Callable[[Any, int], Any]
 """Gives data in which no text is longer, and no list has more members, than a number."""
 
-_dumps = json.JSONEncoder(
+to_json = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False
 ).encode
 _ELLIPSIS = "…"
@@ -19,10 +19,10 @@ _SERVER_TOOL_FIELDS = ("server_tool_call", "server_tool_call_response")
 
 
 def encode(data: object) -> Entry:
-    return measured(_dumps(data))
+    return with_size(to_json(data))
 
 
-def measured(text: str) -> Entry:
+def with_size(text: str) -> Entry:
     return text, len(text) if text.isascii() else len(text.encode())
 
 

@@ -1,42 +1,44 @@
-"""Gives each kind of content its attribute value."""
+"""The encoder, which turns each kind of content into an attribute's value."""
 
 import marshal
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from samespan_core.content import bounds
 from samespan_core.content.cache import Cache, Entry
-from samespan_core.content.parts import Converter
-from samespan_core.content.redaction import Redactor, clean_text, clean_value, with_blob_limit
+from samespan_core.content.parts import JsonWriter
+from samespan_core.content.redaction import Redactor, clean_value, with_blob_limit
 
 if TYPE_CHECKING:
     from samespan_core.base.messages import Document, Message, ToolDefinition
 
 Encoded = tuple[str | None, bool]
-"""The text, unless there is none or none fits, and whether anything was left out."""
+"""An attribute's value, or None if there is none or none fits, and whether it was truncated."""
 
-_SMALLEST_SHARE = 200
-_MOST_NEW_MESSAGES = 4
+_MIN_ENTRY_BYTES = 200
+_MAX_NEW_MESSAGES = 4
 _text, _size = itemgetter(0), itemgetter(1)
-_FLAT = frozenset((str, type(None)))
 
 
 class Encoder:
-    """Lives as long as one set of settings, and so does its cache. A failing redactor raises through it."""
+    """Redacts content, encodes it and truncates it to `limit` bytes. A failing redactor raises through it.
+
+    It lives as long as one set of settings, and so does its cache.
+    """
 
     def __init__(self, redactor: Redactor, limit: int, max_blob_bytes: int = 0) -> None:
-        self.limit = limit
+        self.limit, self.max_blob_bytes = limit, max_blob_bytes
         self._redactor = with_blob_limit(redactor, max_blob_bytes)
-        self._converter = Converter(self._redactor, limit)
         self._cache = Cache()
+        self._writer = JsonWriter(self._redactor, limit, self._cache)
 
     def input_messages(self, messages: Sequence["Message"]) -> Encoded:
-        """If not all fit: the system message, and the newest."""
+        """A history as JSON. If it does not fit, the system message and the newest ones are kept."""
         if not messages:
             return None, False
-        if whole := self._known_history(messages):
+        if whole := self._cached_history(messages):
             return whole, False
         head = 1 if messages[0].role == "system" else 0
         known, limit = self._cache.recent.get, self.limit
@@ -59,90 +61,96 @@ class Encoder:
         return _array(entries[:head] + entries[head:][::-1]), size > limit
 
     def output_messages(self, messages: Sequence["Message"], finish_reasons: Sequence[str]) -> Encoded:
-        """The last reason also stands for any further messages."""
-        entries = []
-        for place, message in enumerate(messages):
+        """Replies as JSON. The last finish reason also stands for any further messages."""
+        entries, last = [], len(finish_reasons) - 1
+        for index, message in enumerate(messages):
             text, size = self._message(message)
-            ending = f',"finish_reason":"{finish_reasons[min(place, len(finish_reasons) - 1)]}"}}'
+            ending = f',"finish_reason":"{finish_reasons[index if index < last else last]}"}}'
             entries.append((text[:-1] + ending, size - 1 + len(ending)))
         return self._list(entries, bounds.cut_message)
 
     def tool_definitions(self, tools: Iterable["ToolDefinition"]) -> Encoded:
-        entries = [self._cached(tool, tuple(tool), self._converter.definition) for tool in tools]
+        entries = [self._cached_by_copy(tool, tuple(tool), self._writer.definition) for tool in tools]
         return self._list(entries, bounds.cut_record)
 
     def documents(self, documents: Iterable["Document"]) -> Encoded:
-        entries = [self._converter.document(document) for document in documents]
+        entries = [self._writer.document(document) for document in documents]
         return self._list(entries, bounds.cut_record) if entries else ("[]", False)
 
     def arguments(self, tool_name: str, arguments: object) -> Encoded:
-        return self._value(self._converter.arguments(tool_name, arguments, self.limit))
+        return self._value(self._writer.arguments(tool_name, arguments, self.limit))
 
     def text(self, value: object) -> Encoded:
         """A string as plain text, and anything else as JSON."""
         if type(value) is str:
-            text = clean_text(value, self._redactor, self.limit)
-        elif not isinstance(text := clean_value(value, self._redactor, self.limit), str):
-            return self._value(text)
-        if len(text) * 4 <= self.limit or len(text.encode()) <= self.limit:
-            return text, False
-        return bounds.shorten_text(text, self.limit), True
+            text, size = self._writer.plain_text(value, self.limit)
+        elif isinstance(data := clean_value(value, self._redactor, self.limit), str):
+            text, size = bounds.with_size(data)
+        else:
+            return self._value(bounds.encode(data))
+        return (text, False) if size <= self.limit else (bounds.shorten_text(text, self.limit), True)
 
-    def _known_history(self, messages: Sequence["Message"]) -> str | None:
-        """The usual case, with no Python code run for an old message: few are new, and all fit."""
+    def _cached_history(self, messages: Sequence["Message"]) -> str | None:
+        """The JSON of a history that fits and has few new messages. No Python code runs for an old one."""
         try:
-            entries: list[Any] = list(map(self._cache.recent.get, messages))
+            entries: list[Any] = [*map(self._cache.recent.get, messages)]
         except TypeError:
             return None
-        if (new := entries.count(None)) > _MOST_NEW_MESSAGES:
+        if (new := entries.count(None)) > _MAX_NEW_MESSAGES:
             return None
-        place = 0
-        for _ in range(new):
-            place = entries.index(None, place)
-            entries[place] = self._message(messages[place])
-        return _array(entries) if _array_size(entries) <= self.limit else None
+        index = 0
+        while new:
+            index, new = entries.index(None, index), new - 1
+            entries[index] = self._message(messages[index])
+        return _array_within(entries, self.limit)
 
-    def _value(self, data: object) -> Encoded:
-        whole = bounds.encode(data)
+    def _value(self, whole: Entry) -> Encoded:
+        if whole[1] <= self.limit:
+            return whole[0], False
         entry = bounds.shorten(whole, self.limit, bounds.cut_value)
-        return entry[0] if entry else None, entry is not whole
+        return entry[0] if entry else None, True
 
     def _list(self, entries: list[Entry], cut: bounds.Cut) -> Encoded:
-        if _array_size(entries) <= self.limit:
-            return _array(entries), False
-        share = max(self.limit // len(entries) - 2, _SMALLEST_SHARE)
+        if (whole := _array_within(entries, self.limit)) or not entries:
+            return whole, False
+        share = max(self.limit // len(entries) - 2, _MIN_ENTRY_BYTES)
         return _array(bounds.fit(entries, self.limit, share, cut)), True
 
     def _message(self, message: "Message") -> Entry:
         role, parts, name = message
-        if isinstance(parts, str):
-            return self._remembered(message, len(parts), message, self._converter.message)
-        fields = list(_fields(parts))
-        if type(parts) is tuple and _FLAT.issuperset(map(type, fields)):
-            size = sum(map(len, filter(None, fields)))
-            return self._remembered(message, size, message, self._converter.message)
-        return self._cached(message, (role, name, fields), self._converter.message)
+        size = len(parts) if isinstance(parts, str) else _immutable_length(parts)
+        if size is None:
+            return self._cached_by_copy(message, (role, name, [*_fields(parts)]), self._writer.message)
+        return self._cache.get_or_create(message, size, self._writer.message, message)
 
-    def _cached(self, source: Any, members: Any, convert: Callable[[Any], Entry]) -> Entry:
-        """For content with mutable members, whose key must be a copy of them."""
+    def _cached_by_copy(self, source: Any, members: Any, write: Callable[[Any], Entry]) -> Entry:
+        """The entry for content with mutable members, under a key that is a copy of them."""
         try:
             key = marshal.dumps(members)
         except ValueError:
-            return convert(source)
-        return self._remembered(key, len(key), source, convert)
+            return write(source)
+        return self._cache.get_or_create(key, len(key), write, source)
 
-    def _remembered(
-        self, key: Hashable, key_size: int, source: Any, convert: Callable[[Any], Entry]
-    ) -> Entry:
-        entry = self._cache.get(key, key_size)
-        if entry is None:
-            entry = convert(source)
-            self._cache.put(key, key_size, entry)
-        return entry
+
+def _immutable_length(parts: Any) -> int | None:
+    """The total length of the parts' strings, or None if they hold anything else and so are no cache key."""
+    if type(parts) is not tuple:
+        return None
+    total = 0
+    for part in parts:
+        for field in part:
+            if type(field) is str:
+                total += len(field)
+            elif field is not None:
+                length = _immutable_length(field) if part[-1] == "tool_call_response" else None
+                if length is None:
+                    return None
+                total += length
+    return total
 
 
 def _fields(parts: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
-    """A tool's response may itself consist of parts."""
+    """The fields of all parts, with those of the parts inside a tool's response."""
     for part in parts:
         if part[-1] == "tool_call_response" and type(part[1]) is tuple:
             yield from (part[0], "(", *_fields(part[1]), ")")
@@ -154,5 +162,9 @@ def _array(entries: list[Entry]) -> str | None:
     return f"[{','.join(map(_text, entries))}]" if entries else None
 
 
-def _array_size(entries: list[Entry]) -> int:
-    return 1 + len(entries) + sum(map(_size, entries))
+def _array_within(entries: list[Entry], limit: int) -> str | None:
+    """The JSON array, unless it is empty or has more than `limit` bytes."""
+    if len(entries) == 1:
+        text, size = entries[0]
+        return f"[{text}]" if size + 2 <= limit else None
+    return _array(entries) if 1 + len(entries) + sum(map(_size, entries)) <= limit else None

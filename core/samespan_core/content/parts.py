@@ -1,67 +1,66 @@
-"""Converts typed content to the redacted JSON of the GenAI conventions."""
+"""Writes messages, their parts, tool definitions and documents as the GenAI conventions' JSON, redacted."""
 
-import contextlib
 import json
 import marshal
 import math
-from json.encoder import encode_basestring
+from json.encoder import encode_basestring as quote
 from typing import TYPE_CHECKING, Any
 
 from samespan_core.base.labels import label
-from samespan_core.content.bounds import encode, measured
-from samespan_core.content.cache import Entry
+from samespan_core.content.bounds import encode, to_json, with_size
+from samespan_core.content.cache import Cache, Entry
 from samespan_core.content.redaction import Redactor, clean_arguments, clean_text, clean_value
 
 if TYPE_CHECKING:
     from samespan_core.base.messages import Document, Message, ToolDefinition
 
-Data = dict[str, Any]
+_MAX_LABEL_BYTES = 256
+# Once a message is over the limit, so many parts are still written, each with this smaller limit.
+_MAX_PARTS = 1000
+_OVERFLOW_LIMIT = 256
+_MAX_REPR_KEY_LENGTH = 256
+_COMMON_ROLES = {role: quote(role) for role in ("system", "user", "assistant", "tool")}
 
-_MOST_LABEL_BYTES = 256
-_MOST_PARTS = 1000
-_SMALL_LIMIT = 256
-_ROLES = frozenset(("system", "user", "assistant"))
 
+class JsonWriter:
+    """Writes content as redacted JSON. Joining strings costs far less than encoding dicts would.
 
-class Converter:
-    """Whatever it leaves out for size, the result is still larger than `limit`, and so counts as cut."""
+    If it leaves something out for size, the result is still larger than `limit`, and so counts as truncated.
+    """
 
-    def __init__(self, redactor: Redactor, limit: int) -> None:
-        self._redactor, self._limit = redactor, limit
-        self._last_arguments: tuple[object, Any] = (None, None)
+    def __init__(self, redactor: Redactor, limit: int, cache: Cache) -> None:
+        self._redactor, self._limit, self._cache = redactor, limit, cache
 
     def message(self, message: "Message") -> Entry:
         role, parts, name = message
-        if parts and type(parts) is str and role in _ROLES and not name:
-            # Most messages are like this, and writing them directly halves their cost.
-            content = encode_basestring(clean_text(parts, self._redactor, self._limit))
-            return measured(f'{{"role":"{role}","parts":[{{"type":"text","content":{content}}}]}}')
-        data = {"role": self._label(role), "parts": self._parts(parts)}
-        if name:
-            data["name"] = self._label(name)
-        return encode(data)
+        if not isinstance(parts, str):
+            parts = self._parts(parts)
+        elif parts:
+            parts = f'{{"type":"text","content":{quote(clean_text(parts, self._redactor, self._limit))}}}'
+        role = _COMMON_ROLES.get(role) or _quoted_label(role)
+        name = f',"name":{_quoted_label(name)}' if name else ""
+        return with_size(f'{{"role":{role},"parts":[{parts}]{name}}}')
 
-    def arguments(self, tool_name: str, arguments: Any, limit: int) -> Any:
-        """The model's span and then the tool's ask for the same, so the last answer is kept."""
+    def arguments(self, tool_name: str, arguments: Any, limit: int) -> Entry:
+        """A tool call's arguments. Cached, because both the model's span and the tool's hold them."""
         try:
-            copy = arguments if type(arguments) is str else _snapshot(arguments)
+            key = arguments if type(arguments) is str else _snapshot(arguments)
         except ValueError:
             return self._arguments(tool_name, arguments, limit)
-        key, last = (tool_name, limit, copy), self._last_arguments
-        if key != last[0]:
-            last = (key, self._arguments(tool_name, arguments, limit))
-            if len(copy) <= self._limit:
-                self._last_arguments = last
-        return last[1]
+        if len(key) > limit:
+            return self._arguments(tool_name, arguments, limit)
+        return self._cache.get_or_create(
+            (tool_name, limit, key), len(key), self._arguments, tool_name, arguments, limit
+        )
 
-    def _arguments(self, tool_name: str, arguments: object, limit: int) -> Any:
-        if isinstance(arguments, str):
-            with contextlib.suppress(ValueError, RecursionError):
-                arguments = json.loads(arguments) if arguments.strip() else None
-        return {} if arguments is None else clean_arguments(tool_name, arguments, self._redactor, limit)
+    def plain_text(self, text: str, limit: int) -> Entry:
+        """A result's text, unquoted. Cached, because both the tool's span and the next model's hold it."""
+        if len(text) > limit:
+            return self._plain_text(text, limit)
+        return self._cache.get_or_create((limit, text), len(text), self._plain_text, text, limit)
 
     def definition(self, tool: "ToolDefinition") -> Entry:
-        data: Data = {"type": self._label(tool.type), "name": self._label(tool.name)}
+        data = {"type": label(tool.type, _MAX_LABEL_BYTES), "name": label(tool.name, _MAX_LABEL_BYTES)}
         if tool.description:
             data["description"] = clean_value(tool.description, self._redactor, self._limit)
         if tool.parameters:
@@ -69,74 +68,90 @@ class Converter:
         return encode(data)
 
     def document(self, document: "Document") -> Entry:
-        data: Data = {} if document.id is None else {"id": self._label(document.id)}
+        data: dict[str, Any] = {} if document.id is None else {"id": label(document.id, _MAX_LABEL_BYTES)}
         if document.score is not None and math.isfinite(document.score):
             data["score"] = float(document.score)
         data["content"] = clean_value(document.content, self._redactor, self._limit)
         return encode(data)
 
-    def _label(self, value: object) -> str:
-        return label(value, _MOST_LABEL_BYTES)
+    def _arguments(self, tool_name: str, arguments: object, limit: int) -> Entry:
+        if isinstance(arguments, str):
+            try:  # noqa: SIM105 (suppress() costs three calls)
+                arguments = json.loads(arguments) if arguments.strip() else None
+            except (ValueError, RecursionError):
+                pass
+        data = {} if arguments is None else clean_arguments(tool_name, arguments, self._redactor, limit)
+        return with_size(to_json(data))
 
-    def _parts(self, parts: Any) -> list[Data]:
-        if isinstance(parts, str):
-            return (
-                [{"type": "text", "content": clean_text(parts, self._redactor, self._limit)}] if parts else []
-            )
-        converted: list[Data] = []
-        room = self._limit
+    def _plain_text(self, text: str, limit: int) -> Entry:
+        return with_size(clean_text(text, self._redactor, limit))
+
+    def _parts(self, parts: Any) -> str:
+        """The members of a JSON array, without its brackets."""
+        written: list[str] = []
+        remaining = self._limit
         for part in parts:
-            if room < 0 and len(converted) >= _MOST_PARTS:
+            if remaining < 0 and len(written) >= _MAX_PARTS:
                 break
-            if (data := self._part(part, self._limit if room >= 0 else _SMALL_LIMIT)) is not None:
-                converted.append(data)
-                text = data.get("content")
-                room -= len(text) if isinstance(text, str) else len(data["type"])
-        return converted
+            kind, limit = part.type, self._limit if remaining >= 0 else _OVERFLOW_LIMIT
+            if kind in ("text", "reasoning"):
+                if not part.content:
+                    continue
+                text = clean_text(part.content, self._redactor, limit)
+                fields, size = f'"content":{quote(text)}', len(text)
+            elif kind in ("blob", "uri", "file"):
+                fields = self._media_fields(part, limit)
+                size = len(fields) if kind == "blob" else len(kind)
+            else:
+                fields, size = self._tool_fields(part, limit), len(kind)
+            written.append(f'{{"type":"{kind}",{fields}}}')
+            remaining -= size
+        return ",".join(written)
 
-    def _part(self, part: Any, limit: int) -> Data | None:
-        kind, redactor = part.type, self._redactor
-        data: Data = {"type": kind}
-        if kind in ("text", "reasoning"):
-            return {**data, "content": clean_text(part.content, redactor, limit)} if part.content else None
-        if kind in ("blob", "uri", "file"):
-            return self._media(part, limit)
-        if part.id:
-            data["id"] = self._label(part.id)
+    def _tool_fields(self, part: Any, limit: int) -> str:
+        kind = part.type
+        call_id = f'"id":{_quoted_label(part.id)},' if part.id else ""
         if kind == "tool_call_response":
-            data["response"] = self._response(part.response, limit)
-            return data
-        name = self._label(part.name or "unknown")
-        if kind == "tool_call":
-            return {**data, "name": name, "arguments": self.arguments(name, part.arguments, limit)}
+            return f'{call_id}"response":{self._response(part.response, limit)}'
+        name = label(part.name or "unknown", _MAX_LABEL_BYTES)
+        if kind == "server_tool_call_response":
+            response = to_json(clean_value(part.response, self._redactor, limit))
+            return f'{call_id}"{kind}":{{"type":{quote(name)},"response":{response}}}'
+        arguments = f'"arguments":{self.arguments(name, part.arguments, limit)[0]}'
         if kind == "server_tool_call":
-            call = {"type": name, "arguments": self.arguments(name, part.arguments, limit)}
-            return {**data, "name": name, kind: call}
-        return {**data, kind: {"type": name, "response": clean_value(part.response, redactor, limit)}}
+            arguments = f'"{kind}":{{"type":{quote(name)},{arguments}}}'
+        return f'{call_id}"name":{quote(name)},{arguments}'
 
-    def _response(self, response: Any, limit: int) -> Any:
-        if type(response) is not tuple:
-            return clean_value(response, self._redactor, limit)
-        if all(part.type == "text" for part in response):
-            return clean_text("\n".join(part.content for part in response), self._redactor, limit)
-        return self._parts(response)
+    def _response(self, response: Any, limit: int) -> str:
+        if type(response) is tuple:
+            if any(part.type != "text" for part in response):
+                return f"[{self._parts(response)}]"
+            response = "\n".join(part.content for part in response)
+        if type(response) is str:
+            return quote(self.plain_text(response, limit)[0])
+        return to_json(clean_value(response, self._redactor, limit))
 
-    def _media(self, part: Any, limit: int) -> Data:
-        data: Data = {"type": part.type, "modality": part.modality}
+    def _media_fields(self, part: Any, limit: int) -> str:
+        fields = f'"modality":{_quoted_label(part.modality)}'
         if part.mime_type:
-            data["mime_type"] = self._label(part.mime_type)
+            fields += f',"mime_type":{_quoted_label(part.mime_type)}'
         if part.type == "uri":
-            data["uri"] = clean_text(part.value, self._redactor, limit)
-        elif part.type == "file":
-            data["file_id"] = self._label(part.value)
-        elif part.value is not None:
-            data["content"] = label(part.value, limit + 1)
-        return data
+            return f'{fields},"uri":{quote(clean_text(part.value, self._redactor, limit))}'
+        if part.type == "file":
+            return f'{fields},"file_id":{_quoted_label(part.value)}'
+        return fields if part.value is None else f'{fields},"content":{quote(label(part.value, limit + 1))}'
+
+
+def _quoted_label(value: object) -> str:
+    return quote(label(value, _MAX_LABEL_BYTES))
 
 
 def _snapshot(arguments: Any) -> bytes:
-    """Equal only for equal arguments. marshal's bytes vary with reference counts, and so often differ."""
+    """A cache key that is equal only for equal arguments.
+
+    marshal's bytes vary with reference counts and so often miss. The repr of a small, flat dict does not.
+    """
     is_flat = type(arguments) is dict and {*map(type, arguments), *map(type, arguments.values())} == {str}
-    if is_flat and sum(map(len, arguments.values())) <= _SMALL_LIMIT:
+    if is_flat and sum(map(len, arguments.values())) <= _MAX_REPR_KEY_LENGTH:
         return repr(arguments).encode()
     return marshal.dumps(arguments)

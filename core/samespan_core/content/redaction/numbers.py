@@ -9,8 +9,9 @@ from samespan_core.content.redaction.names import FIGURE_WORDS, PHONE_WORDS, SSN
 
 NUMBER_KINDS = frozenset({"phone", "card", "iban", "ssn", "cn_id"})
 DIGIT_SHAPE = shape_table("0123456789", "0")
-# Seven or more digits that stand close together, in the text's digit shape.
-_DIGIT_RUN = re.compile(rb"0(?:[ ().?-]{0,2}+0){6,}+")
+MIN_DIGITS = 7
+# So many digits or more that stand close together, in the text's digit shape.
+_DIGIT_RUN = re.compile(rb"0(?:[ ().?-]{0,2}+0){%d,}+" % (MIN_DIGITS - 1))
 
 # Not the middle of a word, a decimal fraction, a UUID or a code such as ORD-123.
 _START = (

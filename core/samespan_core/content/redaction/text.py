@@ -96,7 +96,7 @@ def _find(source: str, policy: Policy) -> list[Hit]:
     if "email" in kinds and ("@" in text or (("(" in text or "[" in text) and emails.has_spelled_at(text))):
         emails.find_emails(text, hits)
     shape = narrow.translate(numbers.DIGIT_SHAPE)
-    if shape.find(b"00") >= 0:
+    if shape.count(b"0") >= numbers.MIN_DIGITS and shape.find(b"00") >= 0:
         numbers.find_numbers(text, shape, kinds, hits)
     if policy.keys is not None:
         # A key may itself be written in escapes, which folding has blanked.
