@@ -158,3 +158,15 @@ def test_a_blob_is_never_cut_in_half():
 def test_documents_are_redacted_and_lose_scores_that_are_no_numbers():
     text, _ = encoder().documents([Document("ann@example.com", "d1", float("nan")), Document("b", None, 1)])
     assert json.loads(text) == [{"id": "d1", "content": "[REDACTED:email]"}, {"score": 1.0, "content": "b"}]
+
+
+def test_a_tools_arguments_and_result_are_redacted_once_for_all_spans():
+    scanned = []
+    counting = encoder(function=lambda text: scanned.append(text) or text)
+    calls = tuple(ToolRequest(city, "weather", f'["{city}"]') for city in ("Oslo", "Rome"))
+    counting.output_messages([Message("assistant", calls)], ["tool_call"])
+    for call in calls:
+        counting.arguments(call.name, call.arguments)
+        counting.text(f"{call.id}: rain")
+    counting.input_messages([Message("tool", (ToolResponse(c.id, f"{c.id}: rain"),)) for c in calls])
+    assert sorted(scanned) == ["Oslo", "Oslo: rain", "Rome", "Rome: rain"]

@@ -10,6 +10,7 @@ from samespan_core.content.redaction.folding import (
     fold_markers,
     fold_unusual,
     lower,
+    shape_table,
     without_surrogates,
 )
 from samespan_core.content.redaction.names import CHINESE_SECRET_NAMES, SECRET_STEMS, SETTING_STEMS
@@ -22,12 +23,19 @@ _LOOKAHEAD = 2048
 NO_LIMIT = 2**62
 # The stems to look for, by whether a text is ASCII and whether it has a `=` or `:`.
 _STEMS = [(stems, stems + SETTING_STEMS) for stems in (SECRET_STEMS + CHINESE_SECRET_NAMES, SECRET_STEMS)]
+# Every built-in finder needs one of these symbols or words, a long token or many digits.
+_SYMBOLS = "@=\\%[(|/+\x1b"
+_WORDS = (*SECRET_STEMS, *SETTING_STEMS, "bearer", "identified ", " -", "--", "data:")
+_SYMBOL = ord("@")
+_PROSE_SHAPE = tokens.TOKEN_SHAPE.translate(shape_table(_SYMBOLS, "@"))
 
 
 def redact(text: str, policy: Policy, limit: int) -> str:
     """The redacted text, or a prefix of it that is longer than `limit`."""
     if type(text) is not str:
         text = str.__str__(text)
+    if len(text) <= limit and not policy.is_custom and policy.keys is None and _is_plain_prose(text):
+        return text
     # How far the user's own patterns and function look ahead is unknown: they get the whole text.
     size = NO_LIMIT if policy.is_custom else limit + 2 * _LOOKAHEAD
     while True:
@@ -47,6 +55,23 @@ def redact(text: str, policy: Policy, limit: int) -> str:
     if not isinstance(result, str):
         raise TypeError(f"the Redactor's function returned {type(result).__name__}, not str")
     return without_surrogates(str.__str__(result))
+
+
+def _is_plain_prose(text: str) -> bool:
+    """Whether no built-in finder can match: one quick test in place of each finder's own."""
+    if not text.isascii():
+        return False
+    data = text.encode()
+    shape = data.translate(_PROSE_SHAPE)
+    if _SYMBOL in shape or shape.find(tokens.SHORTEST_TOKEN) >= 0:
+        return False
+    if len(data) - len(data.translate(None, b"0123456789")) >= numbers.MIN_DIGITS:
+        return False
+    lowered = text.lower()
+    for word in _WORDS:  # noqa: SIM110 (a generator costs more than the tests)
+        if word in lowered:
+            return False
+    return True
 
 
 def _redact_up_to(text: str, policy: Policy, stop: int, has_blobs: bool) -> str:

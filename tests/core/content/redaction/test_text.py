@@ -1,12 +1,13 @@
 """What is found in a string, what is left alone, and what holds for any string."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.redaction_quality import KINDS, LANGUAGES, score
+from benchmarks.redaction_quality import KINDS, LANGUAGES, read_lines, score
 from samespan_core.content.redaction import Redactor, clean_text, with_blob_limit
 
 DEFAULT = Redactor()
@@ -231,3 +232,22 @@ def test_a_limit_never_shows_what_the_whole_redaction_hides(text, limit, overlap
         whole, cut = DEFAULT.redact(long_text), clean_text(long_text, DEFAULT, limit)
         assert whole.startswith(cut)
         assert len(cut) > limit
+
+
+# A redactor with keys of its own runs every finder, even on plain prose.
+NO_SHORTCUT = with_blob_limit(Redactor(keys=["never_written"]), 0)
+
+
+def test_the_shortcut_for_plain_prose_hides_no_match():
+    lines = [line.text for line in read_lines("tuning")]
+    stripped = [re.sub(r"[^\w :.,'\"-]", gap, line, flags=re.ASCII) for line in lines for gap in ("", " ")]
+    rare = [
+        "mysql -phunter2x",
+        "bearer a1b2c3",
+        "identified by 'x y'",
+        "salt: a1B2c3D4e5F6g7H8",
+        "tel 5550123",
+    ]
+    media = ["data:;base64,QUJD", "iVBORw0KGg" + "Ab1c+" * 12, "dana(at)example.com", "dana[at]example.com"]
+    for text in (*lines, *stripped, *rare, *media):
+        assert clean_text(text, with_blob_limit(DEFAULT, 0), 10**6) == clean_text(text, NO_SHORTCUT, 10**6)
