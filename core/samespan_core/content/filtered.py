@@ -7,7 +7,7 @@ from typing import Any
 
 from samespan_core.base.messages import Document, Message, ToolDefinition
 from samespan_core.content.encoder import Encoded, Encoder
-from samespan_core.content.redaction import Redactor, clean_value
+from samespan_core.content.redaction import Redactor, clean_text, clean_value, with_blob_limit
 
 
 class FilteredEncoder(Encoder):
@@ -15,7 +15,8 @@ class FilteredEncoder(Encoder):
 
     def __init__(self, encoder: Encoder, clean: Callable[[str], str]) -> None:
         vars(self).update(vars(encoder))
-        self._clean, self._filter = clean, Redactor("none", function=clean)
+        # Media goes first: a match inside base64 would split a blob, and leave the rest of it as text.
+        self._filter = with_blob_limit(Redactor("none", function=clean), self.max_blob_bytes)
 
     def input_messages(self, messages: Sequence[Message]) -> Encoded:
         return super().input_messages(self._clean_messages(messages))
@@ -47,7 +48,7 @@ class FilteredEncoder(Encoder):
             with contextlib.suppress(ValueError, RecursionError):
                 value = json.loads(value)
         if isinstance(value, str):
-            return self._clean(str.__str__(value))
+            return clean_text(value, self._filter, self.limit)
         if isinstance(value, list | tuple) and (
             name == "parts" or (name == "response" and _are_parts(value))
         ):
