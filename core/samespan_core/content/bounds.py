@@ -1,4 +1,4 @@
-"""Makes JSON data fit a number of bytes, and keeps it valid."""
+"""JSON encoding, and truncation to a number of bytes that keeps the JSON valid."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -7,8 +7,8 @@ from typing import Any
 
 from samespan_core.content.cache import Entry
 
-Cut = Callable[[Any, int], Any]
-"""Gives data in which no text is longer, and no list has more members, than a number."""
+Truncator = Callable[[Any, int], Any]
+"""A function that truncates every string and list in its data to a given length."""
 
 to_json = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False
@@ -26,73 +26,79 @@ def with_size(text: str) -> Entry:
     return text, len(text) if text.isascii() else len(text.encode())
 
 
-def shorten_text(text: str, budget: int) -> str:
-    room = budget - len(_ELLIPSIS.encode())
-    return text[:room].encode()[:room].decode(errors="ignore") + _ELLIPSIS if room >= 0 else ""
+def truncate_text(text: str, budget: int) -> str:
+    remaining = budget - len(_ELLIPSIS.encode())
+    return text[:remaining].encode()[:remaining].decode(errors="ignore") + _ELLIPSIS if remaining >= 0 else ""
 
 
-def shorten(entry: Entry, budget: int, cut: Cut) -> Entry | None:
+def truncate_entry(entry: Entry, budget: int, truncate: Truncator) -> Entry | None:
     """The entry with its longest members cut until it fits, or None if even its outline is too large."""
     if entry[1] <= budget:
         return entry
     data = json.loads(entry[0])
-    most, size, caution = _longest(data), entry[1], 0.995
-    while most > 0:
-        most = int(most * caution * max(budget, 0) / size)
-        shorter = encode(cut(data, most))
+    max_length, size, margin = _longest(data), entry[1], 0.995
+    while max_length > 0:
+        max_length = int(max_length * margin * max(budget, 0) / size)
+        shorter = encode(truncate(data, max_length))
         if (size := shorter[1]) <= budget:
             return shorter
-        caution *= 0.95
+        margin *= 0.95
     return None
 
 
-def fit(entries: Iterable[Entry], budget: int, share: int, cut: Cut) -> list[Entry]:
-    """As many leading entries as fit into a JSON array. To make room, one may be cut down to `share`."""
-    room = budget - 1
+def fit_entries(entries: Iterable[Entry], budget: int, min_bytes: int, truncate: Truncator) -> list[Entry]:
+    """As many leading entries as fit into a JSON array. One may be truncated down to `min_bytes`."""
+    remaining = budget - 1
     kept: list[Entry] = []
     for entry in entries:
-        room -= min(entry[1], share) + 1
-        if room < 0:
+        remaining -= min(entry[1], min_bytes) + 1
+        if remaining < 0:
             break
         kept.append(entry)
     # Small entries stay whole, and the large ones share the rest equally.
-    room, largest = budget - 1 - len(kept), budget
-    for waiting, size in zip(range(len(kept), 0, -1), sorted(size for _, size in kept), strict=True):
-        if size * waiting > room:
-            largest = room // waiting
+    remaining, largest = budget - 1 - len(kept), budget
+    for count, size in zip(range(len(kept), 0, -1), sorted(size for _, size in kept), strict=True):
+        if size * count > remaining:
+            largest = remaining // count
             break
-        room -= size
-    return [short for entry in kept if (short := shorten(entry, largest, cut)) is not None]
+        remaining -= size
+    return [short for entry in kept if (short := truncate_entry(entry, largest, truncate)) is not None]
 
 
-def cut_value(value: Any, most: int) -> Any:
+def truncate_value(value: Any, max_length: int) -> Any:
     if isinstance(value, str):
-        return value if len(value) <= most else value[:most] + _ELLIPSIS
+        return value if len(value) <= max_length else value[:max_length] + _ELLIPSIS
     if isinstance(value, list):
-        return [cut_value(member, most) for member in value[:most]]
+        return [truncate_value(member, max_length) for member in value[:max_length]]
     if isinstance(value, dict):
-        members = islice(value.items(), most)
-        return {cut_value(key, max(most, 64)): cut_value(member, most) for key, member in members}
+        members = islice(value.items(), max_length)
+        return {
+            truncate_value(key, max(max_length, 64)): truncate_value(member, max_length)
+            for key, member in members
+        }
     return value
 
 
-def cut_record(record: dict[str, Any], most: int) -> dict[str, Any]:
-    """Cuts a part, tool definition or document, and leaves alone the fields that identify it."""
+def truncate_record(record: dict[str, Any], max_length: int) -> dict[str, Any]:
+    """A part, tool definition or document, truncated but for the fields that identify it."""
     short = dict(record)
     for key, value in record.items():
         # Half an image or half a schema is of no use.
         if key == "parameters" or (key == "content" and record.get("type") == "blob"):
-            if encode(value)[1] > most:
+            if encode(value)[1] > max_length:
                 del short[key]
         elif key in _CONTENT_FIELDS:
-            short[key] = cut_value(value, most)
+            short[key] = truncate_value(value, max_length)
         elif key in _SERVER_TOOL_FIELDS:
-            short[key] = cut_record(value, most)
+            short[key] = truncate_record(value, max_length)
     return short
 
 
-def cut_message(message: dict[str, Any], most: int) -> dict[str, Any]:
-    return {**message, "parts": [cut_record(part, most) for part in message["parts"][: max(most, 1)]]}
+def truncate_message(message: dict[str, Any], max_length: int) -> dict[str, Any]:
+    return {
+        **message,
+        "parts": [truncate_record(part, max_length) for part in message["parts"][: max(max_length, 1)]],
+    }
 
 
 def _longest(value: Any) -> int:

@@ -40,14 +40,14 @@ class Encoder:
             return None, False
         if whole := self._cached_history(messages):
             return whole, False
-        head = 1 if messages[0].role == "system" else 0
-        known, limit = self._cache.recent.get, self.limit
-        entries = [self._message(message) for message in messages[:head]]
+        system_count = 1 if messages[0].role == "system" else 0
+        cached, limit = self._cache.recent.get, self.limit
+        entries = [self._message(message) for message in messages[:system_count]]
         size = 1 + sum(entry[1] + 1 for entry in entries)
-        older = reversed(messages[head:])
+        older = reversed(messages[system_count:])
         for message in older:
             try:
-                entry = known(message) or self._message(message)
+                entry = cached(message) or self._message(message)
             except TypeError:
                 entry = self._message(message)
             entries.append(entry)
@@ -55,10 +55,10 @@ class Encoder:
             if size > limit:
                 break
         if size > limit:
-            entries = bounds.fit(
-                chain(entries, map(self._message, older)), limit, limit // 4, bounds.cut_message
+            entries = bounds.fit_entries(
+                chain(entries, map(self._message, older)), limit, limit // 4, bounds.truncate_message
             )
-        return _array(entries[:head] + entries[head:][::-1]), size > limit
+        return _array(entries[:system_count] + entries[system_count:][::-1]), size > limit
 
     def output_messages(self, messages: Sequence["Message"], finish_reasons: Sequence[str]) -> Encoded:
         """Replies as JSON. The last finish reason also stands for any further messages."""
@@ -67,15 +67,15 @@ class Encoder:
             text, size = self._message(message)
             ending = f',"finish_reason":"{finish_reasons[index if index < last else last]}"}}'
             entries.append((text[:-1] + ending, size - 1 + len(ending)))
-        return self._list(entries, bounds.cut_message)
+        return self._list(entries, bounds.truncate_message)
 
     def tool_definitions(self, tools: Iterable["ToolDefinition"]) -> Encoded:
         entries = [self._cached_by_copy(tool, tuple(tool), self._writer.definition) for tool in tools]
-        return self._list(entries, bounds.cut_record)
+        return self._list(entries, bounds.truncate_record)
 
     def documents(self, documents: Iterable["Document"]) -> Encoded:
         entries = [self._writer.document(document) for document in documents]
-        return self._list(entries, bounds.cut_record) if entries else ("[]", False)
+        return self._list(entries, bounds.truncate_record) if entries else ("[]", False)
 
     def arguments(self, tool_name: str, arguments: object) -> Encoded:
         return self._value(self._writer.arguments(tool_name, arguments, self.limit))
@@ -88,7 +88,7 @@ class Encoder:
             text, size = bounds.with_size(data)
         else:
             return self._value(bounds.encode(data))
-        return (text, False) if size <= self.limit else (bounds.shorten_text(text, self.limit), True)
+        return (text, False) if size <= self.limit else (bounds.truncate_text(text, self.limit), True)
 
     def _cached_history(self, messages: Sequence["Message"]) -> str | None:
         """The JSON of a history that fits and has few new messages. No Python code runs for an old one."""
@@ -107,14 +107,14 @@ class Encoder:
     def _value(self, whole: Entry) -> Encoded:
         if whole[1] <= self.limit:
             return whole[0], False
-        entry = bounds.shorten(whole, self.limit, bounds.cut_value)
+        entry = bounds.truncate_entry(whole, self.limit, bounds.truncate_value)
         return entry[0] if entry else None, True
 
-    def _list(self, entries: list[Entry], cut: bounds.Cut) -> Encoded:
+    def _list(self, entries: list[Entry], truncate: bounds.Truncator) -> Encoded:
         if (whole := _array_within(entries, self.limit)) or not entries:
             return whole, False
-        share = max(self.limit // len(entries) - 2, _MIN_ENTRY_BYTES)
-        return _array(bounds.fit(entries, self.limit, share, cut)), True
+        min_bytes = max(self.limit // len(entries) - 2, _MIN_ENTRY_BYTES)
+        return _array(bounds.fit_entries(entries, self.limit, min_bytes, truncate)), True
 
     def _message(self, message: "Message") -> Entry:
         role, parts, name = message
@@ -149,7 +149,7 @@ def _immutable_length(parts: Any) -> int | None:
     return total
 
 
-def _fields(parts: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+def _fields(parts: Any) -> Iterator[Any]:
     """The fields of all parts, with those of the parts inside a tool's response."""
     for part in parts:
         if part[-1] == "tool_call_response" and type(part[1]) is tuple:

@@ -86,7 +86,7 @@ _WORD = re.compile(
     r"[(\[]?(?:[^\W\d_][^\W\d_A-Z]{1,19}(?:['/-][a-z]{1,19}){0,3}|[A-Z]{1,5}|[0-9]{1,3}(?:-[0-9]{1,3})?)[?!:]?"
 )
 _COUNT = re.compile(r"-?[0-9]{1,5}|[0-9]{1,12}\.[0-9]{1,20}")
-_VERDICT_LENGTH = 80
+_SAMPLE_LENGTH = 80
 
 
 def find_labelled_secrets(text: str, lowered: str, stem: str, hits: list[Hit]) -> None:
@@ -122,13 +122,13 @@ def _rest_of_field(text: str, start: int) -> Span:
 
 def _value(text: str, label: re.Match[str], name: str, role: Role) -> Span:
     verb = label["verb"]
-    # Only Chinese puts a value right after its name, and a name in doubt needs a sign or to be an option.
+    # Only Chinese puts a value right after its name, and an ambiguous name needs a sign or to be an option.
     if verb is not None and (
         (not verb and name[-1].isascii()) or (role.startswith("possible") and not name.startswith("-"))
     ):
         return label.end(), label.end()
-    # The verdict rests on the value's beginning, so that a value passed over costs little.
-    head = _delimited_value(text, label, label.end() + _VERDICT_LENGTH)
+    # Only the value's beginning is judged, so that skipping a long value costs little.
+    head = _delimited_value(text, label, label.end() + _SAMPLE_LENGTH)
     if head is None:
         return _bare_value(text, label, name, role)
     start, end = head
@@ -138,12 +138,12 @@ def _value(text: str, label: re.Match[str], name: str, role: Role) -> Span:
     is_unquoted = start == label.end()
     if is_unquoted and value[0] not in "[{" and is_expression(text, start, value):
         return start, start
-    if _settles_it(label, name, role) or (value[0] not in "[{" and looks_like(role, value)):
+    if _label_is_conclusive(label, name, role) or (value[0] not in "[{" and looks_like(role, value)):
         return _delimited_value(text, label, len(text)) or head
     return start, start
 
 
-def _settles_it(label: re.Match[str], name: str, role: Role) -> bool:
+def _label_is_conclusive(label: re.Match[str], name: str, role: Role) -> bool:
     """Whether any quoted value after this label is a secret, whatever it looks like."""
     if role.startswith("possible"):
         return False
@@ -156,7 +156,7 @@ def _settles_it(label: re.Match[str], name: str, role: Role) -> bool:
 
 
 def _delimited_value(text: str, label: re.Match[str], stop: int) -> Span | None:
-    """A value in quotes or in a YAML block, or any value of a quoted key, up to `stop` at most."""
+    """The span of a value in quotes, in a YAML block or after a quoted key. It ends by `stop`."""
     start = label.end()
     is_key = bool(label["quoted"] and label["sign"])
     if opening := OPENING_QUOTE.match(text, start):
@@ -175,13 +175,13 @@ def _delimited_value(text: str, label: re.Match[str], stop: int) -> Span | None:
 
 
 def _bare_value(text: str, label: re.Match[str], name: str, role: Role) -> Span:
-    """A value without quotes. The less its label is like a setting, the more it must be like a secret."""
+    """The span of a value without quotes. After a label in prose, it must also look like a secret."""
     start, sign = label.end(), ":" if label["entry"] else label["sign"]
     if "cookie" in name and role == "secret" and sign and (cookies := _COOKIES.match(text, start)):
         return cookies.span()
     scheme = _SCHEME.match(label.string, start) if "auth" in name and sign else None
     start = scheme.end() if scheme else start
-    head = _BARE_VALUE.match(text, start, start + _VERDICT_LENGTH)
+    head = _BARE_VALUE.match(text, start, start + _SAMPLE_LENGTH)
     if head is None or not (value := _without_punctuation(head[0])):
         return start, start
     if role == "password" and (phrase := _passphrase(text, label, name)):
@@ -197,7 +197,7 @@ def _without_punctuation(value: str) -> str:
 
 
 def _passphrase(text: str, label: re.Match[str], name: str) -> Span | None:
-    """Several words that end the line or the sentence, and are not prose about a password."""
+    """The span of several words that end the line or the sentence, and are not prose about a password."""
     phrase = _PHRASE.match(text, label.end())
     if phrase is None or is_prose(words := phrase[0].split(" ")) or _CHINESE.search(phrase[0]):
         return None

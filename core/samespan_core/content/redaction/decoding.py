@@ -11,7 +11,7 @@ from samespan_core.content.redaction.folding import Hit
 # A terminal's control sequences, also as JSON, Python and the shell write them.
 _CODE_BODY = r"(?:(?<=\x1b)|\\{0,3}+(?:u001[bB]|x1[bB]|033|e))(?:\[[0-9;:?]{0,40}+[A-Za-z]|\(B)"
 COLOUR_CODES = re.compile(rf"([\x1b\\]{_CODE_BODY}(?:[\x1b\\]{_CODE_BODY})*+)")
-_COLOUR_CLUES = ("1b[", "1B[", "033[", "\\e[")
+_ESCAPED_CODE_STARTS = ("1b[", "1B[", "033[", "\\e[")
 # A URL inside a URL is escaped twice.
 PERCENT_ESCAPE = re.compile(r"(%(?:25){0,2}[0-9A-Fa-f]{2})")
 _ESCAPED_WORD_END = re.compile(r"%[0-9A-Fa-f]{2}\S*+")
@@ -41,7 +41,9 @@ class Decoded:
 
 
 def has_colour_codes(text: str) -> bool:
-    return "\x1b" in text or ("\\" in text and "[" in text and any(map(text.__contains__, _COLOUR_CLUES)))
+    return "\x1b" in text or (
+        "\\" in text and "[" in text and any(map(text.__contains__, _ESCAPED_CODE_STARTS))
+    )
 
 
 def without_colour_codes(text: str) -> Decoded:
@@ -49,7 +51,7 @@ def without_colour_codes(text: str) -> Decoded:
 
 
 def _word_break(before: str, _code: str, after: str) -> str:
-    """A change of colour ends a word, if another word or a number follows."""
+    """What replaces a colour code: a space between two words or numbers, else nothing."""
     return " " if before[-1:].isalnum() and (after[:1].isalnum() or after.startswith(("+", "("))) else ""
 
 
@@ -74,7 +76,7 @@ def find_in_escaped_words(text: str, find: Callable[[str], list[Hit]]) -> list[H
 
 
 def _character(_before: str, escape: str, _after: str) -> str:
-    """A byte of a non-ASCII character becomes DEL, as the escapes of JSON do in `fold_escapes`."""
+    """The character of a percent escape. A non-ASCII byte becomes DEL, as in `fold_escapes`."""
     return chr(min(int(escape[-2:], 16), 0x7F))
 
 

@@ -23,7 +23,7 @@ def has_spelled_at(text: str) -> bool:
 
 
 def find_emails(text: str, hits: list[Hit]) -> None:
-    """Add to `hits`, which already holds the secrets: `user:password@host` is no address."""
+    """Add the addresses to `hits`, which already holds the secrets: `user:password@host` is no address."""
     secret_ends = {end for _, end, kind in hits if kind == "secret"} if hits else ()
     for pattern in (_PLAIN, _SPELLED_AT) if has_spelled_at(text) else (_PLAIN,):
         end = 0

@@ -1,4 +1,4 @@
-"""The copy of a text that the finders read. It has the text's length, so positions carry over."""
+"""Normalizes (folds) a text for the finders. The copy has the text's length, so positions carry over."""
 
 import re
 

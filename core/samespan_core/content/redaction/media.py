@@ -59,11 +59,13 @@ _TYPE = re.compile(_TYPES)
 _TYPE_NEARBY = re.compile(
     rf"""{"|".join(_TYPE_KEYS)}|(?:type|format)\\{{0,7}}["']?[ ]?[:=][ ]?\\{{0,7}}["'](?:{_TYPES})"""
 )
-_NEIGHBOURHOOD = 160
+_CONTEXT_LENGTH = 160
 _HEX_OR_WORDS = re.compile(r"[0-9a-f]++=*|[a-z0-9/_-]++|(?:[A-Z]?[a-z0-9]{2,}+[/_-]?)++")
 
 
 class Blob(NamedTuple):
+    """The position of inline media in a text."""
+
     start: int
     end: int
     encoding: str
@@ -80,7 +82,7 @@ class Blob(NamedTuple):
 
 
 def may_hold_media(text: str) -> bool:
-    """A quick test that nearly all text fails."""
+    """Whether `find_blobs` could find anything: a quick test that nearly all text fails."""
     if ":" in text and "data:" in text:
         return True
     if len(text) < _MIN_BASE64_LENGTH:
@@ -88,21 +90,21 @@ def may_hold_media(text: str) -> bool:
     return ("\\" in text and ("b'" in text or 'b"' in text)) or _base64_shape(text).find(_SHORTEST_RUN) >= 0
 
 
-def without_media(text: str, max_bytes: int, enough: int) -> str:
-    """`text` with a marker for each larger blob: all of it, or a prefix of at least `enough` characters."""
+def without_media(text: str, max_bytes: int, min_length: int) -> str:
+    """`text` with a marker for each larger blob: all of it, or at least `min_length` characters."""
     pieces, done = [], 0
-    while done < len(text) and enough > 0:
+    while done < len(text) and min_length > 0:
         # A blob that starts in the window is known as one only by what follows its start.
-        window_end = done + enough
-        blobs = find_blobs(text, done, window_end + 4 * _NEIGHBOURHOOD)
+        window_end = done + min_length
+        blobs = find_blobs(text, done, window_end + 4 * _CONTEXT_LENGTH)
         for blob in blobs:
             data = text[blob.start : blob.end] if blob.fits(text, max_bytes) else BLOB_MARKER
             kept = text[done : blob.start] + data
             pieces.append(kept)
-            done, enough = blob.end, enough - len(kept)
+            done, min_length = blob.end, min_length - len(kept)
         if done < window_end:
             pieces.append(text[done:window_end])
-            done, enough = window_end, enough - (window_end - done)
+            done, min_length = window_end, min_length - (window_end - done)
     return "".join(pieces)
 
 
@@ -147,7 +149,7 @@ def find_blobs(text: str, start: int, stop: int) -> Iterator[Blob]:
 
 
 def outside_base64(text: str, hits: list[Hit]) -> list[Hit]:
-    """Without the hits that base64 media holds by chance, and whose replacement would corrupt it."""
+    """The hits outside base64 media. One inside is there by chance, and replacing it corrupts the data."""
     edges = [
         edge for blob in find_blobs(text, 0, len(text)) if blob.encoding == "base64" for edge in blob[:2]
     ]
@@ -175,11 +177,11 @@ def _is_media(text: str, run: Blob, last_end: int) -> bool:
         return True
     if _HEX_OR_WORDS.fullmatch(text, start, min(end, start + 200)):
         return False
-    before = text[max(0, start - _NEIGHBOURHOOD) : start]
+    before = text[max(0, start - _CONTEXT_LENGTH) : start]
     if last_end >= 0 and _NEXT_IN_LIST.fullmatch(text, last_end, start):
         return True
     key = _KEY_BEFORE.search(before)
-    return bool(key and (key["media"] or _TYPE_NEARBY.search(before + text[end : end + _NEIGHBOURHOOD])))
+    return bool(key and (key["media"] or _TYPE_NEARBY.search(before + text[end : end + _CONTEXT_LENGTH])))
 
 
 def media_key(key: str) -> str | None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal, Self
 
 Role = Literal["password", "secret", "possible_password", "possible_key"]
-"""A password may be any words, and a secret any string. A possible one must also look like one."""
+"""The sort of secret that a name announces. A possible one counts only if its value looks like one."""
 
 _CHINESE_PASSWORD_NAMES = ("密码", "口令", "解压码")
 CHINESE_SECRET_NAMES = (*_CHINESE_PASSWORD_NAMES, "密钥", "秘钥", "私钥", "令牌")

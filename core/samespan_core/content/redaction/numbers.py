@@ -51,7 +51,7 @@ _CARD = _number(
     """
 )
 _LONG_CARD = _number(r"[46]\d{3}(?:[ -]\d{4}){3}[ -]\d{1,3}")
-_ISSUED = re.compile(
+_ISSUER_FORMS = re.compile(
     r"""4\d{12}(?:\d{3}){0,2}                           # Visa
       | (?:5[0-8]|2[2-7])\d{14}                         # Mastercard, Maestro, Mir
       | 3[47]\d{13} | 3[0689]\d{12}(?:\d\d)? | 35\d{14} # American Express, Diners Club, JCB
@@ -77,7 +77,7 @@ _PHONE_LABEL = re.compile(
     r"|(?<![a-z])(?:(?:my|his|her|contact) number|call|dial))[ .]?#?\Z"
 )
 _SSN_LABEL = re.compile(rf"{SSN_WORDS} ?#?\Z")
-# One serial number in ten passes a checksum by chance, so its label has the last word.
+# One serial number in ten passes a checksum by chance, so its label decides.
 _SERIAL_LABEL = re.compile(
     r"(?:(?:order(?<![a-z].....)|invoice|tracking|transaction|serial)[ _-]?(?:id|no|number|#)"
     r"|timestamp|imei|单号|订单编号|流水号|时间戳) ?#?\Z"
@@ -90,7 +90,7 @@ _FIGURE_LABEL = re.compile(
 _DATE_SHAPES = (b"0000-00-00", b"0000-00-00 00")
 _UNIT = re.compile(r" ?(?:(?:bytes|[kKMG]?B|[nm]s|rows|tokens)\b|字节|毫秒)")
 _MEBIBYTE = 2**20
-_LABEL_REACH = 40
+_MAX_LABEL_LENGTH = 40
 _LUHN_DOUBLES = str.maketrans("0123456789", "0246813579")
 _NOT_DIGIT = re.compile(r"[^0-9Xx]")
 
@@ -106,14 +106,14 @@ def has_form_of(kind: str, text: str) -> bool:
 
 def _is_card(number: str) -> bool:
     digits = number if number.isdigit() else digits_of(number)
-    if not _ISSUED.fullmatch(digits):
+    if not _ISSUER_FORMS.fullmatch(digits):
         return False
     summands = digits[::-2] + digits[-2::-2].translate(_LUHN_DOUBLES)
     return sum(map(int, summands)) % 10 == 0
 
 
 def _is_cn_id(number: str) -> bool:
-    """ISO 7064 MOD 11-2, in which X is ten."""
+    """Whether the checksum is valid: ISO 7064 MOD 11-2, in which X is ten."""
     total = 0
     for digit in digits_of(number):
         total = 2 * total + (10 if digit == "X" else int(digit))
@@ -164,7 +164,7 @@ def find_numbers(text: str, shape: bytes, kinds: Collection[str], hits: list[Hit
 
 def _label(text: str, position: int) -> str:
     """The last few words before a number, in lower case."""
-    words = _REVERSED_LABEL.match(text[max(0, position - _LABEL_REACH) : position].lower()[::-1])
+    words = _REVERSED_LABEL.match(text[max(0, position - _MAX_LABEL_LENGTH) : position].lower()[::-1])
     return words["label"][::-1] if words else ""
 
 
@@ -189,7 +189,7 @@ def _is_other_number(text: str, found: re.Match[str]) -> bool:
 
 
 def _ssns(text: str, start: int, end: int) -> Iterator[Hit]:
-    """They have no checksum, so only the form with hyphens counts without a label."""
+    """The social security numbers in a digit run. With no checksum, they need hyphens or a label."""
     for found in _SSN.finditer(text, start, end + 8):
         label = _label(text, found.start())
         if _SSN_LABEL.search(label) or (

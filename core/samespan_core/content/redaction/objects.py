@@ -14,10 +14,14 @@ from uuid import UUID
 
 
 class Fields(NamedTuple):
+    """The members of a mapping or record."""
+
     pairs: list[tuple[object, object]]
 
 
 class Items(NamedTuple):
+    """The members of a sequence or set."""
+
     values: list[object]
     ordered: bool = True
 
@@ -25,10 +29,10 @@ class Items(NamedTuple):
 Plain = Fields | Items | str | int | float | None
 
 
-def read(value: object, most: int) -> Plain:
-    """`value` as a scalar or as its first `most` members. What cannot be read is named by its class."""
+def read(value: object, max_members: int) -> Plain:
+    """`value` as a scalar or as its first members. What cannot be read is named by its class."""
     try:
-        return _read(value, most)
+        return _read(value, max_members)
     except Exception:
         return _placeholder(value)
 
@@ -37,17 +41,17 @@ def _placeholder(value: object) -> str:
     return f"<{type(value).__name__}>"
 
 
-def _read(value: Any, most: int) -> Plain:
+def _read(value: Any, max_members: int) -> Plain:
     # Tests go by type(): isinstance() asks the object for its __class__, which wakes a lazy proxy.
     cls: Any = type(value)
     if cls is dict:
-        return Fields(list(islice(value.items(), most)))
+        return Fields(list(islice(value.items(), max_members)))
     if cls is list:
-        return Items(value[:most])
+        return Items(value[:max_members])
     if value is None or cls is bool:
         return None if value is None else bool(value)
     if issubclass(cls, Enum):
-        return _read(value.value, most)
+        return _read(value.value, max_members)
     if issubclass(cls, str):
         return str.__str__(value)
     if issubclass(cls, int):
@@ -59,9 +63,9 @@ def _read(value: Any, most: int) -> Plain:
     if issubclass(cls, Iterator | AsyncIterator | Awaitable):
         return _placeholder(value)
     if (pairs := _pairs(value)) is not None:
-        return Fields([(key, member) for key, member in islice(pairs, most)])
+        return Fields([(key, member) for key, member in islice(pairs, max_members)])
     if issubclass(cls, list | tuple | deque | Set | ValuesView):
-        return Items(list(islice(value, most)), ordered=not issubclass(cls, set | frozenset))
+        return Items(list(islice(value, max_members)), ordered=not issubclass(cls, set | frozenset))
     if issubclass(cls, datetime.date | datetime.time):
         return str.__str__(value.isoformat())
     if issubclass(cls, Decimal | UUID | PurePath | datetime.timedelta):
@@ -83,8 +87,8 @@ def _pairs(value: Any) -> Iterable[tuple[object, object]] | None:
     if dataclasses.is_dataclass(cls):
         return [(f.name, getattr(value, f.name, None)) for f in dataclasses.fields(cls) if f.repr]
     if (declared := getattr(cls, "__pydantic_fields__", None)) is not None:
-        held = vars(value)
+        attributes = vars(value)
         shown = [name for name, field in declared.items() if field.repr and not field.exclude]
         extra = value.__pydantic_extra__ or {}
-        return [*((name, held[name]) for name in shown if name in held), *extra.items()]
+        return [*((name, attributes[name]) for name in shown if name in attributes), *extra.items()]
     return None

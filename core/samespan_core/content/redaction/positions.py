@@ -58,7 +58,7 @@ _COMMAND_LENGTH = 400
 
 
 def find_positional_secrets(text: str, lowered: str, hits: list[Hit]) -> None:
-    """Each pattern is behind a test for one character, which is many times faster than one for a word."""
+    """Add the secrets to `hits`. A test for one character, far faster than for a word, guards a pattern."""
     if "@" in text:
         if "://" in text:
             _add(_URL_PASSWORD, lowered, hits)

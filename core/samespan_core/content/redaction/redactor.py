@@ -7,7 +7,7 @@ from typing import Any, Literal, NoReturn
 
 from samespan_core.content.redaction.policy import KINDS, Policy, build_policy
 from samespan_core.content.redaction.text import NO_LIMIT, redact
-from samespan_core.content.redaction.values import Walk, clean_named_arguments
+from samespan_core.content.redaction.values import ValueCleaner, clean_named_arguments
 
 
 class Redactor:
@@ -86,7 +86,7 @@ def clean_text(text: str, redactor: Redactor, limit: int) -> str:
 
 def clean_value(value: object, redactor: Redactor, limit: int) -> Any:
     """`value` as redacted JSON data. If members were left out, it encodes to more than `limit`."""
-    return Walk(redactor._policy, limit).clean(value)
+    return ValueCleaner(redactor._policy, limit).clean(value)
 
 
 def clean_arguments(tool_name: str, arguments: object, redactor: Redactor, limit: int) -> Any:
@@ -94,4 +94,4 @@ def clean_arguments(tool_name: str, arguments: object, redactor: Redactor, limit
     policy = redactor._policy
     if policy.tool_arguments and (rules := policy.argument_rules(tool_name)):
         return clean_named_arguments(arguments, policy, limit, rules)
-    return Walk(policy, limit).clean(arguments)
+    return ValueCleaner(policy, limit).clean(arguments)

@@ -27,9 +27,11 @@ _SCHEMA_SAMPLES = ("default", "const", "enum", "examples")
 
 
 class Key(NamedTuple):
+    """A mapping's key, classified."""
+
     normalized: str
     role: str | None
-    """What the key alone suggests. `value_role` settles it."""
+    """What the key alone suggests. `value_role` decides."""
     is_plain: bool
     """Whether it is too short and simple for a built-in finder to match anything in it."""
 
@@ -70,7 +72,7 @@ def names_secret(value: object, policy: Policy) -> bool:
 
 
 def _entry_role(fields: Fields, policy: Policy) -> str | None:
-    """For the value in `{"name": "DB_PASSWORD", "value": …}`."""
+    """The role of the value in `{"name": "DB_PASSWORD", "value": …}`."""
     names = map(_neighbours(fields).get, _ENTRY_NAME_KEYS)
     return "secret" if any(names_secret(name, policy) for name in names) else None
 

@@ -93,7 +93,7 @@ def _redact_up_to(text: str, policy: Policy, stop: int, has_blobs: bool) -> str:
 
 
 def _find_also_decoded(text: str, policy: Policy) -> list[Hit]:
-    """The text itself is read too, because decoding would split a password at its `%20`."""
+    """The hits in the text and in its percent-decoded words. Decoding alone would split a password."""
     return _find(text, policy) + decoding.find_in_escaped_words(text, partial(_find, policy=policy))
 
 
@@ -104,9 +104,9 @@ def _find(source: str, policy: Policy) -> list[Hit]:
     text = fold_escapes(source) if "\\" in source else source
     if "[" in text and "[REDACTED:" in text:
         text = fold_markers(text)
-    narrow = text.encode("ascii", "replace")
+    ascii_text = text.encode("ascii", "replace")
     if "secret" in kinds:
-        shape = narrow.translate(tokens.TOKEN_SHAPE)
+        shape = ascii_text.translate(tokens.TOKEN_SHAPE)
         if shape.find(tokens.SHORTEST_TOKEN) >= 0:
             tokens.find_tokens(text, shape, hits)
         if "-" in text and "-----BEGIN" in text:
@@ -120,7 +120,7 @@ def _find(source: str, policy: Policy) -> list[Hit]:
                 assignments.find_labelled_secrets(text, lowered, stem, hits)
     if "email" in kinds and ("@" in text or (("(" in text or "[" in text) and emails.has_spelled_at(text))):
         emails.find_emails(text, hits)
-    shape = narrow.translate(numbers.DIGIT_SHAPE)
+    shape = ascii_text.translate(numbers.DIGIT_SHAPE)
     if shape.count(b"0") >= numbers.MIN_DIGITS and shape.find(b"00") >= 0:
         numbers.find_numbers(text, shape, kinds, hits)
     if policy.keys is not None:

@@ -1,4 +1,4 @@
-"""Turns any value into redacted JSON data, in one bounded walk."""
+"""Turns any value into redacted JSON data, in one bounded pass."""
 
 import base64
 import json
@@ -25,65 +25,66 @@ _MAX_HASHED_LENGTH = 65536
 _NO_REDACTION = Policy()
 
 
-class Walk:
-    """One pass over one value.
+class ValueCleaner:
+    """Converts one value to redacted JSON data, in one pass.
 
-    `room` falls by no more than the encoded result grows, and members are left out only once it is
+    `remaining` falls by no more than the encoded result grows, and members are left out only once it is
     below zero. So an incomplete result is always longer than the limit.
     """
 
     def __init__(self, policy: Policy, limit: int, argument_rules: Mapping[str, str] | None = None) -> None:
-        self.room = max(limit, 0)
+        self.remaining = max(limit, 0)
         self._policy = policy
         self._max_blob_bytes = policy.max_blob_bytes or 0
         self._argument_rules = argument_rules or {}
         self._ancestors: list[int] = []
-        # A long text may shrink to a marker and so use up no room, however often it is referred to.
+        # A long text may shrink to a marker and so use up none of the limit, however often it is referred to.
         self._long_texts: dict[tuple[int, str | None], tuple[str, str]] = {}
-        self._hashing: Walk | None = None
+        self._hash_cleaner: ValueCleaner | None = None
 
     def clean(self, value: object, role: str | None = None) -> Any:
-        """`value` as redacted JSON data. `roles` says what a role is."""
+        """`value` as redacted JSON data. `role` is what its key says about it: see the module `roles`."""
         if type(value) is str:
             return self._text(value, role)
         if role in MEDIA_ROLES and type(value) is bytes and 0 < len(value) <= self._max_blob_bytes:
-            return self._emit(base64.b64encode(value).decode())
+            return self._counted(base64.b64encode(value).decode())
         if id(value) in self._ancestors:
-            return self._emit("<cycle>")
+            return self._counted("<cycle>")
         is_too_deep = len(self._ancestors) >= MAX_DEPTH
-        # Members that will not be shown use up no room, so copying them would escape the bound.
+        # Members that will not be shown use up none of the limit, so copying them would escape the bound.
         hides_members = is_too_deep or role == "secret"
-        plain = read(value, 1 if hides_members else max(self.room, 0) + len(self._argument_rules) + 1)
+        plain = read(value, 1 if hides_members else max(self.remaining, 0) + len(self._argument_rules) + 1)
         if isinstance(plain, str):
             return self._text(plain, role)
         if plain is None or isinstance(plain, bool):
-            self.room -= 4
+            self.remaining -= 4
             return plain
         if not isinstance(plain, Fields | Items):
             return self._number(plain, role)
         if role == "secret" and plain[0]:
-            return self._emit(marker("secret"))
+            return self._counted(marker("secret"))
         if is_too_deep:
-            return self._emit("<nested too deeply>")
+            return self._counted("<nested too deeply>")
         self._ancestors.append(id(value))
-        self.room -= 1
+        self.remaining -= 1
         cleaned = self._fields(plain, role) if isinstance(plain, Fields) else self._items(plain, role)
         self._ancestors.pop()
         return cleaned
 
-    def _emit(self, text: str) -> str:
-        self.room -= len(text) + 2
+    def _counted(self, text: str) -> str:
+        """`text`, once its size is taken from `remaining`."""
+        self.remaining -= len(text) + 2
         return text
 
     def _text(self, text: str, role: str | None = None) -> str:
         if len(text) < _LONG_TEXT_LENGTH:
-            text = self._redact(text, role) if role else redact(text, self._policy, max(self.room, 0))
-            self.room -= len(text) + 2
+            text = self._redact(text, role) if role else redact(text, self._policy, max(self.remaining, 0))
+            self.remaining -= len(text) + 2
             return text
         key = (id(text), role)
         if key not in self._long_texts:
             self._long_texts[key] = (text, self._redact(text, role))
-        return self._emit(self._long_texts[key][1])
+        return self._counted(self._long_texts[key][1])
 
     def _redact(self, text: str, role: str | None) -> str:
         if role == "argument":
@@ -99,7 +100,7 @@ class Walk:
             # A short one could still be a secret under a misleading key.
             if blob and len(text) >= _LONG_TEXT_LENGTH:
                 return text
-        return redact(text, self._policy, max(self.room, 0))
+        return redact(text, self._policy, max(self.remaining, 0))
 
     def _number(self, number: float, role: str | None) -> float | str:
         if isinstance(number, int):
@@ -107,24 +108,24 @@ class Walk:
             if (bits := number.bit_length()) > 63:
                 return self._text(str(number) if bits <= 2000 else f"<{bits}-bit integer>", role)
         elif not math.isfinite(number):
-            return self._emit(json.dumps(number))
+            return self._counted(json.dumps(number))
         whole = number == int(number) and abs(number) < 2**63
         smallest = _MIN_CARD_NUMBER if role in ("figure", "media") else _MIN_PHONE_NUMBER
         if role == "secret" or (whole and (abs(number) >= smallest or self._policy.patterns)):
             digits = str(int(number) if whole else number)
             if (redacted := self._redact(digits, role)) != digits:
-                return self._emit(redacted)
-        self.room -= len(repr(number))
+                return self._counted(redacted)
+        self.remaining -= len(repr(number))
         return number
 
     def _items(self, items: Items, role: str | None) -> list[Any]:
         cleaned = []
         item_role = role
         for item in items.values:
-            if self.room < 0:
+            if self.remaining < 0:
                 break
             cleaned.append(self.clean(item, item_role))
-            self.room -= 1
+            self.remaining -= 1
             # In a header's pair and in a command's arguments, a value follows its name.
             follows_name = items.ordered and role is None and names_secret(item, self._policy)
             item_role = "possible_password" if follows_name else role
@@ -134,18 +135,18 @@ class Walk:
         cleaned: dict[str, Any] = {}
         policy = self._policy
         for raw_key, value in fields.pairs:
-            if self.room < 0:
+            if self.remaining < 0:
                 break
             text = raw_key if type(raw_key) is str else self._key_text(raw_key)
             key = read_key(text[-_MAX_KEY_LENGTH:])
             action = self._argument_rules.get(key.normalized)
             if action == "drop":
                 continue
-            name = self._emit(text) if key.is_plain and not policy.is_custom else self._text(text)
+            name = self._counted(text) if key.is_plain and not policy.is_custom else self._text(text)
             # Two keys can redact to one marker, and neither value may be lost.
             while name in cleaned:
                 name = f"{name} ({len(cleaned) + 1})"
-            self.room -= 2
+            self.remaining -= 2
             if action == "hash":
                 cleaned[name] = self._hash(value)
             elif key.role or role or policy.keys:
@@ -164,20 +165,20 @@ class Walk:
         plain = read(key, 0)
         if isinstance(plain, str):
             return plain
-        # The key's own walk redacts it, so nothing is cut before it has been scanned.
-        walk = Walk(self._policy, self.room)
-        walk._ancestors = self._ancestors
-        cleaned = walk.clean(key)
+        # The key's own cleaner redacts it, so nothing is cut before it has been scanned.
+        cleaner = ValueCleaner(self._policy, self.remaining)
+        cleaner._ancestors = self._ancestors
+        cleaned = cleaner.clean(key)
         return cleaned if isinstance(cleaned, str) else json.dumps(cleaned, ensure_ascii=False)
 
     def _hash(self, value: object) -> str:
         plain = value if type(value) is str else read(value, 0)
         if isinstance(plain, str):
             return self._text(plain, "argument")
-        self._hashing = self._hashing or Walk(_NO_REDACTION, _MAX_HASHED_LENGTH)
-        data = self._hashing.clean(value)
-        if self._hashing.room < 0:
-            return self._emit(marker("argument"))
+        self._hash_cleaner = self._hash_cleaner or ValueCleaner(_NO_REDACTION, _MAX_HASHED_LENGTH)
+        data = self._hash_cleaner.clean(value)
+        if self._hash_cleaner.remaining < 0:
+            return self._counted(marker("argument"))
         return self._text(json.dumps(data, sort_keys=True), "argument")
 
 
@@ -188,6 +189,6 @@ def clean_named_arguments(arguments: object, policy: Policy, limit: int, rules: 
         except (ValueError, RecursionError):
             return marker("arguments") if arguments.strip() else ""
     if arguments is None or isinstance(read(arguments, 0), Fields):
-        return Walk(policy, limit, rules).clean(arguments)
+        return ValueCleaner(policy, limit, rules).clean(arguments)
     # Without names there is no telling which part a rule is meant for.
     return marker("arguments")
