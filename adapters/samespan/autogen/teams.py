@@ -33,12 +33,20 @@ class TeamRun(AutoGenReader[AgentRun]):
         self.operation.record_input(messages.task(call.get("task"), None))
 
     def on_item(self, item: Any) -> Progress:
+        if is_a(item, "HandoffMessage"):
+            # A consumer may leave here, just before the result.
+            team = self.call.instance
+            stops = _stops_at(getattr(team, "_termination_condition", None), item.target)
+            return Progress.PAUSED if stops and _waits_for_person(team, item) else Progress.RUNNING
         return Progress.FINAL if is_a(item, "TaskResult") else Progress.SKIP_CLASS
 
     def on_result(self, result: Any) -> None:
-        if not is_a(result, "TaskResult"):
-            return
         run, team = self.operation, self.call.instance
+        if not is_a(result, "TaskResult"):
+            if self.progress is Progress.PAUSED:
+                self.call.pauses.keep(team, run.pause())
+            return
+        self.progress = Progress.COMPLETE
         last = next((item for item in reversed(result.messages) if is_a(item, "BaseChatMessage")), None)
         if run.wants_content and not _is_only_task(result.messages, self.call.get("task")):
             run.record_output(messages.answer(last))
@@ -88,6 +96,13 @@ def _waits_for_person(team: Any, last: Any) -> bool:
     if not is_a(last, "HandoffMessage"):
         return False
     return all(is_a(member, "UserProxyAgent") for member in _members(team) if member.name == last.target)
+
+
+def _stops_at(condition: Any, target: str) -> bool:
+    """Whether a handoff to this target is enough to meet a termination condition."""
+    if is_a(condition, "OrTerminationCondition"):
+        return any(_stops_at(member, target) for member in condition._conditions)
+    return is_a(condition, "HandoffTermination") and condition._target == target
 
 
 def _members(team: Any) -> Iterator[Any]:

@@ -1,3 +1,4 @@
+import contextlib
 import json
 
 import pytest
@@ -100,3 +101,23 @@ async def test_a_handoff_inside_an_inner_team(traced, agent, target, outcome):
     await RoundRobinGroupChat([inner], name="outer", max_turns=1).run(task="Weather?")
     runs = [traced.attributes(f"invoke_workflow {name}") for name in ("outer", "inner")]
     assert [run.get("samespan.outcome") for run in runs] == [outcome] * 2
+
+
+async def leave_at_handoff(team):
+    async with contextlib.aclosing(team.run_stream(task="Weather?")) as stream:
+        while not isinstance(await anext(stream), HandoffMessage):
+            pass
+
+
+async def test_leaving_the_stream_at_the_handoff_is_no_cancellation(traced, desk):
+    team = desk(ASKS, "Rain.")
+    await leave_at_handoff(team)
+    await team.run(task=ANSWER)
+    assert [run.attributes.get("samespan.outcome") for run in traced.roots] == ["paused", None]
+    assert links(traced) == [[], [0]]
+
+
+async def test_leaving_at_a_handoff_that_does_not_stop_the_team(traced, agent):
+    members = [agent("guide", ASKS, handoffs=["user"]), UserProxyAgent("user", input_func=lambda _: "Oslo")]
+    await leave_at_handoff(Swarm(members, max_turns=2, termination_condition=HandoffTermination("boss")))
+    assert traced.tree().startswith("invoke_workflow ~cancelled")
