@@ -10,10 +10,19 @@ is_a = CLASSES.is_a
 is_overridden = cached_by_class(CLASSES.is_overridden)
 
 
+def text_of(owner: object, field: str) -> str | None:
+    """An attribute if it is a string. The program's own property may raise, and that must cost no span."""
+    try:
+        text = getattr(owner, field, None)
+    except Exception:
+        return None
+    return text if isinstance(text, str) else None
+
+
 def unless_default(owner: Any, field: str) -> str | None:
     """An agent's or team's name or description, or None if it is AutoGen's default."""
-    text = getattr(owner, field, None)
-    return text if isinstance(text, str) and text not in _defaults(type(owner), field) else None
+    text = text_of(owner, field)
+    return None if text in _defaults(type(owner), field) else text
 
 
 @cached_by_class

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from samespan.autogen.classes import CLASSES, is_a
+from samespan.autogen.classes import CLASSES, is_a, text_of
 
 _PROVIDERS = {
     "AzureOpenAIChatCompletionClient": "azure",
@@ -96,11 +96,10 @@ def reaches_provider(client: Any) -> bool:
 
 def _named_model(client: Any) -> str | None:
     for field in _MODEL_FIELDS:
-        if isinstance(name := getattr(client, field, None), str):
+        if (name := text_of(client, field)) is not None:
             return name
     # Semantic Kernel's adapter.
-    name = getattr(getattr(client, "_sk_client", None), "ai_model_id", None)
-    return name if isinstance(name, str) else None
+    return text_of(vars(client).get("_sk_client"), "ai_model_id")
 
 
 def _url(sdk: Any) -> object:

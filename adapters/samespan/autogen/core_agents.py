@@ -7,7 +7,7 @@ from opentelemetry.context import Context, create_key
 from opentelemetry.trace import Span, SpanContext, get_current_span, set_span_in_context
 
 from samespan.autogen import messages, tools
-from samespan.autogen.classes import CLASSES, is_a
+from samespan.autogen.classes import CLASSES, is_a, text_of
 from samespan.autogen.errors import AutoGenReader
 from samespan_core.context.current import CURRENT, OPERATION
 from samespan_core.hooks import Call, Ending, Observer, ToolCalls, cached_by_class
@@ -82,10 +82,8 @@ class _Handler(AutoGenReader[_HandlerRun]):
     follows_result = False
 
     def start(self, call: Call) -> _HandlerRun:
-        text = getattr(call.instance, "_description", None)
-        return _HandlerRun(
-            call.framework, call.instance.id.type, description=text if type(text) is str else None
-        )
+        agent = call.instance
+        return _HandlerRun(call.framework, agent.id.type, description=text_of(agent, "_description"))
 
     def on_start(self) -> None:
         turn, outer = self.operation, CURRENT.get()
