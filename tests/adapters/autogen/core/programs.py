@@ -3,8 +3,18 @@
 import asyncio
 from dataclasses import dataclass
 
-from autogen_core import DefaultTopicId, MessageContext, RoutedAgent, TypeSubscription, message_handler
+from autogen_core import (
+    AgentId,
+    DefaultTopicId,
+    MessageContext,
+    RoutedAgent,
+    SingleThreadedAgentRuntime,
+    TypeSubscription,
+    message_handler,
+)
 from autogen_core.models import ChatCompletionClient, CreateResult, RequestUsage, UserMessage
+
+CLERK = AgentId("clerk", "default")
 
 
 @dataclass
@@ -66,3 +76,14 @@ class Runner(RoutedAgent):
 async def enrol(runtime, kind, name, *arguments, topic="default"):
     await kind.register(runtime, name, lambda: kind(*arguments))
     await runtime.add_subscription(TypeSubscription(topic, name))
+
+
+async def started(*handlers):
+    runtime = SingleThreadedAgentRuntime(intervention_handlers=list(handlers))
+    await enrol(runtime, Clerk, "clerk", topic="notes")
+    runtime.start()
+    return runtime
+
+
+def text_of(messages):
+    return [part["content"] for message in messages for part in message["parts"]]
