@@ -71,7 +71,7 @@ HOOKS: list[Hook | SharedHooks] = [
         when=tools.has_new_id,
     ),
     Hook(f"{_TOOLS}:BaseTool.run_json|run_json_stream", tools.JsonRun, subclasses=True),
-    Hook(f"{_TOOLS}:BaseTool.run|run_stream", tools.read_run, subclasses=True),
+    Hook(f"{_TOOLS}:BaseTool.run|run_stream", tools.Run, subclasses=True),
     Hook(f"{_AGENTS}:CodeExecutorAgent.execute_code_block", code.CodeRun),
     Hook("autogen_core.code_executor:CodeExecutor.execute_code_blocks", code.CodeRun, subclasses=True),
     # Memories

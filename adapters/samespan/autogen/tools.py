@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal
 
 from samespan.autogen import errors, messages
 from samespan.autogen.agents import Turn
-from samespan.autogen.classes import is_a, text_of, unless_default
+from samespan.autogen.classes import is_a, is_overridden, text_of, unless_default
 from samespan_core.base.messages import ToolRequest
 from samespan_core.context.current import CURRENT
-from samespan_core.hooks import Call, Ending, Observer, Progress, ToolCallState, ToolReader, with_context
+from samespan_core.hooks import Call, Ending, Progress, ToolCallState, ToolReader
 from samespan_core.hooks.threads import carried_into_threads
 
 _NOT_FOUND = ("Error: tool '{}' not found in any workbench", "Tool {} not found.", "Unknown tool: {}")
@@ -35,7 +35,9 @@ class _Layer(ToolReader):
         if super().error(error) is None:
             return None
         # An override may raise another exception, as a timeout does for the cancellation inside it.
-        if not self.operation.ended:
+        # AutoGen's own `run_json` does so only where it fails to print the tool's.
+        kind, method = type(self.call.instance), self.call.site.method
+        if not self.operation.ended and (self.layer != "reached" or is_overridden(kind, method)):
             self.operation.error = self.operation.error_type = None
         error, error_type = errors.classify(error)
         if not self.state.entered and type(error).__name__ == "ValidationError":
@@ -182,31 +184,17 @@ class JsonRun(_Layer):
         return messages.without_media(self.call.instance.return_value_as_string(value))
 
 
-def read_run(call: Call) -> Observer | None:
-    """Choose the reader for a tool's `run` or `run_stream`, which only arguments that fit can reach."""
-    if outer := _Layer.running():
-        state, tool = outer.state, call.instance
-        if state.tool is tool or (
-            state.tool is None and not state.entered and tool.name == state.request.name
-        ):
-            state.entered = True
-            return with_context(call, carried_into_threads(CURRENT.get())) if _is_blocking(tool) else None
-    return _DirectRun(call)
-
-
-def _is_blocking(tool: Any) -> bool:
-    return is_a(tool, "FunctionTool") and not inspect.iscoroutinefunction(tool._func)
-
-
-class _DirectRun(JsonRun):
-    """Reads a `run` or `run_stream` that the program calls itself."""
+class Run(JsonRun):
+    """Reads a tool's `run` and `run_stream`, which only arguments that fit can reach."""
 
     layer = "entered"
 
     def belongs_to(self, state: ToolCallState) -> bool:
-        return False
+        is_first_tool = state.tool is None and not state.entered and self.request.name == state.request.name
+        return is_first_tool or state.tool is self.call.instance
 
     def on_start(self) -> None:
         super().on_start()
-        if _is_blocking(self.call.instance):
-            self.context = carried_into_threads(self.operation.context)
+        tool = self.call.instance
+        if is_a(tool, "FunctionTool") and not inspect.iscoroutinefunction(tool._func):
+            self.context = carried_into_threads(self.context or CURRENT.get())

@@ -79,8 +79,7 @@ async def test_a_tool_error_that_cannot_be_printed(telemetry, agent):
 
     off, on = await off_and_on(program)
     assert off == on and "__str__" in on
-    # AutoGen prints the exception, and goes on with the one that this raises.
-    assert telemetry.tree().endswith("execute_tool find !TypeError")
+    assert telemetry.tree().endswith("execute_tool find !UnprintableError")
 
 
 async def test_an_agents_error_that_cannot_be_printed():
