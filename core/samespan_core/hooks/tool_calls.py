@@ -272,18 +272,20 @@ class ToolReader(Observer):
         operation = _start(self.call.framework, request, self.description, start_time, self.conversation_id)
         self.operation = self.state.operation = operation
         self.opened_span, operation.reader = True, self
+        if self.state.owner is not None:
+            self.state.owner.operation = operation
         return operation
 
     def _under_way(self, context: Context) -> ToolCallState | None:
         operation: Any = context.get(OPERATION)
-        reader = getattr(operation, "reader", None)
-        if isinstance(reader, ToolReader):
-            is_same = reader.call.framework is self.call.framework and self.belongs_to(reader.state)
-            return reader.state if is_same else None
+        reader: Any = getattr(operation, "reader", None)
+        is_in_tool = isinstance(reader, ToolReader) and reader.call.framework is self.call.framework
+        if is_in_tool and self.belongs_to(reader.state):
+            return reader.state  # type: ignore[no-any-return]
         if self.defers_span:
             return None
         state: Any = context.get(_DEFERRED)
-        if state is not None and state.owner is not None and state.request.id == self.request.id:
+        if state is not None and state.owner is not None and self._answers(state.request):
             # A middleware may have started operations of its own, but a tool inside a tool is another call.
             above = operation
             while not (above is state.parent or above is None or isinstance(above, ToolCall)):
@@ -293,6 +295,9 @@ class ToolReader(Observer):
         if self.request.id is None or operation is None or operation.tool_calls is None:
             return None
         return ToolCalls.of(operation).deferred.get(self.request.id)
+
+    def _answers(self, asked: ToolRequest) -> bool:
+        return self.request.name == asked.name if self.request.id is None else self.request.id == asked.id
 
     def _close(self) -> None:
         state = self.state

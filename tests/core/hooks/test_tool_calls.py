@@ -110,3 +110,14 @@ def test_a_tool_that_calls_its_namesake_gives_a_second_span(outer, telemetry):
         execute_tool weather
           execute_tool weather
     """)
+
+
+def test_a_tool_that_is_not_told_the_id_is_found_by_its_name(outer, telemetry):
+    dispatch(Tool("weather", lambda: "rain").run)
+    [span] = telemetry.spans
+    assert span.attributes["gen_ai.tool.call.id"] == "call_1"
+
+
+def test_a_call_that_a_tool_dispatches_has_one_span(outer, telemetry):
+    Tool("planner", lambda: dispatch(lambda: Tool("weather", lambda: "rain").run("call_1"))).run()
+    assert telemetry.tree() == "execute_tool planner\n  execute_tool weather"
