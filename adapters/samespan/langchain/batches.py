@@ -1,50 +1,41 @@
 """A chain's `batch` takes all inputs through each step together. Each input is still a run of its own."""
 
 import sys
-from collections.abc import Callable
 from typing import Any
 
-from opentelemetry.context import Context, create_key
+from opentelemetry.context import Context
 from opentelemetry.trace import get_current_span, set_span_in_context
 
 from samespan.langchain import chains
-from samespan_core.base.guard import report
+from samespan.langchain.objects import BATCH
 from samespan_core.context.current import CURRENT, OPERATION
-from samespan_core.hooks.old import Args, Kwargs, Watch, argument
-
-BATCH = create_key("samespan.langchain.batch")
+from samespan_core.hooks import Call, Observer
 
 
-class Batch(Watch):
-    """Only LangChain's run ids tell whose input a step is working on."""
+class _Batch(Observer):
+    """The runs of one batch. Only LangChain's run ids tell whose input a step is working on."""
 
-    def __init__(self, chain: Any, inputs: list[Any], config: Any) -> None:
+    def on_start(self) -> None:
+        call, inputs, config = self.call, self.call["inputs"], self.call["config"]
         configs = config if isinstance(config, list | tuple) else [config] * len(inputs)
-        self._runs = [chains.Run(chain, given, own) for given, own in zip(inputs, configs, strict=False)]
-        self._unclaimed = self._runs[::-1]
-        self._by_run_id: dict[object, chains.Run] = {}
+        self._runs: list[chains.ChainRun] = []
+        self._runs += (chains.ChainRun(call, *given).opened() for given in zip(inputs, configs, strict=False))
+        self.unclaimed = self._runs[::-1]
+        self.by_run_id: dict[object, chains.ChainRun | None] = {}
         # Whatever cannot be told apart, such as one request with all prompts, counts for the first run.
         self.context = Context({**self._runs[0].operation.context, BATCH: self})
 
-    def on_start(self) -> None:
-        for run in self._runs:
-            run.on_start()
-
     def on_result(self, result: Any) -> None:
         for run, output in zip(self._runs, result, strict=False):
-            if isinstance(output, Exception):
-                run.on_error(output)
-            else:
-                run.on_result(output)
+            run.finish("on_error" if isinstance(output, Exception) else "on_result", output)
 
     def on_error(self, error: BaseException) -> None:
         for run in self._runs:
-            run.on_error(error)
+            run.finish("on_error", error)
 
     def on_end(self) -> None:
-        self.context = None
         for run in self._runs:
-            run.on_end()
+            run.finish()
 
     def context_for(self, config: Any, current: Context) -> Context | None:
         """`current`, moved to the run that the call belongs to, unless a step has started a span in it."""
@@ -56,56 +47,31 @@ class Batch(Watch):
         # A step need not pass its config on: LangChain also keeps it in a context variable.
         inherited = sys.modules["langchain_core.runnables.config"].var_child_runnable_config.get() or {}
         callbacks = config.get("callbacks") or inherited.get("callbacks")
-        run = self._by_run_id.get(getattr(callbacks, "parent_run_id", None))
+        run = self.by_run_id.get(getattr(callbacks, "parent_run_id", None))
         if run is None:
             return None
         moved = Context({**current, OPERATION: run.operation, BATCH: None})
         return set_span_in_context(get_current_span(run.context), moved)
 
-    def claim(self, manager: Any) -> Callable[[Any], None]:
-        """The batch starts its runs in the order of its inputs. Later ones descend from those."""
-        run = self._unclaimed.pop() if self._unclaimed else self._by_run_id.get(manager.parent_run_id)
 
-        def started(run_manager: Any) -> None:
-            if run is not None:
-                self._by_run_id[run_manager.run_id] = run
+class StepStart(Observer):
+    """Learns a run id. A batch starts its runs in the order of its inputs. Later ones descend from those."""
 
-        return started
+    def on_start(self) -> None:
+        batch: Any = CURRENT.get()[BATCH]
+        self._by_run_id, parent_id = batch.by_run_id, self.call.instance.parent_run_id
+        self._run = batch.unclaimed.pop() if batch.unclaimed else batch.by_run_id.get(parent_id)
+
+    def on_result(self, result: Any) -> None:
+        self._by_run_id[result.run_id] = self._run
 
 
-def open_batch(chain: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    inputs, config = argument(args, kwargs, 0, "inputs"), argument(args, kwargs, 1, "config")
+def is_running(call: Call) -> bool:
+    return CURRENT.get().get(BATCH) is not None
+
+
+def open_batch(call: Call) -> Observer | None:
     if not chains.is_outermost():
         return None
-    if chains.is_wrapper(chain) or not isinstance(inputs, list | tuple) or not inputs or config == []:
-        return chains.silence()
-    return Batch(chain, list(inputs), config)
-
-
-def note_run_id(wrapped: Callable[..., Any], manager: Any, args: Args, kwargs: Kwargs) -> Any:
-    """A plain wrapper, because from the first batch on every node of every graph comes by here."""
-    started = _claim(manager)
-    run_manager = wrapped(*args, **kwargs)
-    if started is not None:
-        started(run_manager)
-    return run_manager
-
-
-def note_async_run_id(wrapped: Callable[..., Any], manager: Any, args: Args, kwargs: Kwargs) -> Any:
-    if (started := _claim(manager)) is None:
-        return wrapped(*args, **kwargs)
-
-    async def start() -> Any:
-        started(run_manager := await wrapped(*args, **kwargs))
-        return run_manager
-
-    return start()
-
-
-def _claim(manager: Any) -> Callable[[Any], None] | None:
-    try:
-        batch: Any = CURRENT.get().get(BATCH)
-        return None if batch is None else Batch.claim(batch, manager)
-    except Exception as failure:
-        report(failure)
-        return None
+    has_runs = isinstance(call["inputs"], list | tuple) and call["inputs"] and call["config"] != []
+    return _Batch(call) if has_runs and not chains.is_wrapper(call.instance) else chains.without_spans(call)

@@ -49,6 +49,12 @@ def last_exchange(said: Any) -> tuple[Any, dict[str, Any]]:
     return None, results
 
 
+def is_idle(loop: Any) -> bool:
+    """Whether every node of this step has ended or been interrupted."""
+    written = {task_id for task_id, _, _ in loop.checkpoint_pending_writes}
+    return all(task.writes or task.id in written for task in getattr(loop, "tasks", {}).values())
+
+
 def has_nothing_left(loop: Any) -> bool:
     """Whether the nodes of this step are done, and have called on no others."""
     if loop.status == "done":

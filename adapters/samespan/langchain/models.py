@@ -1,271 +1,228 @@
 """Model calls: of chat models and text-completion models, whole or streamed."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from opentelemetry.context import Context, create_key
 
 from samespan.langchain import messages, replies
-from samespan.langchain.objects import LANGCHAIN, conversation_of
+from samespan.langchain.objects import BATCH, conversation_of
 from samespan_core.base.messages import Message
 from samespan_core.context.current import CURRENT, OPERATION
-from samespan_core.hooks.old import Args, Kwargs, OperationWatch, Watch, argument, is_active
-from samespan_core.operations import ModelCall, running
+from samespan_core.hooks import Call, Observer, Progress, Reader, with_context
+from samespan_core.operations import ModelCall
 
 _INVOCATION = create_key("samespan.langchain.invocation")
-STRUCTURED = "ls_structured_output_format"
+_STRUCTURED = "ls_structured_output_format"
+_NO_SETTINGS = ("input", "config", "messages", "prompts", "run_manager")
 
 
 class _Invocation(NamedTuple):
     """What `invoke` is told and does not pass on to the method that makes the call."""
 
-    model: object = None
-    structured: bool = False
-    conversation: object = None
+    model: object
+    structured: bool
+    conversation: object
 
 
-def note_invocation(model: Any, args: Args, kwargs: Kwargs) -> Watch | None:
+def is_unusual(call: Call) -> bool:
+    """Whether `invoke` may have something to tell. Inside a run it seldom has."""
     context = CURRENT.get()
-    conversation = None if OPERATION in context else conversation_of(argument(args, kwargs, 1, "config"))
-    if conversation is None and STRUCTURED not in kwargs:
+    return OPERATION not in context or context.get(BATCH) is not None or _STRUCTURED in call.kwargs
+
+
+def note_invocation(call: Call) -> Observer | None:
+    context, structured = CURRENT.get(), _STRUCTURED in call.kwargs
+    conversation = None if OPERATION in context else conversation_of(call["config"])
+    if conversation is None and not structured:
         return None
-    watch = Watch()
-    watch.context = Context({**context, _INVOCATION: _Invocation(model, STRUCTURED in kwargs, conversation)})
-    return watch
+    invocation = _Invocation(call.instance, structured, conversation)
+    return with_context(call, Context({**context, _INVOCATION: invocation}))
 
 
-class _Call(OperationWatch[ModelCall]):
-    """One call, from its `given` input to its result."""
+class Chat(Reader[ModelCall]):
+    """One call of a chat model, and the base of the other kinds of call."""
 
-    is_text = False
+    is_text = is_streamed = False
 
-    def __init__(
-        self,
-        model: Any,
-        given: Any,
-        kwargs: Kwargs,
-        config: Any = None,
-        traits: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.model, self._given, self._kwargs = model, given, kwargs
-        kind: type = type(model)
-        fields = vars(model)
+    @classmethod
+    def open(cls, call: Call) -> Observer | None:
+        """A model's methods call one another, and that is still one call."""
+        outer = Chat.running(call.instance)
+        return cls(call) if outer is None else cls._inside(outer, call)
+
+    @classmethod
+    def _inside(cls, outer: "Chat", call: Call) -> Observer | None:
+        return _WholeReply(call, outer) if isinstance(outer, ChatStream) and not cls.is_streamed else None
+
+    def start(self, call: Call) -> ModelCall:
+        model, context, manager = call.instance, CURRENT.get(), call.get("run_manager")
+        fields, settings = vars(model), self._settings(call)
+        # The metadata already holds what `_get_ls_params` would take long to work out again.
+        traits = metadata = manager and manager.metadata
         if not traits or "ls_provider" not in traits:
-            traits = model._get_ls_params(**kwargs) or {}
-        invocation: Any = CURRENT.get().get(_INVOCATION)
-        if invocation is None or invocation.model is not model:
-            invocation = _Invocation(model, STRUCTURED in kwargs, conversation_of(config) if config else None)
-        parameters = {**fields, **(fields.get("model_kwargs") or {}), **kwargs}
-        call = ModelCall(
-            LANGCHAIN,
+            traits = model._get_ls_params(**settings) or {}
+        invocation: Any = context.get(_INVOCATION)
+        if invocation is not None and invocation.model is model:
+            _, structured, conversation = invocation
+        else:
+            structured, conversation = _STRUCTURED in settings, None
+            if self.is_streamed or OPERATION not in context:
+                conversation = conversation_of(call.get("config") or {"metadata": metadata})
+        operation = ModelCall(
+            call.framework,
             traits.get("ls_model_name"),
-            provider=traits.get("ls_provider") if replies.names_its_provider(kind) else None,
+            provider=traits.get("ls_provider") if replies.names_its_provider(type(model)) else None,
             url=replies.url_of(fields),
-            parameters=parameters,
-            json_output=invocation.structured,
+            parameters={**fields, **(fields.get("model_kwargs") or {}), **settings},
+            json_output=structured,
             text_completion=self.is_text,
-            conversation_id=invocation.conversation,
-            source=self,
+            conversation_id=conversation,
         )
-        super().__init__(call)
+        operation.streamed = self.is_streamed
+        return operation
 
-    def on_start(self) -> None:
-        if self.operation.wants_content:
-            self.operation.record_input(self._input(), messages.tool_definitions(self._kwargs.get("tools")))
+    def read_input(self, call: Call) -> None:
+        self.operation.record_input(self._input(call), messages.tool_definitions(call.get("tools")))
 
     def on_result(self, result: Any) -> None:
-        replies.record(self.operation, result.generations, result.llm_output)
+        replies.record_result(self.operation, result, self.is_text)
 
-    def _input(self) -> Iterator[Message]:
-        return messages.read(self._given, self.operation.agent_name)
+    def _settings(self, call: Call) -> dict[str, Any]:
+        settings = {name: value for name, value in call.kwargs.items() if name not in _NO_SETTINGS}
+        return settings if self.is_streamed else {**settings, "stop": call["stop"]}
+
+    def _input(self, call: Call) -> Iterable[Message]:
+        return messages.read(call["messages"], self.operation.agent_name)
 
 
-class _Completion(_Call):
-    """LangChain sends all prompts of a batch in one call, and gives a list of choices for each."""
+class Completion(Chat):
+    """One call of a text model, with all the prompts of a batch."""
 
     is_text = True
 
-    def on_result(self, result: Any) -> None:
-        self.operation.cache_hit = result.run is None and bool(result.generations)
-        choices = [choice for choices in result.generations for choice in choices]
-        replies.record(self.operation, choices, result.llm_output)
-
-    def _input(self) -> Iterator[Message]:
-        return (Message("user", prompt) for prompt in self._given if isinstance(prompt, str))
+    def _input(self, call: Call) -> Iterable[Message]:
+        return (Message("user", prompt) for prompt in call["prompts"] or () if isinstance(prompt, str))
 
 
-class _Stream(_Call):
-    """LangChain joins the chunks for its callbacks, so `read_stream_end` takes the reply from there."""
+class ChatStream(Chat):
+    """A chat model's `stream`. Its callbacks get the chunks joined, so the reply comes from there."""
 
+    is_streamed = True
     is_whole = False
     """The model cannot stream, so LangChain yields the result of `invoke`."""
+    reply: Any = None
 
-    _last: Any = None
-
-    def on_start(self) -> None:
-        self.operation.streamed = True
-        super().on_start()
-
-    def on_item(self, item: Any) -> None:
-        self._last = item
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self._last: deque[Any] = deque([None], maxlen=1)
+        if not self.is_text:
+            # No Python code runs for a chunk.
+            self.on_item = self._last.append  # type: ignore[method-assign,assignment]
 
     def on_result(self, result: Any) -> None:
-        pass
+        if not self.is_whole and self.reply is not None and self.reply.generations:
+            replies.record(self.operation, self.reply.generations[0], self.reply.llm_output)
 
-    @property
-    def answered(self) -> bool:  # type: ignore[override]
-        last = self._last
-        return self.is_whole or bool(
-            getattr(last, "chunk_position", None) == "last"
-            or replies.finish_reason(getattr(last, "response_metadata", {}))
-        )
+    def on_leave(self) -> None:
+        (last,) = self._last
+        reason = replies.finish_reason(getattr(last, "response_metadata", {}))
+        if self.is_whole or reason or getattr(last, "chunk_position", None) == "last":
+            self.progress = Progress.COMPLETE
+        super().on_leave()
 
-    def _input(self) -> Iterator[Message]:
+    def _input(self, call: Call) -> Iterable[Message]:
         try:
-            prompt = self.model._convert_input(self._given)
+            prompt = call.instance._convert_input(call["input"])
         except (ValueError, TypeError, NotImplementedError):
             # The call itself is about to say so.
-            return iter(())
+            return ()
         if self.is_text:
-            return iter((Message("user", prompt.to_string()),))
+            return (Message("user", prompt.to_string()),)
         return messages.read(prompt.to_messages(), self.operation.agent_name)
 
 
-class _TextStream(_Stream):
+class TextStream(ChatStream):
+    """A text model's `stream`, which need not report its tokens to the callbacks."""
+
     is_text = True
 
-    def on_item(self, item: Any) -> None:
-        """A text model need not report its tokens to the callbacks."""
+    def on_item(self, item: Any) -> Progress | None:
         if item and not self.is_whole and not self.operation.chunk_times:
             self.operation.saw_chunk()
+        return Progress.SKIP_CLASS if item else None
 
 
-class _Events(_Call):
-    """A stream of version 3 events. Its reader does not ask for more after the last one."""
+class _WholeReply(Observer):
+    """The call that `stream` makes on a model that cannot stream."""
 
-    def __init__(self, model: Any, given: Any, kwargs: Kwargs) -> None:
-        rest = dict(kwargs)
-        self._stream, manager = rest.pop("stream"), rest.pop("run_manager")
-        super().__init__(model, given, rest, {"metadata": manager.metadata}, manager.metadata)
-        self.operation.streamed = True
+    def __init__(self, call: Call, stream: ChatStream) -> None:
+        self.call, self._stream = call, stream
+        stream.is_whole, stream.operation.streamed = True, False
 
-    def on_item(self, item: Any) -> None:
+    def on_result(self, result: Any) -> None:
+        Chat.on_result(self._stream, result)
+
+
+class EventStream(Chat):
+    """A stream of version 3 events. Its consumer does not ask for more after the last one."""
+
+    is_streamed = True
+
+    @classmethod
+    def _inside(cls, outer: Chat, call: Call) -> Observer:
+        return _FirstEvent(call, outer.operation)
+
+    def on_item(self, item: Any) -> Progress | None:
         _note_event(self.operation, item)
-        if item["event"] == "message-finish":
-            self.on_result(None)
-            self.operation.end()
+        return Progress.FINAL if item["event"] == "message-finish" else None
 
     def on_result(self, result: Any) -> None:
-        if (reply := self._stream.output_message) is not None and not self.operation.ended:
-            replies.record(self.operation, [_Choice(reply)], None)
+        if (reply := self.call["stream"].output_message) is not None:
+            replies.record(self.operation, [SimpleNamespace(message=reply, generation_info=None)], None)
+
+    def _settings(self, call: Call) -> dict[str, Any]:
+        return {name: value for name, value in super()._settings(call).items() if name != "stream"}
 
 
-class _Choice(NamedTuple):
-    message: Any
-    generation_info: None = None
+class _FirstEvent(Observer):
+    """Times the first of the events that a whole call streams."""
 
-
-class _EventsOfACall(Watch):
-    def __init__(self, call: ModelCall) -> None:
-        self._call = call
+    def __init__(self, call: Call, operation: ModelCall) -> None:
+        self.call, self._operation = call, operation
 
     def on_item(self, item: Any) -> None:
-        _note_event(self._call, item)
+        _note_event(self._operation, item)
 
 
-def _note_event(call: ModelCall, event: Mapping[str, Any]) -> None:
-    if not call.chunk_times and event["event"] == "content-block-delta":
-        call.saw_chunk()
+def _note_event(operation: ModelCall, event: Mapping[str, Any]) -> None:
+    if not operation.chunk_times and event["event"] == "content-block-delta":
+        operation.saw_chunk()
 
 
-class _InsteadOfStream(Watch):
-    """`stream` calls `invoke` on a model that cannot stream. That is still one call."""
-
-    def __init__(self, outer: _Stream) -> None:
-        self._outer = outer
-        outer.is_whole, outer.operation.streamed = True, False
-
-    def on_result(self, result: Any) -> None:
-        kind = _Completion if self._outer.is_text else _Call
-        kind.on_result(self._outer, result)
+def note_cache_hit(call: Call) -> None:
+    if (reader := Chat.running(call.instance)) is not None:
+        reader.operation.cache_hit = True
 
 
-def _current() -> _Call | None:
-    call = running(ModelCall)
-    return call.source if call is not None and isinstance(call.source, _Call) else None
+def note_token(operation: ModelCall, keywords: Mapping[str, Any]) -> None:
+    """Time a chunk that has output in it, unless the provider tap does so."""
+    if operation.wire is None and type(operation) is ModelCall:
+        if (chunk := keywords.get("chunk")) is None:
+            has_output = keywords.get("token", True)
+        else:
+            has_output = chunk.text or replies.has_output(getattr(chunk, "message", None))
+        if has_output:
+            operation.saw_chunk()
 
 
-def _call_of(model: Any) -> _Call | None:
-    watch = _current()
-    return watch if watch is not None and watch.model is model else None
+def keep_reply(operation: ModelCall, reply: Any) -> None:
+    if (stream := ChatStream.of(operation)) is not None:
+        stream.reply = reply
 
 
-def open_chat(model: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    if outer := _call_of(model):
-        return _InsteadOfStream(outer) if isinstance(outer, _Stream) else None
-    rest = {**kwargs, "stop": argument(args, kwargs, 1, "stop")}
-    manager = rest.pop("run_manager", None)
-    # The metadata already holds what `_get_ls_params` would take long to work out again.
-    metadata = manager and manager.metadata
-    config = None if OPERATION in CURRENT.get() else {"metadata": metadata}
-    return _Call(model, argument(args, kwargs, 0, "messages"), rest, config, metadata)
-
-
-def open_completion(model: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    if outer := _call_of(model):
-        return _InsteadOfStream(outer) if isinstance(outer, _Stream) else None
-    rest = {**kwargs, "stop": argument(args, kwargs, 1, "stop")}
-    return _Completion(model, argument(args, kwargs, 0, "prompts") or (), rest)
-
-
-def _open_stream(kind: type[_Stream], model: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    if _call_of(model):
-        return None
-    rest = {name: value for name, value in kwargs.items() if name not in ("input", "config")}
-    return kind(model, argument(args, kwargs, 0, "input"), rest, argument(args, kwargs, 1, "config"))
-
-
-def open_chat_stream(model: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    return _open_stream(_Stream, model, args, kwargs)
-
-
-def open_text_stream(model: Any, args: Args, kwargs: Kwargs) -> Watch | None:
-    return _open_stream(_TextStream, model, args, kwargs)
-
-
-def open_events(model: Any, args: Args, kwargs: Kwargs) -> Watch:
-    if outer := _call_of(model):
-        return _EventsOfACall(outer.operation)
-    return _Events(model, argument(args, kwargs, 0, "messages"), kwargs)
-
-
-def note_cache_hit(model: Any, args: Args, kwargs: Kwargs) -> None:
-    if watch := _call_of(model):
-        watch.operation.cache_hit = True
-
-
-def read_stream_end(manager: Any, args: Args, kwargs: Kwargs) -> None:
-    if isinstance(watch := _current(), _Stream) and not watch.is_whole and is_active():
-        _read_joined(watch, argument(args, kwargs, 0, "response"))
-
-
-def read_closed_stream(manager: Any, args: Args, kwargs: Kwargs) -> None:
-    """To LangChain it is an error if the consumer stops at the last chunk."""
-    closed = isinstance(argument(args, kwargs, 0, "error"), GeneratorExit)
-    if closed and isinstance(watch := _current(), _Stream) and watch.answered and is_active():
-        _read_joined(watch, kwargs.get("response"))
-
-
-def _read_joined(watch: _Stream, result: Any) -> None:
-    if result is not None and result.generations:
-        replies.record(watch.operation, result.generations[0], result.llm_output)
-
-
-def note_token(wrapped: Callable[..., Any], manager: Any, args: Args, kwargs: Kwargs) -> Any:
-    """Runs for every chunk, so it does only what cannot fail."""
-    call = CURRENT.get().get(OPERATION)
-    if type(call) is ModelCall and call.wire is None and not call.ended:
-        token = args[0] if args else kwargs.get("token")
-        if token or getattr(getattr(kwargs.get("chunk"), "message", None), "tool_call_chunks", None):
-            call.saw_chunk()
-    return wrapped(*args, **kwargs)
+def keep_partial_reply(operation: ModelCall, keywords: Mapping[str, Any]) -> None:
+    """To LangChain it is an error if the consumer stops, even at the last chunk."""
+    keep_reply(operation, keywords.get("response"))

@@ -1,25 +1,27 @@
-"""Recognises LangChain's objects and exceptions without importing anything."""
+"""What all the readers share: the adapter's state, and how to recognise LangChain's objects and errors."""
 
+import weakref
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
-from samespan_core.base.framework import Framework, installed_version
+from opentelemetry.context import Context, create_key
 
+from samespan_core.hooks import Classes
+
+BATCH = create_key("samespan.langchain.batch")
 _CONVERSATION_KEYS = ("thread_id", "session_id", "conversation_id")
 
-
-@lru_cache(maxsize=512)
-def lineage(kind: type) -> frozenset[str]:
-    """The names of the classes of LangChain and LangGraph that this one is or descends from."""
-    return frozenset(
-        parent.__name__ for parent in kind.__mro__ if parent.__module__.startswith(("langchain", "langgraph"))
-    )
+is_a = Classes("langchain", "langgraph").is_a
 
 
-def is_a(value: object, class_name: str) -> bool:
-    kind: type = type(value)
-    return class_name in lineage(kind)
+class State:
+    """The open runs that a thread without their context has to find."""
+
+    def __init__(self) -> None:
+        self.graph_runs: dict[int, weakref.ref[Any]] = {}
+        """Weak, so that a dropped stream is still collected if its own graph refers to it."""
+        self.searches: dict[tuple[int, int], Context] = {}
+        """By the identity of the store's embedder and of the query."""
 
 
 def conversation_of(*configs: Mapping[str, Any] | None) -> object:
@@ -49,11 +51,9 @@ def is_mcp_error_result(error: BaseException) -> bool:
     return module in ("langchain_mcp_adapters.tools", "langchain.mcp.tools")
 
 
-def _unwrap(error: BaseException) -> BaseException | None:
+def unwrap(error: BaseException) -> BaseException | None:
+    """The exception inside one of LangChain's own wrappers."""
     if not type(error).__module__.startswith(("langchain", "langgraph")):
         return None
     wraps = is_a(error, "ModelError") or is_a(error, "ToolInvocationError") or is_a(error, "_MCPToolError")
     return error.__cause__ if wraps else None
-
-
-LANGCHAIN = Framework("langchain", installed_version("langchain-core"), _unwrap)

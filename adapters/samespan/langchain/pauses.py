@@ -14,17 +14,16 @@ from samespan_core.base.guard import warn_once
 from samespan_core.context.pauses import Pause, PauseStore
 
 _CHANNEL = "__samespan_pause__"
-# `update_state` makes a new checkpoint, without the writes of the one before.
-_by_checkpoint = PauseStore()
 
 
-def keep(loop: Any, pause: Pause) -> None:
+def keep(store: PauseStore, loop: Any, pause: Pause) -> None:
     """Call this before the loop is left: it then waits for the write, as it does for its own."""
     if not loop.checkpointer:
         return
-    _by_checkpoint.keep(loop.checkpoint["id"], pause)
+    # `update_state` makes a new checkpoint, without the writes of the one before.
+    store.keep(loop.checkpoint["id"], pause)
     for call in loops.unanswered_calls(loop):
-        _by_checkpoint.keep((loop.checkpoint["id"], call["id"]), pause)
+        store.keep((loop.checkpoint["id"], call["id"]), pause)
     place = {
         **loop.checkpoint_config["configurable"],
         "checkpoint_ns": loop.config["configurable"].get("checkpoint_ns", ""),
@@ -35,19 +34,18 @@ def keep(loop: Any, pause: Pause) -> None:
     loop.submit(write, loop.checkpointer, config, [(_CHANNEL, pause.dump())], str(uuid.uuid4()))
 
 
-def find(loop: Any) -> Pause | None:
+def find(store: PauseStore, loop: Any) -> Pause | None:
     """The latest pause at the checkpoint that the loop has loaded."""
-    found = [Pause.load(value) for _, channel, value in loop.checkpoint_pending_writes if channel == _CHANNEL]
-    found += map(_by_checkpoint.take, (loop.checkpoint["id"], _updated_checkpoint(loop)))
-    return max(filter(None, found), key=lambda pause: pause.time_ns, default=None)
+    saved = [value for _, channel, value in loop.checkpoint_pending_writes if channel == _CHANNEL]
+    return store.take(loop.checkpoint["id"], _updated_checkpoint(loop), saved=saved)
 
 
-def supplied_results(loop: Any) -> Iterator[tuple[Mapping[str, Any], Any]]:
+def supplied_results(store: PauseStore, loop: Any) -> Iterator[tuple[Mapping[str, Any], Any]]:
     """The calls that waited at the pause and that the program answered itself, with `update_state`."""
     if (paused_at := _updated_checkpoint(loop)) is not None:
         reply, results = loops.last_exchange(loops.history(loop))
         for call in reply.tool_calls if reply else ():
-            if call["id"] in results and _by_checkpoint.take((paused_at, call["id"])):
+            if call["id"] in results and store.take((paused_at, call["id"])):
                 yield call, results[call["id"]]
 
 

@@ -1,11 +1,11 @@
 """Reads what LangChain knows of a model and of its reply."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 from samespan.langchain import messages
 from samespan_core.base.messages import Message
+from samespan_core.hooks import cached_by_class
 from samespan_core.operations import ModelCall, Response, Tokens
 
 _NO_INTEGRATIONS = ("langchain_core.", "langchain_classic.")
@@ -13,7 +13,7 @@ _URL_FIELDS = ("api_base", "azure_endpoint", "openai_api_base", "anthropic_api_u
 _REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason", "stopReason")
 
 
-@lru_cache(maxsize=128)
+@cached_by_class
 def names_its_provider(kind: type) -> bool:
     """LangChain's default is the name of the class, which is a fair guess only for an integration."""
     return integration_of(kind) is not None or any(
@@ -22,7 +22,7 @@ def names_its_provider(kind: type) -> bool:
     )
 
 
-@lru_cache(maxsize=128)
+@cached_by_class
 def integration_of(kind: type) -> str | None:
     """The name of the class from a provider's package that this one is or descends from."""
     for parent in kind.__mro__:
@@ -43,6 +43,19 @@ def finish_reason(metadata: Mapping[str, Any]) -> object:
         if key in metadata and (reason := metadata[key]):
             return reason
     return None
+
+
+def has_output(message: Any) -> bool:
+    return message is not None and bool(message.content or getattr(message, "tool_call_chunks", None))
+
+
+def record_result(call: ModelCall, result: Any, is_text: bool) -> None:
+    """A chat model's result has the choices. A text model's has a list of them for each prompt."""
+    choices = result.generations
+    if is_text:
+        call.cache_hit = result.run is None and bool(choices)
+        choices = [choice for of_prompt in choices for choice in of_prompt]
+    record(call, choices, result.llm_output)
 
 
 def record(call: ModelCall, generations: Sequence[Any], summary: Mapping[str, Any] | None) -> None:

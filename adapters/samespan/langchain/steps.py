@@ -1,24 +1,19 @@
-"""LangGraph steers with exceptions. This is how a tool, chain or graph ends when one passes through it."""
+"""How a tool, chain or graph ends when one of the exceptions with which LangGraph steers passes through."""
 
 from typing import Any
 
 from samespan.langchain.objects import is_a
 from samespan_core.context.pauses import Pause
-from samespan_core.hooks.old import OperationWatch
-from samespan_core.hooks.old.watch import Kind
+from samespan_core.hooks import Observer
 from samespan_core.operations import Operation
 
 
-class Step(OperationWatch[Kind]):
-    """The watch must be its operation's `source`, so that a step inside it can find it."""
+class Step(Observer):
+    """A mixin for the reader of a tool, chain or graph."""
 
+    operation: Any
     pending_tools: tuple[str, ...] = ()
     """Those that wait further down."""
-
-    def __init__(self, operation: Kind) -> None:
-        super().__init__(operation)
-        self.requests: dict[str | None, Any] = {}
-        """The tool requests that are open right under it, by call id."""
 
     def on_error(self, error: BaseException) -> None:
         if not is_a(error, "GraphBubbleUp"):
@@ -29,11 +24,13 @@ class Step(OperationWatch[Kind]):
             self.operation.cancel()
 
     def pause(self) -> Pause | None:
-        if self.operation.outcome == "paused":
+        operation: Operation = self.operation
+        if operation.ended or operation.outcome == "paused":
             return None
-        pending = self.pending_tools or self._own_pending_tools()
-        report_pending(self.operation.parent, pending)
-        return self.operation.pause(pending)
+        # After a retry, a tool's span still has the reader of the first attempt.
+        pending = operation.reader.pending_tools or self._own_pending_tools()
+        report_pending(operation.parent, pending)
+        return operation.pause(pending)
 
     def _own_pending_tools(self) -> tuple[str, ...]:
         return ()
@@ -41,7 +38,7 @@ class Step(OperationWatch[Kind]):
 
 def report_pending(operation: Operation | None, tools: tuple[str, ...]) -> None:
     """Tell the nearest step, from this operation outwards, that these tools wait."""
-    while operation is not None and not isinstance(operation.source, Step):
+    while operation is not None and not isinstance(operation.reader, Step):
         operation = operation.parent
     if operation is not None:
-        operation.source.pending_tools += tools
+        operation.reader.pending_tools += tools

@@ -6,6 +6,7 @@ from typing import Any
 from samespan.langchain import loops, messages, tools
 from samespan.langchain.objects import is_a
 from samespan_core.context.pauses import Pause
+from samespan_core.hooks import Ending, ToolCalls
 from samespan_core.operations import AgentRun
 
 _LIMIT_ERRORS = ("GraphRecursionError", "ModelCallLimitExceededError", "ToolCallLimitExceededError")
@@ -27,7 +28,7 @@ def read_step(run: AgentRun, loop: Any, resumed: Pause | None) -> None:
         added = messages.listed(written.get("messages"))
         if task.name == "model":
             if len(added) > 1:
-                _read_structured_output(loop, added, written.get("structured_response") is not None)
+                _read_structured_output(run, added, written.get("structured_response") is not None)
         elif task.name == "agent":
             # This is all that `create_react_agent` says when it reaches its limit.
             if added and getattr(added[-1], "content", None) == _OUT_OF_STEPS:
@@ -36,12 +37,12 @@ def read_step(run: AgentRun, loop: Any, resumed: Pause | None) -> None:
             results = {found.tool_call_id: found for found in map(messages.tool_message, added) if found}
             for call in calls:
                 if result := results.get(call["id"]):
-                    answered_elsewhere(loop, call, result, resumed)
+                    answered_elsewhere(run, loop, call, result, resumed)
 
 
-def deny_unanswered(loop: Any) -> None:
+def deny_unanswered(run: AgentRun, loop: Any) -> None:
     for call in loops.unanswered_calls(loop):
-        _deny(loop, call)
+        _settle(run, loop, call, Ending.denied())
 
 
 def _is_limiter(node: Any) -> bool:
@@ -49,35 +50,27 @@ def _is_limiter(node: Any) -> bool:
     return is_a(middleware, "ModelCallLimitMiddleware") or is_a(middleware, "ToolCallLimitMiddleware")
 
 
-def _read_structured_output(loop: Any, added: list[Any], parsed: bool) -> None:
+def _read_structured_output(run: AgentRun, added: list[Any], parsed: bool) -> None:
     """With `ToolStrategy` the answer is a tool call, which the model's node answers itself."""
     reply, results = loops.last_exchange(added)
-    for request in reply.tool_calls if reply and results else ():
-        if result := results.get(request["id"]):
-            call = tools.unrun_call(request, None, None)
-            call.error_type = None if parsed else "invalid_arguments"
-            call.record_result(result.content)
-            call.end()
+    for call in reply.tool_calls if reply and results else ():
+        if result := results.get(call["id"]):
+            ending = Ending.completed(result.content) if parsed else Ending.invalid_arguments()
+            ToolCalls.settle(run.framework, tools.to_request(call), ending)
 
 
-def answered_elsewhere(loop: Any, request: Mapping[str, Any], result: Any, resumed: Pause | None) -> None:
+def answered_elsewhere(
+    run: AgentRun, loop: Any, call: Mapping[str, Any], result: Any, resumed: Pause | None
+) -> None:
     if result.status == "error":
-        _deny(loop, request)
-        return
-    call = tools.unrun_call(request, _tool(loop, request), resumed.time_ns if resumed else None)
-    try:
-        if call.wants_content:
-            call.record_result(messages.text_of(result))
-    finally:
-        call.end()
+        _settle(run, loop, call, Ending.denied())
+    else:
+        _settle(run, loop, call, Ending(result, messages.text_of), resumed.time_ns if resumed else None)
 
 
-def _deny(loop: Any, request: Mapping[str, Any]) -> None:
-    call = tools.unrun_call(request, _tool(loop, request), None)
-    call.outcome = "denied"
-    call.end()
-
-
-def _tool(loop: Any, request: Mapping[str, Any]) -> Any:
+def _settle(
+    run: AgentRun, loop: Any, call: Mapping[str, Any], ending: Ending, start: int | None = None
+) -> None:
     node = getattr(loop.nodes.get("tools"), "bound", None)
-    return getattr(node, "tools_by_name", {}).get(request["name"])
+    description = getattr(getattr(node, "tools_by_name", {}).get(call["name"]), "description", None)
+    ToolCalls.settle(run.framework, tools.to_request(call), ending, description=description, start_time=start)

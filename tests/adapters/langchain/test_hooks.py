@@ -1,6 +1,4 @@
-import contextlib
 import copy
-import importlib
 import pickle
 import subprocess
 import sys
@@ -10,33 +8,15 @@ from langchain_core.callbacks import CallbackManager
 from langchain_core.output_parsers import StrOutputParser
 
 import samespan
-from samespan.langchain import hooks
-from samespan_core.hooks.old import Patches
+from samespan.langchain import ADAPTER
+from tests.support.hooks import install_every_hook
 
 from .props import Echo, assert_tree, weather
 
 
-class Listing(Patches):
-    """Imports each module that a hook names, where it is installed."""
-
-    def when_imported(self, module, action):
-        super().when_imported(module, action)
-        if importlib.util.find_spec(module.partition(".")[0]):
-            importlib.import_module(module)
-
-
 def test_every_hook_finds_its_place():
     samespan.uninstrument()
-    patches = Listing()
-    with contextlib.ExitStack() as stack:
-        stack.callback(patches.remove)
-        hooks.install(patches)
-        # These wait for their first user.
-        hooks._hook_stream_ends(patches)
-        hooks._hook_tool_failures(patches)
-        hooks._hook_loops(patches)
-        hooks._hook_batch_steps(patches)
-        assert patches.missing == []
+    assert "langchain_core.tools.base" in install_every_hook(ADAPTER)
 
 
 def test_a_hook_that_only_batches_need_waits_for_the_first():

@@ -18,8 +18,6 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 import samespan
-from samespan.langchain import pauses
-from samespan_core.context.pauses import PauseStore
 from tests.support import Call, Reply
 
 from .props import ASK, CALLING, Echo, assert_tree, texts, values, weather
@@ -103,11 +101,12 @@ async def test_interrupt_in_a_tool_of_an_agent_in_a_graph(telemetry, scripted, c
 
 
 @pytest.mark.parametrize("durability", ["sync", "async", "exit"])
-async def test_node_that_interrupts_twice(telemetry, call, durability, monkeypatch):
+async def test_node_that_interrupts_twice(telemetry, call, durability):
     graph = alone(ask_twice, checkpointer=InMemorySaver())
     for given in (ASK, YES, YES):
         await call(graph, "stream", given, THREAD, stream_mode="custom", durability=durability)
-        monkeypatch.setattr(pauses, "_by_checkpoint", PauseStore())
+        samespan.uninstrument()
+        samespan.instrument_langchain()
     assert_tree(telemetry, "invoke_workflow ~paused\ninvoke_workflow ~paused\ninvoke_workflow")
     assert links(telemetry) == {1: 0, 2: 1}
 
