@@ -34,10 +34,11 @@ def redact(text: str, policy: Policy, limit: int) -> str:
     """The redacted text, or a prefix of it that is longer than `limit`."""
     if type(text) is not str:
         text = str.__str__(text)
-    if len(text) <= limit and not policy.is_custom and policy.keys is None and _is_plain_prose(text):
+    is_custom = policy.is_custom
+    if text.isascii() and len(text) <= limit and not (is_custom or policy.keys) and _is_plain_prose(text):
         return text
     # How far the user's own patterns and function look ahead is unknown: they get the whole text.
-    size = NO_LIMIT if policy.is_custom else limit + 2 * _LOOKAHEAD
+    size = NO_LIMIT if is_custom else limit + 2 * _LOOKAHEAD
     while True:
         head, has_blobs = text[: size + 1], False
         if policy.max_blob_bytes is not None and media.may_hold_media(head):
@@ -58,9 +59,7 @@ def redact(text: str, policy: Policy, limit: int) -> str:
 
 
 def _is_plain_prose(text: str) -> bool:
-    """Whether no built-in finder can match: one quick test in place of each finder's own."""
-    if not text.isascii():
-        return False
+    """Whether no built-in finder can match in an ASCII text: one test in place of each finder's own."""
     data = text.encode()
     shape = data.translate(_PROSE_SHAPE)
     if _SYMBOL in shape or shape.find(tokens.SHORTEST_TOKEN) >= 0:
@@ -121,7 +120,7 @@ def _find(source: str, policy: Policy) -> list[Hit]:
     if "email" in kinds and ("@" in text or (("(" in text or "[" in text) and emails.has_spelled_at(text))):
         emails.find_emails(text, hits)
     shape = ascii_text.translate(numbers.DIGIT_SHAPE)
-    if shape.count(b"0") >= numbers.MIN_DIGITS and shape.find(b"00") >= 0:
+    if shape.find(b"00") >= 0 and shape.count(b"0") >= numbers.MIN_DIGITS:
         numbers.find_numbers(text, shape, kinds, hits)
     if policy.keys is not None:
         # A key may itself be written in escapes, which folding has blanked.
