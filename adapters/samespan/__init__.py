@@ -9,6 +9,7 @@ from samespan._switches import (
     instrument_agentscope,
     instrument_autogen,
     instrument_langchain,
+    instrument_model_clients,
     uninstrument,
 )
 from samespan.custom.decorators import agent, tool, workflow
@@ -34,6 +35,7 @@ __all__ = [
     "instrument_agentscope",
     "instrument_autogen",
     "instrument_langchain",
+    "instrument_model_clients",
     "link",
     "model_call",
     "record",

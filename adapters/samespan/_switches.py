@@ -44,6 +44,11 @@ def instrument_autogen(**settings: Unpack[Keywords]) -> None:
     _instrument_one(ADAPTER, settings)
 
 
+def instrument_model_clients(**settings: Unpack[Keywords]) -> None:
+    """Trace plain calls through openai, anthropic, google-genai, ollama, Bedrock and LiteLLM."""
+    _instrument_one(providers.ADAPTER, settings)
+
+
 def uninstrument(*frameworks: str) -> None:
     """Stop tracing the frameworks named, such as `"autogen"`, or all of them. The settings stay."""
     adapters = switched_on()

@@ -82,7 +82,7 @@ class Stream:
         def on_request():
             client._build_request(options)
             parse = client._process_response_data
-            self.on_chunk = lambda: parse(data=chunk, cast_to=object, response=None)
+            self.on_chunk = lambda: parse(data=chunk, cast_to=object, response=client)
 
         self.on_request = on_request
 

@@ -6,6 +6,7 @@ import socket
 from examples.scripted_model.server import ScriptedServer
 
 from .wire import PROTOCOLS
+from .wire.verbatim import Verbatim
 
 
 class ModelServer(ScriptedServer):
@@ -29,6 +30,11 @@ class ModelServer(ScriptedServer):
         super().__init__()
         self.deepseek_url = f"{self.origin}/deepseek/v1"
         self.dashscope_url = f"{self.origin}/compatible-mode/v1"
+
+    def answer_with(self, reply, model="m"):
+        """From now on, answer `model` with exactly this JSON, or with a stream if it is a list of events."""
+        self.protocols = (Verbatim(reply),)
+        self.script(model, "unused")
 
 
 @contextlib.contextmanager

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, Protocol, TypeVar, cast, overload
 
-from samespan.custom import CUSTOM, chat_format, requested_calls
+from samespan.providers import requested_calls
+from samespan.providers.formats import chat_messages
+from samespan_core.base.framework import CUSTOM
 from samespan_core.context.current import hide_blocks_of
 from samespan_core.hooks import Call, Reader, StreamedText
 from samespan_core.hooks.call import Kwargs
@@ -101,10 +103,10 @@ class _Agent(_Answer[AgentRun]):
     def read_input(self, call: Call) -> None:
         arguments = self.traced.arguments(call)
         given = next(iter(arguments.values())) if len(arguments) == 1 else arguments or None
-        self.operation.record_input(chat_format.read(given, "user"))
+        self.operation.record_input(chat_messages.read(given, "user"))
 
     def record_answer(self, answer: object) -> None:
-        self.operation.record_output(chat_format.read(answer, "assistant"))
+        self.operation.record_output(chat_messages.read(answer, "assistant"))
 
 
 class _Workflow(_Agent):

@@ -5,7 +5,9 @@ from types import TracebackType
 from typing import Any, Self
 
 from samespan import providers
-from samespan.custom import CUSTOM, chat_format, requested_calls
+from samespan.providers import requested_calls
+from samespan.providers.formats import chat_messages
+from samespan_core.base.framework import CUSTOM
 from samespan_core.base.guard import report
 from samespan_core.base.messages import tool_definition
 from samespan_core.context.current import CURRENT
@@ -43,10 +45,10 @@ class RecordedCall:
             return
         try:
             response = call.response
-            call.record_input(chat_format.read(input, "user"), map(tool_definition, _if_reusable(tools)))
+            call.record_input(chat_messages.read(input, "user"), map(tool_definition, _if_reusable(tools)))
             if output is not None:
-                call.record_output(chat_format.read(output, "assistant"))
-                requests = list(chat_format.tool_requests(output))
+                call.record_output(chat_messages.read(output, "assistant"))
+                requests = list(chat_messages.tool_requests(output))
                 response.called_tools = bool(requests)
                 requested_calls.remember(call, requests)
             if input_tokens is not None:

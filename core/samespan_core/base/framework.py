@@ -20,6 +20,10 @@ class Framework:
             self.attributes["samespan.framework.version"] = version
 
 
+CUSTOM = Framework("custom")
+"""For the decorators, and for plain clients outside any framework."""
+
+
 def installed_version(distribution: str) -> str | None:
     try:
         return metadata.version(distribution)

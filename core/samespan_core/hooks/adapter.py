@@ -116,10 +116,11 @@ class Adapter:
         elif version is not None:
             framework = Framework(self.name, version, self._unwrap)
             own = None if self._make_state is None else self._make_state()
-            self._patches = Patches(self.hooks, AdapterState(framework, own))
-            _switched_on[self.name] = self
+            # First in and last out, so that the adapter's hook on the same function is the outer one.
             for shared in self._shared:
                 shared.hold(self.name)
+            self._patches = Patches(self.hooks, AdapterState(framework, own))
+            _switched_on[self.name] = self
 
     def _unfit_version(self) -> str | None:
         for text in self.requires:

@@ -65,7 +65,6 @@ class Operation:
     wants_content = False
 
     _exception_event = ""
-    _reports_http_status = False
     _child_failures: tuple[errors.Failure, ...] = ()
     _recording = False
     _has_details = False
@@ -292,8 +291,7 @@ class Operation:
             if inherited := self._child_failure_among(layers):
                 error_type, description = inherited.error_type, inherited.description
             else:
-                status = errors.http_status(error) if self._reports_http_status else None
-                error_type = status or errors.class_name(error)
+                error_type = self._error_type_of(error)
                 self._record_exception(error)
                 now = self._signals
                 encoder = self._encoder_for(_MESSAGE) if self._recording and now.content_on_spans else None
@@ -303,6 +301,9 @@ class Operation:
             parent._child_failures = (*parent._child_failures[-MAX_CHILD_FAILURES:], failure)
         self._end_attributes["error.type"] = error_type
         self.span.set_status(StatusCode.ERROR, description)
+
+    def _error_type_of(self, error: BaseException) -> str:
+        return errors.class_name(error)
 
     def _child_failure_among(self, layers: list[BaseException]) -> errors.Failure | None:
         for failure in reversed(self._child_failures):

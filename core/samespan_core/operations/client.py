@@ -1,15 +1,18 @@
 """What model and embedding calls share: a provider, two reports of its reply, and tokens."""
 
 import sys
+from collections.abc import Callable
 
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind
 
 from samespan_core.base.framework import Framework
 from samespan_core.base.labels import label
+from samespan_core.operations import errors
 from samespan_core.operations.base import MAX_NAME_BYTES, Attributes, Operation
 from samespan_core.operations.endpoints import endpoint_attributes
-from samespan_core.operations.response import Response, Tokens
+from samespan_core.operations.response import Response, Tokens, failure_code
+from samespan_core.operations.usage import billed_tokens, usage_attributes
 
 METRIC_KEYS = (
     "gen_ai.operation.name",
@@ -20,10 +23,7 @@ METRIC_KEYS = (
     "server.port",
 )
 _GENAI_UTIL = "opentelemetry.util.genai.invocation"
-_TOKEN_KEYS = tuple(
-    f"gen_ai.usage.{name}_tokens"
-    for name in ("input", "output", "cache_read.input", "cache_write.input", "reasoning.output")
-)
+_PROVIDER = "gen_ai.provider.name"
 
 
 class ClientCall(Operation):
@@ -34,10 +34,11 @@ class ClientCall(Operation):
     trusts_response = False
     """`response` is the user's own word, and wins over `wire`."""
     wire: Response | None = None
+    """The latest of `replies`, or an empty one from the moment when a request leaves."""
+    read_error: Callable[[Response, BaseException], None] | None = None
+    """Set by the tap. Marks the reply as failed if an exception stands for a failure inside an HTTP 200."""
 
-    _reports_http_status = True
     _genai_util_names: tuple[str, str]
-    _earlier_tokens: Tokens | None = None
     _tokens: Tokens | None = None
     _delegated = False
 
@@ -55,6 +56,8 @@ class ClientCall(Operation):
         conversation_id: object = None,
     ) -> None:
         self.source, self.response, self._provider = source, Response(), provider
+        self.replies: dict[object, Response] = {}
+        """What the tap saw, by whatever tells requests apart. They may overlap, and all were paid for."""
         attributes.update(endpoint_attributes(provider, url))
         if model:
             model = attributes["gen_ai.request.model"] = label(model, MAX_NAME_BYTES)
@@ -78,36 +81,48 @@ class ClientCall(Operation):
             if self._start_attributes.get(key) != value:
                 self._end_attributes[key] = value
 
+    def add_reply(self, key: object, reply: Response) -> None:
+        self.replies[key] = self.wire = reply
+
     def _suppress_genai_util(self) -> dict[str, object] | None:
         """The context value under which OpenTelemetry's own GenAI instrumentations make no second span."""
         module = sys.modules[_GENAI_UTIL]
         key, data = (getattr(module, name, None) for name in self._genai_util_names)
         return {key: data()} if key and data else None
 
+    def _conclude(self) -> None:
+        if self.error_type is None and (self.error is None or errors.is_cancellation(self.error)):
+            self.error_type = self._reported_failure()
+        super()._conclude()
+
+    def _error_type_of(self, error: BaseException) -> str:
+        if self.read_error is not None and self.wire is not None:
+            for link in errors.chain(error, implicit=False):
+                self.read_error(self.wire, link)
+        return self._reported_failure() or errors.http_status(error) or errors.class_name(error)
+
+    def _reported_failure(self) -> str | None:
+        first, second = self._reports()
+        reply = first if first.finish_reasons else second
+        return failure_code(reply) if reply.finish_reasons else None
+
+    def _reports(self) -> tuple[Response, Response]:
+        """The two reports of the reply, the more trusted first."""
+        seen = self.wire or self.response
+        return (self.response, seen) if self.trusts_response else (seen, self.response)
+
     def _complete_reply(self) -> tuple[Response, Response]:
         """Record the model and the tokens. Gives the two reports of the reply, the more trusted first."""
-        first, second = self.wire or self.response, self.response
-        if self.trusts_response:
-            first, second = second, first
+        first, second = self._reports()
         at_end = self._end_attributes
         if model := first.model or second.model:
             at_end["gen_ai.response.model"] = label(model, MAX_NAME_BYTES)
         if self.cache_hit:
             at_end["samespan.cache.hit"] = True
         elif not self._delegated:
-            self._tokens = tokens = self._counted_tokens()
-            for place, count in enumerate(tokens or ()):
-                if count or (count == 0 and place < 2):
-                    at_end[_TOKEN_KEYS[place]] = count
+            self._tokens = billed_tokens(self.replies.values(), self.response, self.trusts_response)
+            if self._tokens is not None:
+                provider = at_end.get(_PROVIDER) or self._start_attributes.get(_PROVIDER)
+                at_end |= usage_attributes(self._tokens, [*self.replies.values(), self.response], provider)
+        self.replies = {}
         return first, second
-
-    def _counted_tokens(self) -> Tokens | None:
-        seen = self.wire.tokens.checked() if self.wire and self.wire.tokens else None
-        if self._earlier_tokens:
-            seen = self._earlier_tokens.plus(seen)
-        if seen and not self.trusts_response:
-            return seen
-        told = self.response.tokens and self.response.tokens.checked()
-        if told and seen:
-            return Tokens(*(own if own is not None else other for own, other in zip(told, seen, strict=True)))
-        return told or seen

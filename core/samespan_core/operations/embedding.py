@@ -28,10 +28,9 @@ class EmbeddingCall(ClientCall):
 
     def batch_answered(self, model: str | None, input_tokens: int | None) -> None:
         """The tap saw one of the call's replies. Batches may run at once, so each is added as it comes."""
-        self.wire = self.wire or Response()
-        self.wire.model = model
-        if tokens := Tokens(input_tokens).checked():
-            self._earlier_tokens = tokens.plus(self._earlier_tokens)
+        reply = Response()
+        reply.model, reply.tokens = model, Tokens(input_tokens)
+        self.add_reply(reply, reply)
 
     def _complete(self, succeeded: bool) -> None:
         self._complete_reply()

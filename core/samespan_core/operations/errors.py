@@ -63,7 +63,7 @@ def layers(
 
 def http_status(error: BaseException) -> str | None:
     """The status of the HTTP error behind a client's exception, wherever its SDK keeps it."""
-    for link in _chain(error, implicit=False):
+    for link in chain(error, implicit=False):
         response = _attribute(link, "response")
         for holder, name in (
             (link, "status_code"),
@@ -95,7 +95,7 @@ def summary(error: BaseException, encoder: Encoder | None) -> str:
 
 def event_attributes(error: BaseException, encoder: Encoder | None, limit: int) -> dict[str, str]:
     stack = "\nThe above exception led to the following:\n\n".join(
-        _traceback(link, encoder) for link in reversed(list(_chain(error, implicit=True)))
+        _traceback(link, encoder) for link in reversed(list(chain(error, implicit=True)))
     )
     for member in islice(members(error), MAX_CHAIN):
         stack += f"\nIn that group:\n\n{_traceback(member, encoder)}"
@@ -125,7 +125,8 @@ def message(error: BaseException, encoder: Encoder | None) -> str | None:
         return None
 
 
-def _chain(error: BaseException, implicit: bool) -> Iterator[BaseException]:
+def chain(error: BaseException, implicit: bool) -> Iterator[BaseException]:
+    """The error and its causes. With `implicit`, also those during whose handling it was raised."""
     link: BaseException | None = error
     for _ in range(MAX_CHAIN):
         if link is None:

@@ -28,6 +28,9 @@ MAX_GAPS_MEASURED = 64
 class ModelCall(ClientCall):
     """A call to a language model. `parameters` are the request's settings, in any provider's words."""
 
+    usage_requested = True
+    """False for a stream that has usage only on request, if none was made."""
+
     _exception_event = "gen_ai.client.inference.exception"
     _genai_util_names = ("CLIENT_INFERENCE_CONTEXT_KEY", "InferenceData")
     _output: list[Message] | None = None
@@ -91,11 +94,8 @@ class ModelCall(ClientCall):
         self.chunk_times.append(time.perf_counter())
 
     def request_sent(self, body: Mapping[str, Any]) -> None:
-        """The tap saw a request leave. An earlier reply in the same call was paid for all the same."""
-        if self.wire and self.wire.tokens and (tokens := self.wire.tokens.checked()):
-            self._earlier_tokens = tokens.plus(self._earlier_tokens)
+        """The tap saw a request leave."""
         self.wire = Response()
-        self.wire.reasoning = [] if self.wants_content else None
         self._end_attributes |= request_attributes(body)
         self.streamed = body.get("stream") is True
 
@@ -104,6 +104,8 @@ class ModelCall(ClientCall):
         first, second = self._complete_reply()
         if response_id := first.id or second.id:
             at_end["gen_ai.response.id"] = label(response_id, MAX_NAME_BYTES)
+        if succeeded and not self.usage_requested and self._tokens is None and not self._delegated:
+            at_end["samespan.usage.requested"] = False
         times = self.wire_chunk_times or self.chunk_times
         if times or self.streamed:
             at_end["gen_ai.request.stream"] = True

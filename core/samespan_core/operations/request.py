@@ -56,7 +56,7 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
         ("request.max_tokens", _limit, "num_predict"),
         ("request.stop_sequences", _stop_sequences, "stop stop_sequences stopSequences"),
         ("request.choice.count", _choice_count, "n candidate_count candidateCount"),
-        ("request.reasoning.level", _word, "reasoning_effort effort"),
+        ("request.reasoning.level", _word, "reasoning_effort effort think"),
         ("request.previous_response.id", _word, "previous_response_id"),
         ("output.type", _output_type, "response_format format response_mime_type responseMimeType"),
     )

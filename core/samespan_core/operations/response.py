@@ -1,19 +1,22 @@
 """What is known about a model's reply, apart from its content."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 MAX_CHOICES = 128
+_CODE = re.compile(r"[\w./-]{1,64}", re.ASCII)
 _FINISH_REASONS = {
     word: reason
     for reason, words in {
-        "stop": "stop end_turn stop_sequence pause_turn completed complete eos eos_token",
-        "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
+        "stop": "stop end_turn stop_sequence pause_turn compaction completed complete eos eos_token",
+        "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded "
+        "max_messages steered reasoning_deadline_exceeded",
         "content_filter": "content_filter content_filtered refusal safety recitation blocklist spii "
         "prohibited_content image_safety guardrail_intervened sensitive",
         "tool_call": "tool_call tool_calls tool_use function_call function_calls",
         "error": "error failed insufficient_system_resource network_error malformed_function_call "
-        "unexpected_tool_call too_many_tool_calls",
+        "unexpected_tool_call too_many_tool_calls server_timeout schema_enforcement_failed",
     }.items()
     for word in words.split()
 }
@@ -54,6 +57,19 @@ class Response:
     tokens: Tokens | None = None
     reasoning: list[str] | None = None
     """The pieces of reasoning text, if content is wanted."""
+    has_total = False
+    """The provider gave a total of tokens too, so it is known that `tokens` leaves nothing out."""
+    cache_writes: Mapping[str, object] | None = None
+    """The tokens written to the cache, by lifetime, such as `1h`."""
+    service_tier: object = None
+    has_other_models_tokens = False
+    """Some of `tokens` are billed at the price of a model other than `model`."""
+    error_code: str | None = None
+    """Set by `failed()`."""
+
+    def failed(self, code: object) -> None:
+        """The provider reported a failure inside an HTTP 200."""
+        self.error_code, self.finish_reasons = error_code(code), ("error",)
 
     def finished(self, choice: int, reason: object) -> None:
         """For a stream, whose choices end in any order."""
@@ -65,6 +81,22 @@ class Response:
     def reasoned(self, text: object) -> None:
         if self.reasoning is not None and text and type(text) is str:
             self.reasoning.append(text)
+
+
+def error_code(code: object) -> str:
+    """A provider's code as an `error.type`. A sentence may quote the request, and is no code."""
+    return str(code) if type(code) in (str, int) and _CODE.fullmatch(str(code)) else "_OTHER"
+
+
+def failure_code(response: Response) -> str | None:
+    """The `error.type` of a reply that failed as a whole, or in each of its choices."""
+    if response.error_code is not None or not (words := response.finish_reasons):
+        return response.error_code
+    for word in words:
+        if not isinstance(word, str) or _FINISH_REASONS.get(word.lower()) != "error":
+            return None
+    word = str.lower(words[0])  # type: ignore[arg-type]
+    return "_OTHER" if word in ("error", "failed") else word
 
 
 def finish_reasons(words: Sequence[object], called_tools: bool) -> tuple[str, ...]:

@@ -7,34 +7,8 @@ from samespan import providers
 from tests.support import Call, Reply, Usage
 from tests.support.wire.anthropic import Anthropic
 
-ASK = [{"role": "user", "content": "Hello"}]
-
-
-def openai_client(server):
-    return pytest.importorskip("openai").OpenAI(base_url=server.url, api_key="none")
-
-
-def openai_chat(server, stream):
-    more = {"stream_options": {"include_usage": True}} if stream else {}
-    return openai_client(server).chat.completions.create(
-        model="m", messages=ASK, max_tokens=9, stream=stream, **more
-    )
-
-
-def openai_responses(server, stream):
-    return openai_client(server).responses.create(
-        model="m", input="Hello", max_output_tokens=9, stream=stream
-    )
-
-
-def anthropic(server, stream):
-    client = pytest.importorskip("anthropic").Anthropic(base_url=server.origin, api_key="none")
-    return client.messages.create(model="m", messages=ASK, max_tokens=9, stream=stream)
-
-
-def ollama(server, stream):
-    client = pytest.importorskip("ollama").Client(server.origin)
-    return client.chat("m", ASK, options={"num_predict": 9}, stream=stream)
+from . import asking
+from .asking import CHAT, ollama, openai_chat, openai_client
 
 
 def gemini(server, stream):
@@ -46,13 +20,7 @@ def gemini(server, stream):
     return list(reply) if stream else reply
 
 
-PROVIDERS = {
-    openai_chat: "openai",
-    openai_responses: "openai",
-    anthropic: "anthropic",
-    ollama: "ollama",
-    gemini: "gcp.gemini",
-}
+PROVIDERS = {**asking.PROVIDERS, gemini: "gcp.gemini"}
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -136,56 +104,3 @@ def test_anthropic_through_a_cloud(server, telemetry, monkeypatch, cloud, option
     attributes = telemetry.attributes("chat m")
     assert (attributes["gen_ai.provider.name"], attributes["gen_ai.usage.input_tokens"]) == (provider, 30)
     assert telemetry.tree() == "chat m"
-
-
-def read_to_the_end(manager):
-    with manager as stream:
-        list(stream)
-
-
-def parse_later(manager):
-    with manager as response:
-        response.parse()
-
-
-def azure(server):
-    return pytest.importorskip("openai").AzureOpenAI(
-        azure_endpoint=server.origin, api_key="none", api_version="2024-10-21"
-    )
-
-
-def claude(server):
-    return pytest.importorskip("anthropic").Anthropic(base_url=server.origin, api_key="none")
-
-
-CHAT = {"model": "m", "messages": ASK, "max_tokens": 9}
-COUNTED = {"stream_options": {"include_usage": True}}
-HELPERS = {
-    "raw": lambda s: openai_client(s).chat.completions.with_raw_response.create(**CHAT).parse(),
-    "lazy": lambda s: parse_later(openai_client(s).chat.completions.with_streaming_response.create(**CHAT)),
-    "parse": lambda s: openai_client(s).chat.completions.parse(**CHAT),
-    "stream": lambda s: read_to_the_end(openai_client(s).chat.completions.stream(**CHAT, **COUNTED)),
-    "responses stream": lambda s: read_to_the_end(openai_client(s).responses.stream(model="m", input="Hi")),
-    "azure": lambda s: azure(s).chat.completions.create(**CHAT),
-    "beta": lambda s: claude(s).beta.messages.create(**CHAT),
-    "beta stream": lambda s: read_to_the_end(claude(s).beta.messages.stream(**CHAT)),
-}
-
-
-@pytest.mark.parametrize("helper", HELPERS)
-def test_the_sdks_helpers_are_read_too(server, telemetry, helper):
-    server.script("m", "One moment.")
-    with samespan.model_call("m"):
-        HELPERS[helper](server)
-    attributes = telemetry.attributes("chat m")
-    assert (attributes["gen_ai.usage.input_tokens"], attributes["gen_ai.usage.output_tokens"]) == (30, 12)
-    assert ("gen_ai.response.time_to_first_chunk" in attributes) == ("stream" in helper)
-    assert telemetry.tree() == "chat m"
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_streamed_text_completion_is_timed(server, telemetry):
-    server.script("m", "One moment.")
-    with samespan.model_call("m"):
-        list(openai_client(server).completions.create(model="m", prompt="Hi", stream=True))
-    assert telemetry.attributes("chat m")["gen_ai.response.time_to_first_chunk"] > 0

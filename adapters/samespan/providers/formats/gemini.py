@@ -3,28 +3,29 @@
 from time import perf_counter
 from typing import Any
 
-from samespan_core.operations import ModelCall, Response, Tokens
+from samespan.providers.formats.reply import Format, Reply
+from samespan_core.operations import Tokens
 
 
-def read(call: ModelCall, wire: Response, data: dict[str, Any]) -> None:
-    wire.id, wire.model = data.get("response_id"), data.get("model_version")
+def read(reply: Reply, data: dict[str, Any]) -> None:
+    reply.id, reply.model = data.get("response_id"), data.get("model_version")
     for place, candidate in enumerate(data.get("candidates") or ()):
         has_output = False
         for part in (candidate.get("content") or {}).get("parts") or ():
             if part.get("function_call") or part.get("functionCall"):
-                wire.called_tools = has_output = True
+                reply.called_tools = has_output = True
             elif part.get("thought") and place == 0:
-                wire.reasoned(part.get("text"))
+                reply.reasoned(part.get("text"))
             has_output = has_output or bool(part.get("text"))
-        if has_output and call.streamed:
-            call.wire_chunk_times.append(perf_counter())
+        if has_output and reply.streamed:
+            reply.chunk_times.append(perf_counter())
         if reason := candidate.get("finish_reason"):
-            wire.finished(candidate.get("index") or place, reason)
+            reply.finished(candidate.get("index") or place, reason)
     if (data.get("prompt_feedback") or {}).get("blockReason"):
-        wire.finished(0, "content_filter")
+        reply.finished(0, "content_filter")
     if usage := data.get("usage_metadata"):
         thoughts = usage.get("thoughtsTokenCount")
-        wire.tokens = Tokens(
+        reply.tokens = Tokens(
             _sum(usage.get("promptTokenCount"), usage.get("toolUsePromptTokenCount")),
             _sum(usage.get("candidatesTokenCount"), thoughts),
             usage.get("cachedContentTokenCount"),
@@ -35,3 +36,6 @@ def read(call: ModelCall, wire: Response, data: dict[str, Any]) -> None:
 
 def _sum(first: int | None, second: int | None) -> int | None:
     return second if first is None else first + (second or 0)
+
+
+FORMAT = Format(read, lambda body: ())

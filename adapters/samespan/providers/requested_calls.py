@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from samespan.custom import CUSTOM
+from samespan_core.base.framework import CUSTOM
 from samespan_core.base.messages import ToolRequest
 from samespan_core.hooks import ToolCalls
 from samespan_core.operations import AgentRun, Operation, current_operation
