@@ -51,6 +51,11 @@ class Node:
         return self.label == self.span.name
 
     @property
+    def has_reply(self):
+        """Also if the provider reported a failure as the finish reason of a whole reply."""
+        return self.completed or self.attributes.get("error.type") == "insufficient_system_resource"
+
+    @property
     def label(self):
         return label(self.span)
 

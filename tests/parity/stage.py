@@ -4,6 +4,7 @@ import contextlib
 
 import samespan
 
+from .drivers import FRAMEWORKS
 from .expected import said
 
 SYSTEM = said("answer briefly")
@@ -27,8 +28,10 @@ class Stage:
         return getattr(self.driver, name)
 
     def instrument(self):
-        if self.traced and self.column != "custom":
+        if self.traced and self.column in FRAMEWORKS:
             getattr(samespan, f"instrument_{self.column}")()
+        if self.traced and self.column != "custom":
+            samespan.instrument_model_clients()
 
     def uninstrument(self):
         if self.traced:

@@ -7,6 +7,7 @@ import pytest
 
 from . import checks, scenarios  # noqa: F401 (importing the scenarios registers them)
 from .checks import differences
+from .drivers import FRAMEWORKS
 from .recording import draw, record
 from .scenario import SCENARIOS
 
@@ -60,7 +61,7 @@ def _sent(recording):
 
 @pytest.mark.parametrize(
     ("name", "column"),
-    [(name, column) for name, column in PLAYS if column != "custom" and SCENARIOS[name].runs_untraced],
+    [(name, column) for name, column in PLAYS if column in FRAMEWORKS and SCENARIOS[name].runs_untraced],
 )
 def test_program_is_unchanged(name, column, complaints):
     """The scenario's own assertions hold with no tracing too, and the model gets the same requests."""

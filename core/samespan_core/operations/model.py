@@ -116,7 +116,8 @@ class ModelCall(ClientCall):
         if reasons:
             at_end["gen_ai.response.finish_reasons"] = reasons
         output, self._output = self._output, None
-        if succeeded and output:
+        # A reply that ends in a failure has reached the program all the same.
+        if output and (succeeded or (self.error is None and self.error_type and reasons)):
             if self.wire is not None and self.wire.reasoning:
                 output[0] = _with_reasoning(output[0], "".join(self.wire.reasoning))
             # Backends drop an output message that has no reason.

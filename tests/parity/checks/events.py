@@ -28,7 +28,7 @@ def faults(recording):
 def _exceptions(node, recording):
     error = node.attributes.get("error.type")
     inherited = any(child.attributes.get("error.type") == error for child in node.children)
-    arose_here = error not in _WITHOUT_EXCEPTION and not inherited
+    arose_here = error not in _WITHOUT_EXCEPTION and not inherited and not node.has_reply
     as_logs = "OTEL_SEMCONV_EXCEPTION_SIGNAL_OPT_IN" in recording.scenario.environment
     logs = [log for log in node.logs if log.event_name != DETAILS]
     wanted = ([], [_EXCEPTION_LOGS.get(node.operation)]) if as_logs else (["exception"], [])
@@ -37,7 +37,7 @@ def _exceptions(node, recording):
         yield f"it has the span events {found[0]} and the log records {found[1]}"
     for record in [*node.span.events, *logs]:
         kind = record.attributes.get("exception.type", "")
-        if not kind or not (str(error).isdigit() or kind.rpartition(".")[2] == error):
+        if not kind or not (str(error).isdigit() or error == "_OTHER" or kind.rpartition(".")[2] == error):
             yield f"exception.type is {kind!r}"
         if "File " not in record.attributes.get("exception.stacktrace", ""):
             yield "the exception has no stack frames"

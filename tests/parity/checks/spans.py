@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from opentelemetry.trace import SpanKind, StatusCode
 
+from ..drivers import FRAMEWORKS
 from ..recording import AGENTS, CONVERSATION, walk
 from .values import mismatches
 
@@ -37,11 +38,12 @@ def _identity(node, recording):
         SpanKind.CLIENT if node.operation in ("chat", "embeddings") else SpanKind.INTERNAL
     ):
         yield f"its kind is {node.span.kind.name}"
-    wanted = {"operation.name": node.operation, "samespan.framework.name": recording.column}
+    framework = recording.column if recording.column in FRAMEWORKS else "custom"
+    wanted = {"operation.name": node.operation, "samespan.framework.name": framework}
     if node.operation in _NAMED_BY:
         wanted[_NAMED_BY[node.operation]] = node.span.name.partition(" ")[2] or None
     yield from mismatches(node.attributes, wanted)
-    if recording.column != "custom" and not node.attributes.get("samespan.framework.version"):
+    if recording.column in FRAMEWORKS and not node.attributes.get("samespan.framework.version"):
         yield "it has no samespan.framework.version"
 
 

@@ -16,7 +16,7 @@ def faults(recording):
         return
     answers = [a for a in server.answers if a.reply.status == 200 and not (a.reply.breaks or a.reply.gate)]
     chats = [node for node in recording.our_nodes if node.operation == "chat"]
-    completed = [node for node in chats if node.completed and not node.attributes.get("samespan.cache.hit")]
+    completed = [node for node in chats if node.has_reply and not node.attributes.get("samespan.cache.hit")]
     for node in sorted(completed, key=lambda node: node.span.start_time) if server.requests else ():
         candidates = [answer for answer in answers if answer.requested_model == node.get("request.model")]
         if not candidates:

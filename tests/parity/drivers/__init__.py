@@ -1,7 +1,7 @@
 """One ordinary program for each framework, behind the same functions. None of them knows about tracing.
 
-Only `custom` does, since decorating is how a program with no framework gets its spans. A driver has only the
-functions for what its framework can do, and a scenario names the columns that it needs.
+Only `custom` and `plain` do, since decorating is how a program with no framework gets its spans. A driver has
+only the functions for what its framework can do, and a scenario names the columns that it needs.
 """
 
 import importlib
@@ -15,9 +15,10 @@ _PACKAGES = {
     "langchain": ("langchain", "langchain_openai"),
     "autogen": ("autogen_agentchat", "autogen_ext", "openai", "tiktoken"),
     "custom": ("openai",),
+    "plain": ("openai",),
 }
 COLUMNS = tuple(_PACKAGES)
-FRAMEWORKS = COLUMNS[:3]
+FRAMEWORKS, NO_FRAMEWORK = COLUMNS[:3], COLUMNS[3:]
 
 
 def load(column):

@@ -22,11 +22,12 @@ class _Model:
     provider: str
     streams: bool
     settings: dict
+    model_call = staticmethod(samespan.model_call)
 
     async def complete(self, messages, **options):
         """Yields the words of a stream, and leaves the reply at the end of `messages`."""
         request = {"model": self.name, "messages": messages, **self.settings, **options}
-        async with samespan.model_call(self.name, provider=self.provider) as call:
+        async with self.model_call(self.name, provider=self.provider) as call:
             call.record(input=messages, tools=options.get("tools"))
             if self.streams:
                 state, usage = ChatCompletionStreamState(), {"include_usage": True}

@@ -158,7 +158,7 @@ async def provider_refuses_a_stream_after_retries(stage):
     assert len(stage.server.requests) == 2
 
 
-@scenario(agent(chat(error="APIError"), error="APIError"))
+@scenario(agent(chat(error="_OTHER", has={"response.finish_reasons": ["error"]}), error="_OTHER"))
 async def error_in_mid_stream(stage):
     with pytest.raises(Exception, match="station is down"):
         await stage.words(stage.agent(Reply(ANSWER, breaks="error", error=TROUBLE), stream=True), QUESTION)

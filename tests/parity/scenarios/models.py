@@ -66,12 +66,14 @@ async def no_usage_reported(stage):
     await stage.words(stage.agent(model=stage.driver.model(stage.server.url, "m", stream=True)), QUESTION)
 
 
-def _ends_with(reason):
+def _ends_with(reason, error=None):
     output = {"output.messages": answer(ANSWER, finish=reason)}
-    return agent(chat(has={"response.finish_reasons": [reason]}, content=output), content=output)
+    return agent(chat(has={"response.finish_reasons": [reason]}, content=output, error=error), content=output)
 
 
-@scenario(*map(_ends_with, ["length", "content_filter", "error"]))
+@scenario(
+    _ends_with("length"), _ends_with("content_filter"), _ends_with("error", "insufficient_system_resource")
+)
 async def finish_reasons(stage):
     reasons = ["length", "content_filter", "insufficient_system_resource"]
     model = stage.model(*(Reply(ANSWER, finish=reason) for reason in reasons))

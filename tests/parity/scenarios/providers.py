@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import Gate, Reply, Usage
 
-from ..drivers import COLUMNS, FRAMEWORKS
+from ..drivers import COLUMNS, FRAMEWORKS, NO_FRAMEWORK
 from ..expected import Such, agent, answer, chat, reasoning, said, tool, tool_call
 from ..recording import PORT, SECONDS
 from ..scenario import scenario
@@ -32,7 +32,7 @@ PROVIDERS = {
     "openai": Provider("openai", COLUMNS),
     "responses": Provider("openai", WITH_STATE),
     # LangChain's Azure client raises on a filtered reply.
-    "azure": Provider("azure.ai.openai", ("langchain", "autogen", "custom"), endings=("length",)),
+    "azure": Provider("azure.ai.openai", ("langchain", "autogen", *NO_FRAMEWORK), endings=("length",)),
     "anthropic": Provider(
         "anthropic",
         FRAMEWORKS,
@@ -40,8 +40,8 @@ PROVIDERS = {
         settings={"max_tokens": 2048},
         differs={"AutoGen always sends a temperature, and AgentScope never": ["request.temperature"]},
     ),
-    "dashscope": Provider("dashscope", ("agentscope", "custom")),
-    "deepseek": Provider("deepseek", (*WITH_STATE, "custom")),
+    "dashscope": Provider("dashscope", ("agentscope", *NO_FRAMEWORK)),
+    "deepseek": Provider("deepseek", (*WITH_STATE, *NO_FRAMEWORK)),
     "ollama": Provider("ollama", FRAMEWORKS, (), has_ids=False, endings=("length",)),
     "gemini": Provider("gcp.gemini", WITH_STATE),
 }
