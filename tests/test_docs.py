@@ -50,10 +50,11 @@ def traces(tmp_path_factory):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
-def test_python_examples(page, tmp_path):
+def test_python_examples(page, server, tmp_path):
     running.require(*running.FRAMEWORKS)
     (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")), "utf-8")
-    succeed([sys.executable, "example.py"], tmp_path)
+    server.script("gpt-5-mini", "Rain.")
+    succeed([sys.executable, "example.py"], tmp_path, OPENAI_BASE_URL=server.url, OPENAI_API_KEY="unused")
 
 
 @pytest.mark.xdist_group("docs")

@@ -7,7 +7,7 @@ from samespan.providers.formats.reply import Reply
 from samespan_core.base.framework import CUSTOM, Framework
 from samespan_core.hooks import Reader
 from samespan_core.operations import EmbeddingCall, ModelCall, current_operation, running
-from samespan_core.operations.client import ClientCall
+from samespan_core.operations.client import ClientCall, is_in_foreign_call
 
 EMBEDDINGS = "embeddings"
 TEXT_COMPLETION = "text_completion"
@@ -25,11 +25,12 @@ class PlainCall(Reader[ClientCall]):
     def open(self, operation: str, model: Any, provider: str | None, url: object, stream: bool) -> ClientCall:
         """For `start`. `operation` is `CHAT`, `TEXT_COMPLETION` or `EMBEDDINGS`."""
         model = model if isinstance(model, str) else None
+        # A second span inside another instrumentor's would double the tokens in every backend.
+        common: dict[str, Any] = {"provider": provider, "url": url, "only_counts": is_in_foreign_call()}
         if operation == EMBEDDINGS:
-            return EmbeddingCall(_framework(), model, provider=provider, url=url)
-        is_text = operation == TEXT_COMPLETION
+            return EmbeddingCall(_framework(), model, **common)
         return ModelCall(
-            _framework(), model, provider=provider, url=url, stream=stream, text_completion=is_text
+            _framework(), model, stream=stream, text_completion=operation == TEXT_COMPLETION, **common
         )
 
     def on_leave(self) -> None:

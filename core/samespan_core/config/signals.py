@@ -1,7 +1,8 @@
 """Where telemetry goes right now: the settings joined with whichever providers exist."""
 
+import copy
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -64,6 +65,14 @@ class Signals:
         only_in_logs = self.content_in_events and not self.content_on_spans
         content_bytes = self.limits.content_bytes(chosen.max_content_bytes, only_in_logs=only_in_logs)
         self.encoder = Encoder(chosen.redactor, content_bytes, chosen.max_blob_bytes)
+
+    @cached_property
+    def muted(self) -> "Signals":
+        """These with nowhere to send anything."""
+        muted = copy.copy(self)
+        muted.tracer = muted.instruments = muted.logger = None
+        muted.content_in_events = muted.exceptions_in_logs = False
+        return muted
 
 
 def _open(provider: object, method: str, does_nothing: type) -> Any:

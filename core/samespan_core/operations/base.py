@@ -68,6 +68,8 @@ class Operation:
     _child_failures: tuple[errors.Failure, ...] = ()
     _recording = False
     _has_details = False
+    _only_counts = False
+    """It adds to totals and `usage()`, and gives no span, metric or event."""
     _inherits_agent_name = True
     _blames_child = False
 
@@ -88,7 +90,7 @@ class Operation:
         scope: Scope = outer.get(SCOPE) or scope_of(outer)  # type: ignore[assignment]
         parent: Operation | None = outer.get(OPERATION)  # type: ignore[assignment]
         self.framework = framework
-        self._signals = now = signals.current()
+        self._signals = now = signals.current().muted if self._only_counts else signals.current()
         self._usages = scope.usages
         self._children: dict[Operation, None] = {}
         self._open = [True]

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable
 
 from opentelemetry.context import Context
-from opentelemetry.trace import SpanKind
+from opentelemetry.trace import SpanKind, get_current_span
 
 from samespan_core.base.framework import Framework
 from samespan_core.base.labels import label
 from samespan_core.operations import errors
-from samespan_core.operations.base import MAX_NAME_BYTES, Attributes, Operation
+from samespan_core.operations.base import MAX_NAME_BYTES, Attributes, Operation, current_operation
 from samespan_core.operations.endpoints import endpoint_attributes
 from samespan_core.operations.response import Response, Tokens, failure_code
 from samespan_core.operations.usage import billed_tokens, usage_attributes
@@ -23,7 +23,21 @@ METRIC_KEYS = (
     "server.port",
 )
 _GENAI_UTIL = "opentelemetry.util.genai.invocation"
+_CALL_MARKS = (
+    ("gen_ai.operation.name", ("chat", "text_completion", "generate_content", "embeddings")),
+    ("llm.request.type", ("chat", "completion", "embedding")),
+    ("openinference.span.kind", ("LLM", "EMBEDDING")),
+)
 _PROVIDER = "gen_ai.provider.name"
+
+
+def is_in_foreign_call() -> bool:
+    """Whether the current span is another instrumentor's, for a model or embedding call."""
+    span, ours = get_current_span(), current_operation()
+    if (ours is not None and ours.span is span) or not span.is_recording():
+        return False
+    attributes = getattr(span, "attributes", None) or {}
+    return any(attributes.get(key) in values for key, values in _CALL_MARKS)
 
 
 class ClientCall(Operation):

@@ -23,7 +23,9 @@ class EmbeddingCall(ClientCall):
         provider: str | None = None,
         url: object = None,
         source: object = None,
+        only_counts: bool = False,
     ) -> None:
+        self._only_counts = only_counts
         super().__init__(framework, "embeddings", model, {}, provider, url, source, None, None)
 
     def batch_answered(self, model: str | None, input_tokens: int | None) -> None:

@@ -50,7 +50,9 @@ class ModelCall(ClientCall):
         source: object = None,
         start_time: int | None = None,
         parent_context: Context | None = None,
+        only_counts: bool = False,
     ) -> None:
+        self._only_counts = only_counts
         attributes = request_attributes(parameters) if parameters else {}
         if stream:
             attributes["gen_ai.request.stream"] = True

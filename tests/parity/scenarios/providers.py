@@ -40,8 +40,8 @@ PROVIDERS = {
         settings={"max_tokens": 2048},
         differs={"AutoGen always sends a temperature, and AgentScope never": ["request.temperature"]},
     ),
-    "dashscope": Provider("dashscope", ("agentscope", *NO_FRAMEWORK)),
-    "deepseek": Provider("deepseek", (*WITH_STATE, *NO_FRAMEWORK)),
+    "dashscope": Provider("dashscope", ("agentscope", "custom")),
+    "deepseek": Provider("deepseek", (*WITH_STATE, "custom")),
     "ollama": Provider("ollama", FRAMEWORKS, (), has_ids=False, endings=("length",)),
     "gemini": Provider("gcp.gemini", WITH_STATE),
 }

@@ -6,6 +6,8 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from weakref import ref
 
+from opentelemetry.trace import get_current_span
+
 from samespan.providers import tap
 from samespan.providers.clients import http_bodies
 from samespan.providers.formats import anthropic, openai, openai_responses
@@ -115,7 +117,7 @@ def _skip_sdk_span(call: Call) -> Instead | None:
     ours = running(ModelCall)
     return (
         Instead(None)
-        if ours and ours.span.get_span_context().is_valid and _endpoint(call["options"])
+        if ours and get_current_span().get_span_context().is_valid and _endpoint(call["options"])
         else None
     )
 

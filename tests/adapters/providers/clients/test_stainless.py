@@ -10,7 +10,7 @@ import pytest
 import samespan
 from tests.support import Call, Gate, Reply, outline
 
-from ..asking import ASK, CHAT, COUNTED, anthropic_client, openai_chat, openai_client, short, tokens
+from ..asking import ASK, CHAT, COUNTED, answered, anthropic_client, openai_chat, openai_client, short, tokens
 
 pytestmark = pytest.mark.usefixtures("plain")
 STREAM = {"stream": True, **CHAT}
@@ -259,3 +259,17 @@ def test_a_decorated_tool_gets_the_id_that_the_model_gave(server, telemetry, cap
     """)
     ids = [span.attributes["gen_ai.tool.call.id"] for span in telemetry.named("execute_tool weather")]
     assert ids == ["Rome", "Oslo"]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_inside_another_instrumentors_span_a_call_is_only_counted(server, telemetry, stream):
+    official = pytest.importorskip("opentelemetry.instrumentation.genai.openai").OpenAIInstrumentor()
+    server.script("m", "a")
+    official.instrument(**telemetry.providers)
+    try:
+        with samespan.usage() as used:
+            samespan.agent("a")(lambda: answered(openai_chat, server, stream))()
+    finally:
+        official.uninstrument()
+    assert telemetry.span("chat m").instrumentation_scope.name != "samespan"
+    assert used.input_tokens == telemetry.attributes("invoke_agent a")["samespan.total.input_tokens"] == 30
