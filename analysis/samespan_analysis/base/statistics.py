@@ -71,19 +71,25 @@ def wilson_interval(rate: float, n: float) -> tuple[float, float]:
     return 0.0 if rate == 0 else low, 1.0 if rate == 1 else high
 
 
+def fisher_p_value(hits: int, n: int, other_hits: int, other_n: int) -> float:
+    """Fisher's exact test, one-sided: the chance of `hits` or more in the first of two like groups."""
+    all_hits, total = hits + other_hits, 0.0
+    all_ways = _log_choose(n + other_n, all_hits)
+    for k in range(hits, min(n, all_hits) + 1):
+        term = math.exp(_log_choose(n, k) + _log_choose(other_n, all_hits - k) - all_ways)
+        total += term
+        if term <= total * 1e-12 and k * (n + other_n) > n * all_hits:  # past the peak, the terms only shrink
+            break
+    return total
+
+
 def succeeds_more_often(successes: int, n: int, other_successes: int, other_n: int) -> bool:
-    """Fisher's exact test, at half the level on this one side."""
+    """Whether the first group's success rate is the higher one, at half the level on this one side."""
+    return fisher_p_value(successes, n, other_successes, other_n) < _ALPHA / 2
 
-    def log_choose(total: int, chosen: int) -> float:
-        return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
 
-    both = successes + other_successes
-    every_way = log_choose(n + other_n, both)
-    chances = (
-        math.exp(log_choose(n, k) + log_choose(other_n, both - k) - every_way)
-        for k in range(successes, min(n, both) + 1)
-    )
-    return sum(chances) < _ALPHA / 2
+def _log_choose(total: int, chosen: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
 
 
 def percentile(ordered: Sequence[float], share: float) -> float:

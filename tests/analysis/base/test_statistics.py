@@ -1,6 +1,9 @@
+import math
+
 import pytest
 
 from samespan_analysis.base.statistics import (
+    fisher_p_value,
     mean_of,
     succeeds_more_often,
     t_quantile,
@@ -26,3 +29,13 @@ def test_wilson():
 def test_fisher():
     assert succeeds_more_often(5, 5, 1, 5)  # 6 of 252 ways
     assert not succeeds_more_often(5, 5, 2, 5)  # 21 of 252
+
+
+@pytest.mark.parametrize(
+    ("hits", "n", "other_hits", "other_n"),
+    [(4, 4, 0, 4), (7, 10, 3, 20), (0, 900, 900, 900), (60, 900, 40, 2000)],
+)
+def test_fishers_p_value_is_the_hypergeometric_tail(hits, n, other_hits, other_n):
+    both = hits + other_hits
+    ways = sum(math.comb(n, k) * math.comb(other_n, both - k) for k in range(hits, both + 1))
+    assert fisher_p_value(hits, n, other_hits, other_n) == pytest.approx(ways / math.comb(n + other_n, both))

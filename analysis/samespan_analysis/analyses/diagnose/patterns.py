@@ -4,18 +4,18 @@ Runs are compared only with runs of the same name and service. Otherwise every s
 to go with failure.
 """
 
-import math
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
 from samespan_analysis.analyses.diagnose.finding import Finding, RunContext
+from samespan_analysis.base.statistics import fisher_p_value
 from samespan_analysis.model.spans import MODEL_KINDS, Span
 from samespan_analysis.model.steps import label
 
 _SIGNIFICANCE = 0.05
 _MIN_RUNS = 3
-_OFTEN = 3
+_MANY_TIMES = 3
 _MAX_COUNTERS = 50_000
 _MAX_NAMED = 4
 # The other rules describe the failure itself, which goes with failure by definition.
@@ -53,7 +53,7 @@ class _Tally:
     implies: tuple[str, ...] = ()
     runs: int = 0
     failed: int = 0
-    which: int = 0
+    checksum: int = 0
     """A checksum of the runs counted, equal for patterns that always come together."""
     example: str = ""
 
@@ -75,12 +75,12 @@ class PatternCounter:
         counted = []
         if task in self._tasks or self._has_room():
             counted.append(self._tasks.setdefault(task, _Tally()))
-        for step, implies in _what_happened(context, found).items():
+        for step, implies in _patterns_in(context, found).items():
             if (task, step) in self._tallies or self._has_room():
                 counted.append(self._tallies.setdefault((task, step), _Tally(implies)))
         for tally in counted:
             tally.runs += 1
-            tally.which ^= hash(run.trace_id)
+            tally.checksum ^= hash(run.trace_id)
             if run.failed:
                 tally.failed += 1
                 tally.example = run.trace_id
@@ -91,12 +91,12 @@ class PatternCounter:
         for (task, step), tally in self._tallies.items():
             whole = self._tasks[task]
             if _MIN_RUNS <= tally.runs <= whole.runs - _MIN_RUNS and 0 < whole.failed < whole.runs:
-                together.setdefault((task, tally.which), []).append(step)
+                together.setdefault((task, tally.checksum), []).append(step)
 
         found = []
         for (task, _), steps in together.items():
             tally, whole = self._tallies[task, steps[0]], self._tasks[task]
-            p_value = _chance(tally, whole) * len(together)
+            p_value = _p_value(tally, whole) * len(together)
             if p_value < _SIGNIFICANCE and all(self._adds_something(task, step) for step in steps):
                 rest = whole.runs - tally.runs, whole.failed - tally.failed
                 named = sorted(steps, key=lambda step: (len(step), step))[:_MAX_NAMED]
@@ -107,33 +107,14 @@ class PatternCounter:
         """If a tool goes with failure, so does all that involves it. That alone is not worth a report."""
         tally = self._tallies[task, step]
         wider = [self._tallies.get((task, plainer), tally) for plainer in tally.implies]
-        return all(one.runs == tally.runs or _chance(tally, one) < _SIGNIFICANCE for one in wider)
+        return all(one.runs == tally.runs or _p_value(tally, one) < _SIGNIFICANCE for one in wider)
 
     def _has_room(self) -> bool:
         self.complete = len(self._tasks) + len(self._tallies) < _MAX_COUNTERS
         return self.complete
 
 
-def fisher_tail(failed_with: int, runs_with: int, failed: int, runs: int) -> float:
-    """The chance of this many failures or more among `runs_with` runs drawn at random.
-
-    `failed_with` must be above the number expected.
-    """
-    total = 0.0
-    for hits in range(failed_with, min(runs_with, failed) + 1):
-        ways = _log_choose(failed, hits) + _log_choose(runs - failed, runs_with - hits)
-        term = math.exp(ways - _log_choose(runs, runs_with))
-        total += term
-        if term <= total * 1e-12:
-            break
-    return total
-
-
-def _log_choose(n: int, k: int) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-
-
-def _what_happened(context: RunContext, found: list[Finding]) -> dict[str, tuple[str, ...]]:
+def _patterns_in(context: RunContext, found: list[Finding]) -> dict[str, tuple[str, ...]]:
     """Each thing that the run did, with the plainer things that it implies."""
     happened: dict[str, tuple[str, ...]] = {
         finding.title: (_ran(finding.span),)
@@ -144,8 +125,8 @@ def _what_happened(context: RunContext, found: list[Finding]) -> dict[str, tuple
         happened |= dict.fromkeys(map(_ran, sequence), ())
         actions = [span for span in sequence if span.kind not in MODEL_KINDS]
         for ran, times in Counter(map(_ran, actions)).items():
-            if times >= _OFTEN:
-                happened[f"{ran} {_OFTEN} or more times"] = (ran,)
+            if times >= _MANY_TIMES:
+                happened[f"{ran} {_MANY_TIMES} or more times"] = (ran,)
         for before, after in pairwise(actions):
             if before.end_ns <= after.start_ns:
                 happened[f"{label(after)} followed {label(before)}"] = _ran(before), _ran(after)
@@ -156,8 +137,8 @@ def _ran(span: Span) -> str:
     return f"{label(span)} ran"
 
 
-def _chance(part: _Tally, whole: _Tally) -> float:
+def _p_value(part: _Tally, whole: _Tally) -> float:
     """That of so many failures in `part`, if it were no different from the rest of `whole`."""
     if part.failed * whole.runs <= whole.failed * part.runs:
         return 1.0
-    return fisher_tail(part.failed, part.runs, whole.failed, whole.runs)
+    return fisher_p_value(part.failed, part.runs, whole.failed - part.failed, whole.runs - part.runs)

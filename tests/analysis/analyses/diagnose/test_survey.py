@@ -1,11 +1,7 @@
-import math
 import random
-
-import pytest
 
 from samespan_analysis.analyses.diagnose import patterns
 from samespan_analysis.analyses.diagnose import survey as surveying
-from samespan_analysis.analyses.diagnose.patterns import fisher_tail
 from samespan_analysis.analyses.diagnose.survey import survey
 from tests.analysis.builders import agent, tool
 from tests.analysis.shapes import trace
@@ -18,14 +14,6 @@ def one_run(tools, failed, name="a"):
 
 def runs(count, tools, failed, name="a"):
     return [one_run(tools, failed, name) for _ in range(count)]
-
-
-@pytest.mark.parametrize(
-    ("hits", "drawn", "failed", "total"), [(3, 4, 4, 8), (9, 12, 15, 60), (70, 300, 100, 900)]
-)
-def test_fishers_test_matches_exact_arithmetic(hits, drawn, failed, total):
-    ways = sum(math.comb(failed, k) * math.comb(total - failed, drawn - k) for k in range(hits, drawn + 1))
-    assert fisher_tail(hits, drawn, failed, total) == pytest.approx(ways / math.comb(total, drawn))
 
 
 def test_a_step_that_goes_with_failure_is_found_with_its_counts():
