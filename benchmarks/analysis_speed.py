@@ -1,4 +1,4 @@
-"""CPU time and memory of `samespan summary` on generated traces, against the targets in docs/command.md.
+"""CPU time and memory of `samespan summary` on generated traces.
 
 Each measurement is a whole fresh process, start-up included, and the best of a few. Needs Linux or macOS.
 Exits with 1 if a target is missed.

@@ -142,3 +142,20 @@ def write_shop(folder):
     """33 runs: ten plain ones in each framework, and the team, failed and private ones."""
     write(folder / "shop.jsonl", team(session="trip"), failed(at=2000), private(), *map(plain, range(30)))
     return folder
+
+
+ADDRESS, PHONE = "dana.k@example.com", "14155552671"
+
+
+def personal():
+    """Three runs whose names hold an address or a phone number. Two are of one session."""
+
+    def turn(who):
+        steps = chat(0, 5, model=f"tuned-{who}"), tool(f"mail {who}", 5, 8, call_id=who, error=f"No {who}")
+        named = {"gen_ai.transfer.target.name": who, "gen_ai.response.finish_reasons": [who]}
+        return span(f"GET /users/{who}", 0, 10, agent(f"helper of {who}", 0, 9, *steps, attrs=named))
+
+    return [
+        run(turn(who), session=f"chat:{who}", framework=f"fw {who}", attrs={"session.id": int(PHONE)}, at=at)
+        for at, who in enumerate((ADDRESS, ADDRESS, f"+{PHONE}"))
+    ]

@@ -7,6 +7,8 @@ import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+COMMAND = [sys.executable, "-c", "from samespan_analysis.cli import main; main()"]
+
 QUIET_CHROMIUM = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -31,8 +33,8 @@ class Served:
 
 
 @contextmanager
-def serving(cache_dir, *arguments):
-    command = [sys.executable, "-c", "from samespan_analysis.cli import main; main()", "serve", "--port=0"]
+def serving(cache_dir, *arguments, launcher=()):
+    command = [*launcher, *COMMAND, "serve", "--port=0"]
     with subprocess.Popen(
         [*command, *map(str, arguments)],
         env={**os.environ, "SAMESPAN_CACHE_DIR": str(cache_dir)},

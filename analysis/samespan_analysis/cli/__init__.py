@@ -16,7 +16,10 @@ def main() -> None:
         raise SystemExit(2)
 
     from samespan_analysis.cli.app import run
+    from samespan_analysis.cli.signals import unwinding_on_signals
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    raise SystemExit(run(sys.argv[1:]))
+    with unwinding_on_signals():
+        status = run(sys.argv[1:])
+    raise SystemExit(status)

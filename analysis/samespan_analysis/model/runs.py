@@ -24,6 +24,12 @@ class Totals:
     calls_without_cost: int = 0
     """Above 0, the cost is a lower bound."""
 
+    @property
+    def tokens(self) -> int | None:
+        """Input and output together."""
+        known = [count for count in (self.input_tokens, self.output_tokens) if count is not None]
+        return sum(known) if known else None
+
 
 @dataclass(slots=True, frozen=True)
 class TimeSplit:
@@ -49,6 +55,7 @@ class Run:
     error_type: str | None
     service: str | None
     session: str | None
+    services: tuple[str, ...]
     frameworks: tuple[str, ...]
     agents: tuple[str, ...]
     models: tuple[str, ...]
@@ -60,6 +67,19 @@ class Run:
     @property
     def failed(self) -> bool:
         return self.status in FAILED_STATUSES
+
+    @property
+    def names(self) -> list[str]:
+        """The names that a search looks at, beside the id and the status."""
+        single = (self.name, self.error_type, self.session)
+        return [
+            *filter(None, single),
+            *self.services,
+            *self.frameworks,
+            *self.agents,
+            *self.models,
+            *self.tools,
+        ]
 
     @property
     def framework(self) -> str | None:

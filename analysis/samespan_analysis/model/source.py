@@ -39,6 +39,9 @@ class Filter:
     """One of `model.STATUSES`, or `failed` for `error` and `limit`."""
 
 
+NAME_FILTERS = ("service", "session", "agent", "framework")
+"""The fields of `Filter` that hold a name from a trace."""
+
 EVERYTHING = Filter()
 
 
@@ -74,6 +77,10 @@ class Figures:
     """Of those that succeeded or failed: cancelled, paused and denied ones are left out."""
     latency: Latency | None
     totals: Totals
+
+    @property
+    def failure_rate(self) -> float | None:
+        return None if self.success_rate is None else self.failed / (self.failed + self.succeeded)
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,9 +137,12 @@ class Source(Protocol):
     ) -> RunPage:
         """One page of the run list.
 
-        `search` is plain text, in any case. It looks at the text fields of `Run` alone, unless
+        `search` is plain text, in any case. It looks at the id, the status and `Run.names` alone, unless
         `search_content` lets it look at the values of all span attributes too.
         """
+
+    def names(self, where: Filter = EVERYTHING, *, search: str = "") -> list[str]:
+        """The distinct `Run.names` that contain `search`, in any case, sorted."""
 
     def totals(self, where: Filter = EVERYTHING) -> Figures:
         """Over all chosen runs."""
@@ -148,4 +158,5 @@ class Source(Protocol):
     def sql(self, query: str, where: Filter = EVERYTHING) -> Rows:
         """One read-only query over the tables `spans` and `runs`."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release connections and remove temporary files."""

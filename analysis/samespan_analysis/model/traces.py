@@ -90,6 +90,7 @@ class Trace:
             last.error_type,
             leads[0].service,
             next((span.session for span in spans if span.session), None),
+            tuple(sorted({span.service for span in spans if span.service})),
             tuple(sorted({span.framework for span in spans if span.framework})),
             tuple(sorted({span.agent for span in spans if span.agent})),
             tuple(sorted({s.model for s in spans if s.model and s.kind == "model" and s.counts_call})),

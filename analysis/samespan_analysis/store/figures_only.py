@@ -1,11 +1,15 @@
 """A source without content. What is not listed here never reaches a view, a search or a rule."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from samespan_analysis.base.errors import UserError
+from samespan_analysis.ingest.conventions.fields import as_text
+from samespan_analysis.model.runs import Run
 from samespan_analysis.model.source import (
     EVERYTHING,
+    NAME_FILTERS,
     RUN_FIELDS,
     Figures,
     Filter,
@@ -18,6 +22,7 @@ from samespan_analysis.model.source import (
 )
 from samespan_analysis.model.spans import Event, Link, Span
 from samespan_analysis.model.traces import Trace
+from samespan_analysis.store.masking import NameMask
 
 ALLOWED_ATTRIBUTES = frozenset(
     {
@@ -66,25 +71,53 @@ ALLOWED_ATTRIBUTES = frozenset(
     }
 )
 
+
 # Fields are listed too, so that one added to `Span` later stays hidden until someone decides otherwise.
-_SPAN_FIELDS = (
-    *("trace_id", "span_id", "parent_id", "name", "start_ns", "end_ns", "kind", "scope"),
-    *("error", "error_type", "outcome", "service", "framework", "session", "agent"),
-    *("provider", "model", "tool", "tool_call_id"),
+_SPAN_FIGURES = (
+    *("trace_id", "span_id", "parent_id", "start_ns", "end_ns", "kind", "error", "outcome"),
     *("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"),
 )
+_SPAN_NAMES = (
+    *("name", "scope", "error_type", "service", "framework", "session", "agent"),
+    *("provider", "model", "tool", "tool_call_id"),
+)
+_RUN_NAMES = (
+    "name",
+    "error_type",
+    "service",
+    "session",
+    "services",
+    "frameworks",
+    "agents",
+    "models",
+    "tools",
+)
+_UNMASKED_ATTRIBUTES = frozenset({"gen_ai.request.seed"})  # a long number, but no one's
+_NO_RUN = Filter(until_ns=0)
+
+_Record = TypeVar("_Record", Filter, Run, Figures, Sample)
 
 
 class NotAllowedError(UserError):
     """The request needs content."""
 
 
-class FiguresOnly:
-    """A `Source` that gives names, times and counts, and the attributes on the allow-list."""
+class FiguresOnly(Source):
+    """Filters what another source returns, down to times, counts, masked names and the allowed attributes.
+
+    Filters and searches go by the names as they are shown, so neither can test a guess at what is masked.
+    The attributes in `also_allowed` are shown as they are.
+    """
 
     def __init__(self, source: Source, also_allowed: Collection[str] = ()) -> None:
         self._source = source
         self._allowed = ALLOWED_ATTRIBUTES.union(also_allowed)
+        self._unmasked = _UNMASKED_ATTRIBUTES.union(also_allowed)
+        self._names = NameMask()
+
+    def mask_filter(self, where: Filter) -> Filter:
+        """The filter that chooses here what `where` chooses in the full source. For the owner's filters."""
+        return self._mask_fields(where, NAME_FILTERS)
 
     def refresh(self) -> bool:
         return self._source.refresh()
@@ -95,7 +128,7 @@ class FiguresOnly:
     def traces(
         self, where: Filter = EVERYTHING, *, order: Order = "oldest", limit: int | None = None
     ) -> Iterator[Trace]:
-        return map(self._strip, self._source.traces(where, order=order, limit=limit))
+        return map(self._strip, self._source.traces(self._unmask(where), order=order, limit=limit))
 
     def runs(
         self,
@@ -107,17 +140,42 @@ class FiguresOnly:
         offset: int = 0,
         limit: int = 50,
     ) -> RunPage:
-        return self._source.runs(
-            where, order=order, search=search, search_content=False, offset=offset, limit=limit
+        where, wanted = self._unmask(where), search.strip().lower()
+        hits = self._source.names(where, search=search) if wanted else []
+        hides_hits = any(wanted not in self._names.mask(name).lower() for name in hits)
+        adds_hits = bool(wanted) and self._names.masks_containing(wanted)
+        if not hides_hits and not adds_hits:
+            page = self._source.runs(where, order=order, search=search, offset=offset, limit=limit)
+            return RunPage([self._mask_fields(run, _RUN_NAMES) for run in page.runs], page.total)
+
+        # The store searches the names as written, so here its answer would be wrong.
+        candidates = self._source.runs(
+            where, order=order, search="" if adds_hits else search, limit=2**60
+        ).runs
+        found = [
+            run
+            for run in candidates
+            if any(
+                wanted in text.lower()
+                for text in (run.trace_id, run.status, *map(self._names.mask, run.names))
+            )
+        ]
+        return RunPage(
+            [self._mask_fields(run, _RUN_NAMES) for run in found[offset : offset + limit]], len(found)
         )
 
+    def names(self, where: Filter = EVERYTHING, *, search: str = "") -> list[str]:
+        shown = map(self._names.mask, self._source.names(self._unmask(where)))
+        return sorted(name for name in shown if search.strip().lower() in name.lower())
+
     def totals(self, where: Filter = EVERYTHING) -> Figures:
-        return self._source.totals(where)
+        return self._source.totals(self._unmask(where))
 
     def totals_by(
         self, by: Grouping, where: Filter = EVERYTHING, *, limit: int | None = None
     ) -> list[Figures]:
-        return self._source.totals_by(by, where, limit=limit)
+        groups = self._source.totals_by(by, self._unmask(where), limit=limit)
+        return [self._mask_fields(group, ["name"]) for group in groups]
 
     def samples(self, by: str, where: Filter = EVERYTHING, *, pair_by: str | None = None) -> list[Sample]:
         # A group is named by the attribute's value, so grouping by content would show it.
@@ -126,7 +184,10 @@ class FiguresOnly:
                 raise NotAllowedError(
                     f"{name!r} may hold content, so it is hidden; --allow-attribute NAME lets it through"
                 )
-        return self._source.samples(by, where, pair_by=pair_by)
+        labels = {"group": by, "pair": pair_by, "models": "model"}
+        masked = [label for label, name in labels.items() if name in RUN_FIELDS or name not in self._unmasked]
+        samples = self._source.samples(by, self._unmask(where), pair_by=pair_by)
+        return [self._mask_fields(sample, masked) for sample in samples]
 
     def sql(self, query: str, where: Filter = EVERYTHING) -> Rows:
         raise NotAllowedError("a query could read content")
@@ -134,12 +195,36 @@ class FiguresOnly:
     def close(self) -> None:
         self._source.close()
 
+    def _unmask(self, where: Filter) -> Filter:
+        given = {name: shown for name in NAME_FILTERS if (shown := getattr(where, name)) is not None}
+        originals: dict[str, Any] = {name: self._names.original(shown) for name, shown in given.items()}
+        return _NO_RUN if None in originals.values() else replace(where, **originals)
+
+    def _mask(self, value: Any) -> Any:
+        """`value` with each text in it masked. A whole number counts as text, as it may be a session's id."""
+        if isinstance(value, str):
+            return self._names.mask(value)
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._mask, value))
+        if isinstance(value, dict):
+            return {self._mask(key): self._mask(item) for key, item in value.items()}
+        if isinstance(value, int | float) and abs(value) >= 10**9 and value % 1 == 0:
+            text = as_text(value)
+            return value if self._names.mask(text) == text else self._names.mask(text)
+        return value
+
+    def _mask_fields(self, record: _Record, names: Iterable[str]) -> _Record:
+        values = ((name, getattr(record, name)) for name in names)
+        changes = {name: masked for name, value in values if (masked := self._mask(value)) != value}
+        return replace(record, **changes) if changes else record
+
     def _strip(self, trace: Trace) -> Trace:
         return Trace(map(self._strip_span, trace.spans))
 
     def _strip_span(self, span: Span) -> Span:
         return Span(
-            **{name: getattr(span, name) for name in _SPAN_FIELDS},
+            **{name: getattr(span, name) for name in _SPAN_FIGURES},
+            **{name: self._mask(getattr(span, name)) for name in _SPAN_NAMES},
             attributes=self._keep(span.attributes),
             resource=self._keep(span.resource),
             # Logging bridges write the message as the event's name.
@@ -152,4 +237,8 @@ class FiguresOnly:
         )
 
     def _keep(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in attributes.items() if key in self._allowed}
+        return {
+            key: value if key in self._unmasked else self._mask(value)
+            for key, value in attributes.items()
+            if key in self._allowed
+        }

@@ -1,10 +1,31 @@
+import json
 import os
+import re
+import subprocess
+import sys
+import threading
 import time
 
 import pytest
 
+from samespan_analysis.store.files import rewriting
 from samespan_core.export.files import TraceFiles
-from tests.analysis.builders import chat, run, write
+from tests.analysis.builders import T0, agent, chat, request, run, write
+
+DAY_MS = 86_400_000
+
+
+def days_ago(days):
+    """The `at` of a run that started then."""
+    return (time.time_ns() - T0) // 10**6 - days * DAY_MS
+
+
+def turn(days, session):
+    return run(agent("a", 0, 9, chat(1, 8)), at=days_ago(days), session=session)
+
+
+def ours(folder, number=1):
+    return folder / f"samespan-20200101T000000-7-{number:08x}.jsonl"
 
 
 def aged(path, days):
@@ -13,35 +34,169 @@ def aged(path, days):
 
 
 @pytest.fixture
+def prune(samespan, tmp_path):
+    return lambda *options: samespan("prune", tmp_path / "traces", "--older-than", "30d", *options)
+
+
+@pytest.fixture
 def old(tmp_path):
     """An old file that the recorder named, among files that must stay."""
     folder = tmp_path / "traces"
     TraceFiles(folder / "host", 10**6).append(b"\n")
-    (ours,) = (folder / "host").iterdir()
-    write(folder / "samespan-20200101T000000-7-aa.jsonl", run(chat(0, 1)))
+    (recorded,) = (folder / "host").iterdir()
+    write(ours(folder), turn(1, "new"))
     for name in ("collector.jsonl", "samespan-notes.jsonl", "../outside.jsonl"):
-        aged(write(folder / name, run(chat(0, 1))), 40)
-    (folder / "samespan-20200101T000000-8-bb.jsonl").symlink_to(tmp_path / "outside.jsonl")
-    return aged(write(ours, run(chat(0, 1), session="forget-me")), 40)
+        aged(write(folder / name, turn(40, "other")), 40)
+    ours(folder, 2).symlink_to(tmp_path / "outside.jsonl")
+    return aged(write(recorded, turn(40, "forget-me")), 40)
 
 
-def test_only_our_old_files_and_their_cached_rows_go(old, samespan, tmp_path, cache_dir):
+def test_only_our_old_files_and_their_cached_rows_go(old, samespan, prune, tmp_path, cache_dir):
     folder, before = tmp_path / "traces", set(tmp_path.rglob("*"))
     for source in (folder, old, folder / "collector.jsonl"):
         samespan("summary", source)
-    assert samespan("prune", folder, "--older-than", "30d", "--json").json["files"] == [str(old)]
+    size = old.stat().st_size
+    assert prune("--json").json == {
+        "dry_run": False,
+        "files": [str(old)],
+        "trimmed": [],
+        "runs": 1,
+        "bytes": size,
+        "errors": [],
+    }
     assert set(tmp_path.rglob("*")) == before - {old}
     (kept,) = cache_dir.glob("*/*.duckdb")
     assert b"forget-me" not in kept.read_bytes()
     assert samespan("summary", folder, "--json").json["traces"] == 4
 
 
-def test_a_dry_run_deletes_nothing(old, samespan, tmp_path):
-    result = samespan("prune", tmp_path / "traces", "--older-than", "30d", "--dry-run")
-    assert result.out.startswith(f"{old}\nWould delete 1 file")
-    assert old.exists()
+def test_a_dry_run_changes_nothing(old, prune, tmp_path):
+    mixed = write(ours(tmp_path / "traces"), turn(40, "old"))
+    before = mixed.read_bytes()
+    assert prune("--dry-run").out.startswith(
+        f"{old}\n{mixed} (in part)\nWould delete 1 file and trim 1 (2 runs, "
+    )
+    assert (old.exists(), mixed.read_bytes()) == (True, before)
 
 
 def test_an_age_needs_a_unit(old, samespan, tmp_path):
     assert samespan("prune", tmp_path / "traces", "--older-than", "30").code == 2
     assert old.exists()
+
+
+def test_old_runs_leave_a_recent_file_and_the_rest_stays_as_it_was(prune, tmp_path):
+    kept, shares_a_line = turn(2, "杭州"), turn(1, "new")
+    path = write(ours(tmp_path / "traces"), turn(40, "old"), kept, turn(31, "old") + shares_a_line)
+    second = path.read_bytes().splitlines()[1]
+    path.chmod(0o640)
+    before = aged(path, 1).stat()
+
+    found = prune("--json").json
+    assert (found["files"], found["trimmed"], found["runs"]) == ([], [str(path)], 2)
+    lines, after = path.read_bytes().splitlines(), path.stat()
+    assert (lines[0], list(map(json.loads, lines))) == (second, [request(kept), request(shares_a_line)])
+    assert (after.st_mode, after.st_mtime_ns) == (before.st_mode, before.st_mtime_ns)
+    assert (found["bytes"], list(path.parent.iterdir())) == (before.st_size - after.st_size, [path])
+    assert prune("--json").json["trimmed"] == []
+
+
+def test_a_run_with_a_recent_span_in_any_file_stays_whole(prune, samespan, tmp_path):
+    parent, child = run(agent("a", 0, 20 * DAY_MS, chat(0, 1)), at=days_ago(40))
+    aged(write(ours(tmp_path / "traces", 1), turn(40, "old"), [child]), 39)
+    write(ours(tmp_path / "traces", 2), [parent])
+    assert prune("--json").json["runs"] == 1
+    found = samespan("summary", tmp_path / "traces", "--json").json
+    assert (found["traces"], found["spans"]) == (1, 2)
+
+
+@pytest.mark.parametrize(("days", "kept"), [(1, b'{"cut\n{"half'), (40, None)])
+def test_a_damaged_line_is_as_old_as_its_file(days, kept, prune, tmp_path):
+    path = write(ours(tmp_path / "traces"), turn(40, "old"))
+    path.write_bytes(path.read_bytes() + b'{"cut\n{"half')
+    aged(path, days)
+    result = prune()
+    assert (path.read_bytes() if path.exists() else None) == kept
+    assert ("line 2: kept 1 damaged line" in result.err) is bool(kept)
+
+
+def test_a_file_saved_on_windows_is_pruned_alike(prune, tmp_path):
+    kept = turn(1, "new")
+    path = write(ours(tmp_path / "traces"), turn(40, "old") + kept, turn(40, "old"))
+    path.write_text(path.read_text() + "\n", encoding="utf-8-sig", newline="\r\n")
+    assert prune().err == ""
+    assert json.loads(path.read_bytes()) == request(kept)
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="needs to change a file's owner")
+def test_a_file_keeps_its_owner(prune, tmp_path):
+    path = write(ours(tmp_path / "traces"), turn(40, "old"), turn(1, "new"))
+    os.chown(path, 4321, 4322)
+    assert prune("--json").json["runs"] == 1
+    assert (path.stat().st_uid, path.stat().st_gid) == (4321, 4322)
+
+
+WRITER = """
+import sys, time
+from pathlib import Path
+from samespan_core.export.files import TraceFiles
+
+files, old, new = TraceFiles(Path(sys.argv[1]), 10**9), sys.argv[2].encode(), sys.argv[3].encode()
+for number in range(3000):
+    files.append(old + b"\\n" + new.replace(b"SPAN", b"%016x" % number) + b"\\n")
+    time.sleep(0.0003)
+"""
+
+
+def test_a_running_writer_loses_no_span(prune, tmp_path):
+    folder = tmp_path / "traces"
+    folder.mkdir()
+    old, new = (
+        json.dumps(request(run(chat(0, 1, span_id=name), at=days_ago(days))))
+        for name, days in (("0" * 16, 40), ("SPAN", 0))
+    )
+    trims = 0
+    with subprocess.Popen([sys.executable, "-c", WRITER, folder, old, new]) as writer:
+        while writer.poll() is None:
+            trims += len(prune("--json").json["trimmed"])
+    assert (writer.returncode, prune().code, trims > 1) == (0, 0, True)
+    ids = [found for path in folder.iterdir() for found in re.findall(r'"spanId": "(\w+)"', path.read_text())]
+    assert sorted(ids) == [f"{number:016x}" for number in range(3000)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be renamed there")
+@pytest.mark.parametrize("locks", [True, False], ids=["this release", "earlier release"])
+@pytest.mark.parametrize("leases", [True, False], ids=["leases", "no leases"])
+def test_a_line_that_is_under_way_is_waited_for(locks, leases, prune, tmp_path, monkeypatch):
+    import fcntl
+
+    if not leases:
+        monkeypatch.setattr(rewriting, "_is_open_for_writing", lambda descriptor: None)
+    if locks or (leases and sys.platform == "linux"):
+        monkeypatch.setattr(rewriting, "_GRACE_SECONDS", 0)
+    path, line = write(ours(tmp_path / "traces"), turn(40, "old")), json.dumps(request(turn(0, "new"))) + "\n"
+
+    def finish_late(file):
+        while path.exists():
+            time.sleep(0.01)
+        time.sleep(0.2)
+        with file:
+            file.write(line)
+
+    file = path.open("a")
+    if locks:
+        fcntl.flock(file, fcntl.LOCK_EX)
+    writer = threading.Thread(target=finish_late, args=[file])
+    writer.start()
+    assert prune().code == 0
+    writer.join()
+    assert path.read_text() == line
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells that a file is open")
+def test_a_file_that_stays_open_is_left_alone_and_named(prune, tmp_path, monkeypatch):
+    monkeypatch.setattr(rewriting, "WAIT_SECONDS", 0.05)
+    busy, other = (write(ours(tmp_path / "traces", number), turn(40, "old")) for number in (1, 2))
+    with busy.open("a"):
+        result = prune()
+    assert (result.code, busy.exists(), other.exists()) == (2, True, False)
+    assert f"{busy}: left as it was" in result.err

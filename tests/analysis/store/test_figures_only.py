@@ -1,13 +1,14 @@
+import re
 from contextlib import closing
 
 import pytest
 
 from samespan_analysis.analyses.diagnose.run import findings
-from samespan_analysis.model.source import RUN_FIELDS
+from samespan_analysis.model.source import RUN_FIELDS, Filter, RunPage
 from samespan_analysis.store.figures_only import FiguresOnly, NotAllowedError
 from samespan_analysis.store.opening import open_source
-from tests.analysis.builders import agent, run, write
-from tests.analysis.runs import PRIVATE_ID, SECRET
+from tests.analysis.builders import agent, chat, run, write
+from tests.analysis.runs import ADDRESS, PHONE, PRIVATE_ID, SECRET, personal
 
 
 @pytest.fixture
@@ -62,3 +63,70 @@ def test_the_owner_can_allow_an_attribute(source):
 def test_sql_is_refused(source):
     with pytest.raises(NotAllowedError):
         FiguresOnly(source).sql("select 1")
+
+
+@pytest.fixture
+def masked(tmp_path):
+    with closing(open_source([write(tmp_path / "personal.jsonl", *personal(), service=ADDRESS)])) as opened:
+        yield FiguresOnly(opened)
+
+
+def test_no_answer_holds_an_address_or_a_phone_number(masked):
+    answers = [
+        [trace.spans for trace in masked.traces()],
+        masked.runs(),
+        masked.names(),
+        [masked.totals_by(by) for by in ("agent", "model", "session", "tool")],
+        [masked.samples(by, pair_by=by) for by in (*RUN_FIELDS, "gen_ai.conversation.id", "session.id")],
+    ]
+    assert all("REDACTED" in repr(answer) for answer in answers)
+    assert not re.search(f"dana|example|{PHONE}", repr(answers))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        f"user-{PHONE}",
+        f"sms_{PHONE}_7",
+        f"whatsapp:+{PHONE}",
+        "call-415-555-2671",
+        "(415) 555-2671",
+        "u13812345678@qq.com",
+        "会话13812345678",
+        "GET /u/dana%40example.com",
+    ],
+)
+def test_an_id_in_any_usual_shape_is_masked(name, tmp_path):
+    with closing(open_source([write(tmp_path / "t.jsonl", run(agent("a", 0, 1), session=name))])) as source:
+        shown = FiguresOnly(source).runs().runs[0].session
+    assert "REDACTED" in shown
+    assert not re.search("2671|5678|dana", re.sub(r"\[REDACTED.*?\]", "", shown))
+
+
+@pytest.mark.parametrize(
+    "name", ["claude-sonnet-4-5-20250929", "gpt-4o-2024-08-06", "claude-3-5-sonnet@20240620", "order-77120"]
+)
+def test_an_ordinary_name_is_not(name, tmp_path):
+    with closing(
+        open_source([write(tmp_path / "t.jsonl", run(chat(0, 1, model=name), session=name))])
+    ) as source:
+        assert FiguresOnly(source).runs() == source.runs()
+
+
+def test_masked_names_stay_apart_and_filter_and_search(masked):
+    sessions = masked.totals_by("session")
+    assert [session.runs for session in sessions] == [2, 1]
+    for session in sessions:
+        assert masked.totals(Filter(session=session.name)).runs == session.runs
+        assert masked.runs(search=session.name).total == session.runs
+    newest = masked.runs().runs[0]
+    where = Filter(agent=newest.agents[0], framework=newest.frameworks[0], service=newest.service)
+    assert masked.runs(where).runs == [trace.run for trace in masked.traces(where)] == [newest]
+    assert masked.runs(search="CHAT:", offset=1, limit=1) == RunPage(masked.runs().runs[1:2], 3)
+
+
+def test_a_guess_at_what_is_masked_finds_nothing(masked):
+    assert [masked.runs(search=guess).total for guess in ("dana", ADDRESS, "1415555", "k@ex")] == [0] * 4
+    assert masked.names(search="dana") == []
+    assert masked.totals(Filter(session=f"chat:{ADDRESS}")).runs == 0
+    assert masked.totals(masked.mask_filter(Filter(session=f"chat:{ADDRESS}"))).runs == 2

@@ -37,8 +37,8 @@ class OwnPrices:
     def __init__(self, path: Path) -> None:
         try:
             with path.open("rb") as file:
-                self.text = file.read(MAX_PRICE_FILE_BYTES + 1)
-            self._models = _parse(self.text, path.suffix.lower())
+                text = file.read(MAX_PRICE_FILE_BYTES + 1)
+            self._models = _parse(text, path.suffix.lower())
         except OSError as error:
             raise UserError(f"cannot read the price file {path}: {error.strerror}") from None
         except UnicodeDecodeError:

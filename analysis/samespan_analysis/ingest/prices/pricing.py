@@ -1,9 +1,7 @@
 """What a model call cost: by the user's price file, or else by genai-prices, at the time of the call."""
 
 import functools
-import hashlib
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,16 +15,18 @@ if TYPE_CHECKING:
 PERIOD_NS = 1800 * 10**9
 """Prices change by date or time of day, but only on the hour or half hour."""
 
+ListRates = dict[tuple[str | None, str, int], Rates]
+"""By provider, model and period."""
+
 
 class Prices:
+    """Looks up rates and costs. `path` is the user's price file."""
+
     def __init__(self, path: Path | None) -> None:
         self._own = OwnPrices(path) if path else None
+        self.list_rates: ListRates = {}
+        """The list prices looked up so far. Filling it in beforehand saves loading genai-prices."""
         self.rates = functools.lru_cache(maxsize=4096)(self._rates)
-
-    def fingerprint(self) -> str:
-        """Differs whenever a cost might."""
-        own = self._own.text if self._own else b""
-        return f"{version('genai-prices')} {hashlib.sha256(own).hexdigest()}"
 
     def cost(self, span: Span) -> float | None:
         if span.input_tokens is None and span.output_tokens is None:
@@ -52,7 +52,13 @@ class Prices:
         when = datetime.fromtimestamp(period * PERIOD_NS // 10**9, UTC)
         if self._own and (rates := rates_on(when.date(), self._own.candidates(provider, models))):
             return rates
-        return next(filter(None, (self._published.rates(provider, name, when) for name in models)), ())
+        for name in models:
+            key = provider, name, period
+            if key not in self.list_rates:
+                self.list_rates[key] = self._published.rates(provider, name, when)
+            if rates := self.list_rates[key]:
+                return rates
+        return ()
 
     @functools.cached_property
     def _published(self) -> "PublishedPrices":

@@ -1,7 +1,6 @@
-"""The engine for ClickHouse. It only reads the Collector's table, and writes only temporary ones."""
+"""The source for ClickHouse. It only reads the Collector's table, and writes only temporary ones."""
 
 import secrets
-import shutil
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -16,17 +15,20 @@ from samespan_analysis.base import limits
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.ingest.conventions.fields import fill_fields
 from samespan_analysis.ingest.prices.pricing import Prices
-from samespan_analysis.model.source import Filter, Rows
+from samespan_analysis.model.source import EVERYTHING, Filter, Rows
 from samespan_analysis.model.spans import Event, Link, Span
 from samespan_analysis.model.traces import Trace
 from samespan_analysis.store.clickhouse import statements
 from samespan_analysis.store.clickhouse.connection import Connection
 from samespan_analysis.store.clickhouse.statements import RATE_TYPES, RUN_TYPES, SPAN_TYPES
-from samespan_analysis.store.duckdb import row_writer, sandbox
+from samespan_analysis.store.duckdb import sandbox
 from samespan_analysis.store.duckdb.database import Database
-from samespan_analysis.store.files import folders
+from samespan_analysis.store.duckdb.folders import temporary_folder
+from samespan_analysis.store.duckdb.priced_views import create_priced_views, price_keys, rate_table
+from samespan_analysis.store.duckdb.row_writer import RowWriter
 from samespan_analysis.store.sql.dialect import Dialect, Parameters
 from samespan_analysis.store.sql.filters import condition
+from samespan_analysis.store.sql.source import SqlSource
 from samespan_analysis.store.sql.tables import run_row, span_from_row, span_row
 
 PAGE_SPANS = 100_000
@@ -38,7 +40,7 @@ _NOT_TEXT = frozenset(
     {"samespan.cache.hit", "samespan.content.truncated"}
     | {f"gen_ai.request.{name}" for name in ("max_tokens", "seed", "temperature", "top_p")}
 )
-_TEMPORARY = {"rates": RATE_TYPES, "tangled": SPAN_TYPES, "spans": SPAN_TYPES, "runs": RUN_TYPES}
+_TEMPORARY = {"rates": RATE_TYPES, "complex": SPAN_TYPES, "spans": SPAN_TYPES, "runs": RUN_TYPES}
 _WHOLE_SPANS = f"""
     SELECT TraceId, SpanId, ParentSpanId, SpanName, toUnixTimestamp64Nano(Timestamp), Duration,
         {statements.IS_ERROR}, StatusMessage, ServiceName, ScopeName, SpanAttributes, ResourceAttributes,
@@ -47,12 +49,14 @@ _WHOLE_SPANS = f"""
     FROM $table WHERE TraceId IN $ids"""
 
 
-class ClickHouse:
-    dialect = Dialect(
+class ClickHouseSource(SqlSource):
+    _dialect = Dialect(
         has="has({0}, {1})",
         mentions="positionCaseInsensitiveUTF8({0}, {1}) > 0",
         any_mentions="arrayExists(text -> positionCaseInsensitiveUTF8(text, {1}) > 0, {0})",
         map_values="mapValues({0})",
+        concat="arrayConcat({0})",
+        unnest="arrayJoin({0})",
         quantiles="quantilesExactInclusive(0.5, 0.95, 0.99)({0})",
         earliest="argMin({0}, {1})",
     )
@@ -60,15 +64,14 @@ class ClickHouse:
     def __init__(self, connection: Connection, prices: Prices) -> None:
         self._connection = connection
         self._prices = prices
-        self._turn = threading.RLock()  # a session runs one query at a time
+        self._lock = threading.RLock()  # a session runs one query at a time
         self._temporary = f"samespan_{secrets.token_hex(4)}"
         self._prepared: Filter | None = None
         self._last_used = 0.0
         self._seen: object = None
-        self.refresh()
 
     def refresh(self) -> bool:
-        with self._turn:
+        with self._lock:
             before, self._seen = (
                 self._seen,
                 self._connection.query("SELECT count(), max(Timestamp) FROM $table"),
@@ -77,10 +80,10 @@ class ClickHouse:
                 self._prepared = None
             return self._seen != before
 
-    def query(
+    def _query(
         self, sql: str, parameters: Parameters, where: Filter, *, attributes: bool = False
     ) -> Sequence[Sequence[Any]]:
-        with self._turn:
+        with self._lock:
             if where != self._prepared or time.monotonic() - self._last_used > _SESSION_SECONDS:
                 self._prepared = None
                 self._prepare(where)
@@ -89,19 +92,19 @@ class ClickHouse:
             self._last_used = time.monotonic()
             return rows
 
-    def trace_ids(self, prefix: str) -> list[str]:
+    def _trace_ids(self, prefix: str) -> list[str]:
         test = "TraceId = $prefix" if len(prefix) == 32 else "startsWith(TraceId, $prefix)"
-        with self._turn:
+        with self._lock:
             rows = self._connection.query(
                 f"SELECT DISTINCT TraceId FROM $table WHERE {test} LIMIT 2", {"prefix": prefix}
             )
         return [row[0] for row in rows]
 
-    def spans(self, trace_ids: list[str], where: Filter) -> list[Span]:
+    def _spans(self, trace_ids: list[str], where: Filter) -> list[Span]:
         sql = f"{_WHOLE_SPANS} AND {statements.window(where)}"
         spans: list[Span] = []
         for start in range(0, len(trace_ids), _IDS_AT_ONCE):
-            with self._turn:
+            with self._lock:
                 rows = self._connection.query(
                     sql, asdict(where) | {"ids": trace_ids[start : start + _IDS_AT_ONCE]}
                 )
@@ -110,10 +113,10 @@ class ClickHouse:
             span.cost = self._prices.cost(span)
         return spans
 
-    def sql(self, query: str, where: Filter) -> Rows:
-        """On a local copy: the dialect is the same as for files, and the query never reaches the server."""
-        chosen, parameters = condition(where, self.dialect)
-        runs = self.query(
+    def sql(self, query: str, where: Filter = EVERYTHING) -> Rows:
+        """Run it on a local copy: the dialect is then that of files, and it never reaches the server."""
+        chosen, parameters = condition(where, self._dialect)
+        runs = self._query(
             f"SELECT trace_id, spans FROM run_rows WHERE {chosen} LIMIT {limits.MAX_SPANS_COPIED + 1}",
             parameters,
             where,
@@ -122,28 +125,24 @@ class ClickHouse:
             raise UserError(
                 f"sql copies at most {limits.MAX_SPANS_COPIED:,} spans from ClickHouse: add a filter"
             )
-        database = Database(folders.passing_folder(), lambda message: None)
-        try:
+        with temporary_folder() as folder:
+            database = Database(folder, lambda message: None)
             with database.writing() as copy:
-                row_writer.create_tables(copy)
-                rows = row_writer.RowWriter(
-                    copy, database.folder, attributes=sandbox.may_read_attributes(query)
-                )
+                rows = RowWriter(copy, folder, attributes=sandbox.may_read_attributes(query))
                 for start in range(0, len(runs), _IDS_AT_ONCE):
-                    rows.add(self.spans([run[0] for run in runs[start : start + _IDS_AT_ONCE]], where), 0, 0)
+                    rows.add(self._spans([run[0] for run in runs[start : start + _IDS_AT_ONCE]], where), 0, 0)
                 rows.finish()
                 copy.commit()
             with database.reading() as copy:
+                create_priced_views(copy, rate_table(price_keys(copy), self._prices))
                 return sandbox.run(copy, query, where)
-        finally:
-            shutil.rmtree(database.folder, ignore_errors=True)
 
     def close(self) -> None:
-        with self._turn, closing(self._connection), suppress(UserError):
+        with self._lock, closing(self._connection), suppress(UserError):
             self._drop_temporary_tables()
 
     def _prepare(self, where: Filter) -> None:
-        """Give the server what only Python knows: prices, and what counts in tangled traces."""
+        """Give the server what only Python knows: prices, and what counts in complex traces."""
         self._drop_temporary_tables()
         for name, columns in _TEMPORARY.items():
             listed = ", ".join(f"{column} {kind}" for column, kind in columns.items())
@@ -151,21 +150,23 @@ class ClickHouse:
         needed = self._select(statements.PRICES_NEEDED, where)
         self._insert("rates", [(key, *rate) for key, *call in needed for rate in self._prices.rates(*call)])
 
-        tangled = f"{self._temporary}_tangled"
+        table = f"{self._temporary}_complex"
         self._connection.command(
-            f"INSERT INTO {tangled} {statements.prelude(where, self._temporary)}"
-            f" SELECT {', '.join(SPAN_TYPES)} FROM priced WHERE trace_id IN ({statements.TANGLED})",
+            f"INSERT INTO {table} {statements.prelude(where, self._temporary)}"
+            f" SELECT {', '.join(SPAN_TYPES)} FROM priced WHERE trace_id IN ({statements.COMPLEX_TRACES})",
             _parameters(where, {}),
         )
-        pages = -(-self._connection.query(f"SELECT count() FROM {tangled}")[0][0] // PAGE_SPANS)
+        pages = -(-self._connection.query(f"SELECT count() FROM {table}")[0][0] // PAGE_SPANS)
         for page in range(pages):
-            sql = f"SELECT * FROM {tangled} WHERE cityHash64(trace_id) % {pages} = {page} ORDER BY trace_id"
+            sql = f"SELECT * FROM {table} WHERE cityHash64(trace_id) % {pages} = {page} ORDER BY trace_id"
             by_trace = groupby(
-                map(span_from_row, self._connection.query(sql)), key=lambda span: span.trace_id
+                (span_from_row(row, SPAN_TYPES) for row in self._connection.query(sql)),
+                key=lambda span: span.trace_id,
             )
             traces = [Trace(spans) for _, spans in by_trace]
-            self._insert("spans", [span_row(span) for trace in traces for span in trace.spans])
-            self._insert("runs", [run_row(trace) for trace in traces])
+            self._insert("spans", [(*span_row(span), span.cost) for trace in traces for span in trace.spans])
+            runs = [trace.run for trace in traces]
+            self._insert("runs", [(*run_row(r), r.totals.cost, r.totals.calls_without_cost) for r in runs])
 
     def _select(
         self, sql: str, where: Filter, parameters: Parameters | None = None

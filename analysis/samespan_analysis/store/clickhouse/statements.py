@@ -1,17 +1,26 @@
 """The SQL that makes `span_rows` and `run_rows` of the Collector's table.
 
-In most traces each span counts for itself, and plain aggregates give the run's figures. The others are
-"tangled": only their tree tells what counts. Those are left to `Trace`, whose rows come back through
+In most traces each span counts for itself, and plain aggregates give the run's figures. In the others, the
+complex traces, only the tree tells what counts. Those are left to `Trace`, whose rows come back through
 temporary tables, so the rules of the tree are written once.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from samespan_analysis.ingest.conventions import names
 from samespan_analysis.ingest.prices.pricing import PERIOD_NS
 from samespan_analysis.model.source import Filter
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS
-from samespan_analysis.store.sql.tables import RUN_COLUMNS, SPAN_FIELDS
+from samespan_analysis.store.sql.expressions import (
+    INPUT_TOKENS,
+    RATE_COLUMNS,
+    RUN_TOTALS,
+    SPAN_COST,
+    SPAN_STATUS,
+    kind_in,
+    sql_list,
+)
+from samespan_analysis.store.sql.tables import RUN_COLUMNS, SPAN_COLUMNS
 
 LONGEST_RUN_NS = 86_400 * 10**9
 """A time filter looks this far beyond its ends for the rest of a run, so other partitions are never read."""
@@ -32,14 +41,8 @@ def _typed(columns: Mapping[str, str]) -> dict[str, str]:
     return {name: spelled(name, kind) for name, kind in columns.items()}
 
 
-SPAN_TYPES, RUN_TYPES = _typed(SPAN_FIELDS), _typed(RUN_COLUMNS)
-RATE_TYPES = {"rate_key": "UInt64", "from_tokens": "Int64"} | dict.fromkeys(
-    ("per_call", "per_input", "per_read", "per_write", "per_output"), "Float64"
-)
-
-
-def _list(values: Iterable[str]) -> str:
-    return ", ".join(f"'{value}'" for value in values)
+SPAN_TYPES, RUN_TYPES = _typed(SPAN_COLUMNS), _typed(RUN_COLUMNS)
+RATE_TYPES = {"rate_key": "UInt64"} | {name: _TYPES[kind] for name, kind in RATE_COLUMNS.items()}
 
 
 def _text(field: str) -> str:
@@ -51,9 +54,7 @@ def _count(field: str) -> str:
     return f"toInt64OrNull(extract(ifNull({_text(field)}, ''), $count_pattern))"
 
 
-_AGENT, _MODEL, _TOOL = (
-    f"kind IN ({_list(sorted(kinds))})" for kinds in (AGENT_KINDS, MODEL_KINDS, TOOL_KINDS)
-)
+_AGENT, _MODEL, _TOOL = map(kind_in, (AGENT_KINDS, MODEL_KINDS, TOOL_KINDS))
 _OF_SCOPE = ", ".join(
     f"position(ScopeName, '{part}') > 0, '{name}'" for part, name in names.FRAMEWORK_OF_SCOPE.items()
 )
@@ -65,13 +66,13 @@ _FIELDS = f"""
     if(match(ParentSpanId, '[^0]'), toString(ParentSpanId), NULL) AS parent_id,
     CAST(SpanName, 'String') AS name, {_START} AS start_ns, start_ns + toInt64(Duration) AS end_ns,
     {_text("operation")} AS operation, {_text("request_model")} AS request_model,
-    if(operation IS NULL, if(request_model IS NULL, 'other', 'model'),
-        transform(ifNull(operation, ''), [{_list(names.KINDS)}], [{_list(names.KINDS.values())}], 'other')
+    if(operation IS NULL, if(request_model IS NULL, 'other', 'model'), transform(ifNull(operation, ''),
+        [{sql_list(names.KINDS)}], [{sql_list(names.KINDS.values())}], 'other')
     ) AS kind,
     toBool({IS_ERROR}) AS error,
     arrayFirst(type -> type != '', arrayMap(event -> event['exception.type'], `Events.Attributes`)) AS raised,
     coalesce({_text("error_type")}, if(error, nullIf(raised, ''), NULL)) AS error_type,
-    if({_text("outcome")} IN ({_list(names.OUTCOMES)}), {_text("outcome")}, NULL) AS outcome,
+    if({_text("outcome")} IN ({sql_list(names.OUTCOMES)}), {_text("outcome")}, NULL) AS outcome,
     nullIf(CAST(ServiceName, 'String'), '') AS service, {_FRAMEWORK} AS framework,
     {_text("session")} AS session,
     nullIf(replaceRegexpOne(name, $name_prefix, ''), '') AS subject,
@@ -88,19 +89,14 @@ _FIELDS = f"""
     toBool(input_tokens IS NOT NULL OR output_tokens IS NOT NULL) AS counts_tokens,
     toBool({_MODEL} AND if(counts_tokens, input_tokens IS NULL OR (output_tokens IS NULL AND kind = 'model'),
         error_type IS NULL OR match(ifNull(error_type, ''), '[^0-9]'))) AS lacks_tokens,
-    ifNull(input_tokens, 0) AS tokens_in, ifNull(output_tokens, 0) AS tokens_out,
-    ifNull(cache_read_tokens, 0) AS tokens_read, ifNull(cache_write_tokens, 0) AS tokens_written,
+    {INPUT_TOKENS} AS tokens_in,
     intDiv(start_ns, {PERIOD_NS}) AS period,
     sipHash64(ifNull(provider, ''), ifNull(model, ''), ifNull(response_model, ''), period) AS price_key"""
 
-_COST = """multiIf(NOT counts_tokens, NULL, tokens_in + tokens_out = 0, 0.0,
-    per_call + if(tokens_in >= tokens_read + tokens_written,
-        tokens_in - tokens_read - tokens_written, tokens_in) * per_input
-    + tokens_read * per_read + tokens_written * per_write + tokens_out * per_output)"""
 
 _IS_CALL = f"({_MODEL} OR {_TOOL})"
-# This may name a trace that is not tangled, but never misses one that is.
-TANGLED = f"""
+# This may name a trace that is not complex, but never misses one that is.
+COMPLEX_TRACES = f"""
     SELECT trace_id FROM fields GROUP BY trace_id
     HAVING count() > uniqExact(span_id)
         OR countIf(counts_tokens AND NOT {_MODEL}) > 0
@@ -116,31 +112,24 @@ PRICES_NEEDED = (
 )
 
 _ORDER = "start_ns, -end_ns, span_id"
-_ENDING = "(coalesce(outcome, if(error, 'error', 'ok')), error_type)"
+_ENDING = f"({SPAN_STATUS}, error_type)"
 _FAILED_ROOT = "error AND parent_id IS NULL"
 _RUN_PARTS = f"""
     trace_id, argMin((name, service), (NOT {_AGENT}, {_ORDER})) AS lead,
-    argMin({_ENDING}, (NOT {_AGENT}, -end_ns, start_ns, span_id)) AS last_word,
-    if(last_word.1 = 'ok' AND countIf({_FAILED_ROOT}) > 0,
-        argMinIf({_ENDING}, ({_ORDER}), {_FAILED_ROOT}), last_word) AS ending,
+    argMin({_ENDING}, (NOT {_AGENT}, -end_ns, start_ns, span_id)) AS last_ending,
+    if(last_ending.1 = 'ok' AND countIf({_FAILED_ROOT}) > 0,
+        argMinIf({_ENDING}, ({_ORDER}), {_FAILED_ROOT}), last_ending) AS ending,
     argMin(session, ({_ORDER})) AS first_session,
     {", ".join(f"arraySort(groupUniqArray({n})) AS {n}s" for n in ("service", "framework", "agent", "tool"))},
     arraySort(groupUniqArray(if(kind = 'model', model, NULL))) AS models,
     min(start_ns) AS first_ns, max(end_ns) - first_ns AS wall_ns, count() AS spans,
     toInt64(intervalLengthSumIf(start_ns, end_ns, {_MODEL})) AS model_ns,
     toInt64(intervalLengthSumIf(start_ns, end_ns, {_IS_CALL})) AS busy_ns,
-    countIf(kind = 'model') AS model_calls, countIf(kind = 'tool') AS tool_calls,
-    sum(tokens_in) AS all_in, sum(tokens_out) AS all_out, sumIf(tokens_read, counts_tokens) AS all_read,
-    sum(ifNull(cost, 0)) AS all_cost, countIf(lacks_tokens) AS calls_without_tokens,
-    countIf(lacks_tokens OR (counts_tokens AND cost IS NULL)) AS calls_without_cost"""
+    {", ".join(f"{total} AS its_{name}" for name, total in RUN_TOTALS.items())}"""
 
 
 def _joined(names_list: str) -> str:
     return f"nullIf(arrayStringConcat({names_list}, ' + '), '')"
-
-
-def _known_part(total: str, left_out: str) -> str:
-    return f"if({left_out} > 0 AND {total} = 0, NULL, {total})"
 
 
 _RUN_VALUES = {
@@ -157,10 +146,7 @@ _RUN_VALUES = {
     "model_ms": "model_ns / 1e6",
     "tool_ms": "(busy_ns - model_ns) / 1e6",
     "own_ms": "(wall_ns - busy_ns) / 1e6",
-    "input_tokens": _known_part("all_in", "calls_without_tokens"),
-    "output_tokens": _known_part("all_out", "calls_without_tokens"),
-    "cache_read_tokens": "nullIf(all_read, 0)",
-    "cost": _known_part("all_cost", "calls_without_cost"),
+    **{name: f"its_{name}" for name in RUN_TOTALS},
 }
 
 
@@ -198,7 +184,7 @@ def prelude(where: Filter, temporary: str) -> str:
     return f"""
     WITH fields AS (SELECT {_FIELDS} FROM $table WHERE {_scope(where)}),
     priced AS (
-        SELECT fields.*, {_COST} AS cost FROM fields
+        SELECT fields.*, {SPAN_COST} AS cost FROM fields
         ASOF LEFT JOIN {temporary}_rates AS rates ON price_key = rate_key AND tokens_in >= from_tokens),
     plain AS (SELECT * FROM priced WHERE trace_id NOT IN (SELECT trace_id FROM {temporary}_runs)),
     span_rows AS (SELECT {span_columns} FROM {temporary}_spans UNION ALL SELECT {span_columns} FROM plain),

@@ -14,7 +14,7 @@ TEXT_MAP = "MAP(VARCHAR, VARCHAR)"
 _encoder = msgspec.json.Encoder()
 
 
-class Table:
+class BulkTable:
     def __init__(self, name: str, columns: Mapping[str, str]) -> None:
         self.name = name
         self.columns = columns
@@ -26,7 +26,7 @@ class Table:
 
     def create(self, connection: Connection) -> None:
         columns = ", ".join(f"{name} {kind}" for name, kind in self.columns.items())
-        connection.execute(f"CREATE OR REPLACE TABLE {self.name} ({columns})")
+        connection.execute(f"CREATE TABLE IF NOT EXISTS {self.name} ({columns})")
 
     def insert(self, connection: Connection, rows: Iterable[Iterable[Any]], scratch: Path) -> None:
         """Columns that a row leaves off at its end are null."""

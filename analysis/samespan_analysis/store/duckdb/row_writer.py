@@ -10,31 +10,38 @@ import msgspec
 from samespan_analysis.ingest.conventions.fields import as_text
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.store.duckdb.bulk import TEXT_MAP, Table
+from samespan_analysis.store.duckdb.bulk import TEXT_MAP, BulkTable
 from samespan_analysis.store.duckdb.database import Connection
-from samespan_analysis.store.sql.tables import RUN_COLUMNS, SPAN_FIELDS, run_row, span_from_row, span_row
+from samespan_analysis.store.sql.tables import (
+    SPAN_FIELDS,
+    UNPRICED_RUN_COLUMNS,
+    run_row,
+    span_from_row,
+    span_row,
+)
 
-_PLACE = {"file": "INTEGER", "place": "BIGINT"}
+# Where the span is, and whether it leaves it to its ancestors to name the agent.
+_ORIGIN = {"file": "INTEGER", "place": "BIGINT", "inherits_agent": "BOOLEAN"}
 # A second copy of a span keeps a row too, to stand in if the file with the first is deleted.
-SPANS = Table("span_copies", SPAN_FIELDS | _PLACE | {"is_repeat": "BOOLEAN"})
-RUNS = Table("run_rows", RUN_COLUMNS)
-ATTRIBUTES = Table(
+SPANS = BulkTable("span_copies", SPAN_FIELDS | _ORIGIN | {"is_repeat": "BOOLEAN"})
+RUNS = BulkTable("unpriced_runs", UNPRICED_RUN_COLUMNS)
+ATTRIBUTES = BulkTable(
     "span_attributes",
     {"trace_id": "VARCHAR", "span_id": "VARCHAR", "start_ns": "BIGINT", "file": "INTEGER"}
     | {"attributes": TEXT_MAP, "resource": TEXT_MAP},
 )
+TABLES = (SPANS, RUNS, ATTRIBUTES)
 SPANS_HELD = 40_000
+_OWN_AGENT = "if(inherits_agent, NULL, agent)"
 _ATTRIBUTE_BYTES_HELD = 16 * 2**20
 
 
-def create_tables(connection: Connection) -> None:
-    for table in (SPANS, RUNS, ATTRIBUTES):
-        table.create(connection)
-    connection.execute("CREATE OR REPLACE VIEW span_rows AS FROM span_copies WHERE is_repeat IS NULL")
-
-
 class RowWriter:
-    """Holds a trace back until its spans have stopped coming. One that turns out to have more is redone."""
+    """Writes the rows of spans and their runs.
+
+    A trace is held back until its spans stop coming. If more come later, its rows are stale and `finish`
+    writes them again.
+    """
 
     def __init__(self, connection: Connection, folder: Path, *, attributes: bool) -> None:
         self._connection = connection
@@ -42,57 +49,70 @@ class RowWriter:
         self._wants_attributes = attributes
         self._older: dict[str, list[Span]] = {}
         self._recent: dict[str, list[Span]] = {}
-        self._places: dict[Span, tuple[int, int]] = {}
+        self._origins: dict[Span, tuple[int, int, bool]] = {}
         self._arrived = 0
         self._attribute_rows: list[tuple[Any, ...]] = []
         self._attribute_bytes = 0
+        for table in TABLES:
+            table.create(connection)
+        connection.execute(
+            "CREATE VIEW IF NOT EXISTS unpriced_spans AS FROM span_copies WHERE is_repeat IS NULL"
+        )
         connection.execute("CREATE TEMP TABLE stale (trace_id VARCHAR)")
 
-    def forget(self, files: list[int]) -> None:
-        of_files = "WHERE file IN (SELECT unnest($files))"
+    def copy_from(self, database: Path, *, without_files: list[int]) -> None:
+        """Take over another database's rows, except for all that came from these files."""
+        run, dropped = self._connection.execute, "file IN (SELECT unnest($files::INTEGER[]))"
+        literal = str(database).replace("'", "''")
+        run(f"ATTACH '{literal}' AS former (READ_ONLY)")
         for statement in (
-            f"INSERT INTO stale SELECT DISTINCT trace_id FROM span_copies {of_files}",
-            f"DELETE FROM span_copies {of_files}",
-            f"DELETE FROM span_attributes {of_files}",
+            f"INSERT INTO stale SELECT DISTINCT trace_id FROM former.span_copies WHERE {dropped}",
+            f"""INSERT INTO span_copies
+                SELECT * REPLACE (if(trace_id IN (FROM stale), {_OWN_AGENT}, agent) AS agent)
+                FROM former.span_copies WHERE NOT {dropped}""",
+            f"INSERT INTO span_attributes FROM former.span_attributes WHERE NOT {dropped}",
         ):
-            self._connection.execute(statement, {"files": files})
+            run(statement, {"files": without_files})
+        run("INSERT INTO unpriced_runs FROM former.unpriced_runs WHERE trace_id NOT IN (FROM stale)")
 
     def add(self, spans: list[Span], file: int, place: int) -> None:
         if self._wants_attributes:
             self._add_attributes(spans, file)
         for span in spans:
             span.attributes, span.events = _NONE, ()
-        self._hold(spans, [(file, place)] * len(spans))
+        self._hold(spans, [(file, place, span.agent is None) for span in spans])
 
     def finish(self) -> None:
         self._write_all()
         self._write_attributes()
         run = self._connection.execute
-        run("INSERT INTO stale SELECT trace_id FROM run_rows GROUP BY trace_id HAVING count(*) > 1")
+        run("INSERT INTO stale SELECT trace_id FROM unpriced_runs GROUP BY trace_id HAVING count(*) > 1")
         if run("FROM stale LIMIT 1").fetchall():
-            self._redo_stale()
+            self._rewrite_stale()
 
-    def _redo_stale(self) -> None:
-        stale, parked = "WHERE trace_id IN (FROM stale)", self._folder / "stale.jsonl"
+    def _rewrite_stale(self) -> None:
+        stale, scratch = "WHERE trace_id IN (FROM stale)", self._folder / "stale.jsonl"
         run = self._connection.execute
-        columns = ", ".join(SPAN_FIELDS | _PLACE)
+        columns = ", ".join(
+            f"{_OWN_AGENT} AS agent" if name == "agent" else name for name in SPAN_FIELDS | _ORIGIN
+        )
         rows = f"SELECT {columns} FROM span_copies {stale} ORDER BY trace_id, file, place"
         try:
-            run(f"COPY ({rows}) TO $path (FORMAT json)", {"path": str(parked)})
+            run(f"COPY ({rows}) TO $path (FORMAT json)", {"path": str(scratch)})
             run(f"DELETE FROM span_copies {stale}")
-            run(f"DELETE FROM run_rows {stale}")
-            with parked.open("rb") as lines:
+            run(f"DELETE FROM unpriced_runs {stale}")
+            with scratch.open("rb") as lines:
                 for _, group in groupby(map(msgspec.json.decode, lines), key=lambda row: row["trace_id"]):
                     found = list(group)
-                    spans = [span_from_row(row.values()) for row in found]
-                    self._hold(spans, [(row["file"], row["place"]) for row in found])
+                    spans = [span_from_row(row.values(), SPAN_FIELDS) for row in found]
+                    self._hold(spans, [(row["file"], row["place"], row["inherits_agent"]) for row in found])
             self._write_all()
         finally:
-            parked.unlink(missing_ok=True)
+            scratch.unlink(missing_ok=True)
 
-    def _hold(self, spans: list[Span], places: list[tuple[int, int]]) -> None:
+    def _hold(self, spans: list[Span], origins: list[tuple[int, int, bool]]) -> None:
         recent = self._recent
-        self._places.update(zip(spans, places, strict=True))
+        self._origins.update(zip(spans, origins, strict=True))
         for span in spans:
             if span.trace_id not in recent:
                 recent[span.trace_id] = self._older.pop(span.trace_id, [])
@@ -108,13 +128,13 @@ class RowWriter:
 
     def _write(self, traces: Iterable[list[Span]]) -> None:
         runs, rows = [], []
-        place_of = self._places.pop
+        origin_of = self._origins.pop
         for spans in traces:
             trace = Trace(spans)
-            runs.append(run_row(trace))
-            rows += [span_row(span) + place_of(span) for span in trace.spans]
+            runs.append(run_row(trace.run))
+            rows += [span_row(span) + origin_of(span) for span in trace.spans]
             if len(trace.spans) < len(spans):
-                rows += [(*span_row(s), *place_of(s), True) for s in spans if trace.get(s.span_id) is not s]
+                rows += [(*span_row(s), *origin_of(s), True) for s in spans if trace.get(s.span_id) is not s]
         self._insert(SPANS, rows)
         self._insert(RUNS, runs)
 
@@ -134,7 +154,7 @@ class RowWriter:
         self._insert(ATTRIBUTES, self._attribute_rows)
         self._attribute_rows, self._attribute_bytes = [], 0
 
-    def _insert(self, table: Table, rows: list[tuple[Any, ...]]) -> None:
+    def _insert(self, table: BulkTable, rows: list[tuple[Any, ...]]) -> None:
         table.insert(self._connection, rows, self._folder / "rows.jsonl")
 
 

@@ -8,13 +8,14 @@ import duckdb
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.source import Filter, Rows
 from samespan_analysis.store.duckdb.database import DIALECT, Connection
+from samespan_analysis.store.sql.expressions import SPAN_STATUS
 from samespan_analysis.store.sql.filters import condition
 
 _START = "make_timestamp(start_ns // 1000) AS start_time"
 _COUNTED = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost")
 _SPANS = f"""
     SELECT trace_id, span_id, parent_id, name, kind, {_START}, (end_ns - start_ns) / 1e6 AS duration_ms,
-        coalesce(outcome, if(error, 'error', 'ok')) AS status, error_type, service, framework, session,
+        {SPAN_STATUS} AS status, error_type, service, framework, session,
         if(kind = 'other', NULL, agent) AS agent, provider, model, tool, tool_call_id,
         counts_call AND kind IN ('model', 'embedding', 'tool') AS is_call,
         {", ".join(f"if(counts_tokens, {name}, NULL) AS {name}" for name in _COUNTED)}

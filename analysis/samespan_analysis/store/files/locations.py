@@ -1,4 +1,4 @@
-"""Finds the trace files that the user means, and tells whether they have changed."""
+"""Finds the trace files that the user means."""
 
 import os
 import shutil
@@ -13,17 +13,29 @@ from samespan_analysis.base.errors import UserError
 _SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz"))
 
 
-class Found(NamedTuple):
-    label: str
-    """As the user would write it."""
-    named: bool
-    """Whether the user named this file, and not just its folder."""
+class FileStat(NamedTuple):
+    """What the file system says of a file. Any write changes it."""
+
     size: int
     modified_ns: int
+    changed_ns: int
+    inode: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "FileStat":
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+class FoundFile(NamedTuple):
+    label: str
+    """Its path as the user would write it."""
+    named: bool
+    """Whether the user named this file, and not just its folder."""
+    stat: FileStat
 
 
 def is_stream(location: str) -> bool:
-    """Standard input and pipes can be read only once."""
+    """Whether this is standard input or a pipe, which can be read only once."""
     return location == "-" or Path(location).is_fifo() or location == "/dev/stdin"
 
 
@@ -38,9 +50,9 @@ def copy_stream(location: str, target: Path) -> None:
                 shutil.copyfileobj(stream, copy)
 
 
-def find_files(locations: Sequence[str], *, allow_missing: bool) -> dict[str, Found]:
-    """By real path, so that a file reached in two ways is read once."""
-    found: dict[str, Found] = {}
+def find_files(locations: Sequence[str], *, allow_missing: bool) -> dict[str, FoundFile]:
+    """The files at these locations, by real path, so that a file reached in two ways is read once."""
+    found: dict[str, FoundFile] = {}
     for location in locations:
         named = not os.path.isdir(location)
         if named and not os.path.isfile(location) and not allow_missing:
@@ -51,7 +63,7 @@ def find_files(locations: Sequence[str], *, allow_missing: bool) -> dict[str, Fo
             except FileNotFoundError:
                 continue
             if stat.S_ISREG(status.st_mode):
-                found[os.path.realpath(path)] = Found(path, named, status.st_size, status.st_mtime_ns)
+                found[os.path.realpath(path)] = FoundFile(path, named, FileStat.of(status))
     return found
 
 

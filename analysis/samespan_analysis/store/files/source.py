@@ -1,41 +1,36 @@
-"""The engine for files: a DuckDB cache that can be thrown away at any time.
-
-It holds figures and where in which file each span is. Content is read from the files when a trace is shown,
-and enters the cache only once a command needs to query attributes.
-"""
+"""The source for trace files, folders and standard input."""
 
 import os
-import shutil
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from importlib.metadata import version
+from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import duckdb
-
-from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.errors import TraceFileError, UserError
 from samespan_analysis.ingest.formats.files import open_trace_file
 from samespan_analysis.ingest.prices.pricing import Prices
-from samespan_analysis.model.source import Filter, Progress, Rows, Warn
+from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Rows, Warn
 from samespan_analysis.model.spans import Span
 from samespan_analysis.store.duckdb import sandbox
-from samespan_analysis.store.duckdb.database import DIALECT, Connection, Database
-from samespan_analysis.store.duckdb.row_writer import create_tables
-from samespan_analysis.store.files import folders
-from samespan_analysis.store.files.locations import Found, copy_stream, find_files, is_stream
-from samespan_analysis.store.files.sync import State, follow, load_state
+from samespan_analysis.store.duckdb.database import DIALECT, Connection
+from samespan_analysis.store.duckdb.folders import temporary_folder
+from samespan_analysis.store.duckdb.priced_views import create_priced_views, price_keys, rate_table
+from samespan_analysis.store.files.cache import Cache, folder_for
+from samespan_analysis.store.files.list_prices import load_list_prices, save_list_prices
+from samespan_analysis.store.files.locations import FileStat, FoundFile, copy_stream, find_files, is_stream
+from samespan_analysis.store.files.stale_copies import remove_stale_copies
+from samespan_analysis.store.files.sync import State, load_revision, load_state
 from samespan_analysis.store.sql.dialect import Parameters
+from samespan_analysis.store.sql.source import SqlSource
 
-_LAYOUT = "1"
-"""Change it when the tables or the meaning of their rows change."""
-
-T = TypeVar("T")
+_MAX_LOOKS = 5
 
 
-class Cache:
-    dialect = DIALECT
+class FileSource(SqlSource):
+    """Answers from a `Cache` of the files. Nothing is read until the first `refresh`."""
+
+    _dialect = DIALECT
 
     def __init__(
         self,
@@ -49,136 +44,120 @@ class Cache:
     ) -> None:
         self._locations = [location for location in locations if not is_stream(location)]
         self._streams = [location for location in dict.fromkeys(locations) if is_stream(location)]
-        self._prices, self._warn, self._progress = prices, warn, progress
-        self._attributes = attributes
-        self._found: dict[str, Found] | None = None
-        self._copies: dict[str, Found] = {}
+        self._prices, self._warn = prices, warn
+        self._found: dict[str, FoundFile] = {}
+        self._has_read = False
+        self._copies: dict[str, FoundFile] = {}
         self._warned: set[str] = set()
+        self._rates: tuple[object, str] = None, ""
+        """The revision of the rows that were last priced, and their rates."""
         if not find_files(self._locations, allow_missing=False) and not self._streams and not allow_empty:
             raise UserError(
                 f"no trace files (.json, .jsonl, .ndjson, or these as .gz) in {', '.join(locations)}"
             )
-        lasting = None if self._streams else self._lasting_folder()
-        self._passing = lasting is None
-        self._database = Database(lasting or folders.passing_folder(), warn)
+        self._cleanup = ExitStack()
+        folder = None if self._streams else self._cache_folder()
+        # The cache may empty its folder, so the copies of streams lie beside it.
+        self._folder = folder or self._cleanup.enter_context(temporary_folder()) / "cache"
+        self._cache = Cache(self._folder, self._look, warn, progress, attributes=attributes)
+        prices.list_rates |= load_list_prices(self._folder)
 
     def refresh(self) -> bool:
-        with self._database.turn:
-            while self._streams:
-                location, copy = self._streams.pop(), self._database.folder / f"stream-{len(self._copies)}"
-                copy_stream(location, copy)
-                label = "standard input" if location == "-" else location
-                self._copies[str(copy)] = Found(label, True, copy.stat().st_size, 0)
+        replacements = self._cache.replacements
+        with self._cache.database.thread_lock:
+            self._copy_streams()
             found = self._look()
-            if found == self._found:
+            if self._has_read and found == self._found:
                 return False
-            state = None
-            with suppress(duckdb.Error), self._database.reading() as connection:
-                state = load_state(connection)
-            if state is None or not state.covers(found) or self._attributes > state.attributes:
-                state, found = self._update()
-            self._found = found
-            self._report(state, found)
-            return True
+            for _ in range(_MAX_LOOKS):
+                state, self._found = self._cache.refresh(found)
+                found = self._look()
+                # A file that was renamed while it was being read, as by prune, may have been missed.
+                if not _any_replaced(self._found, found):
+                    break
+            self._has_read = True
+            self._warn_of_skipped(state, self._found)
+        if self._cache.replacements > replacements:
+            remove_stale_copies(self._warn)
+        return True
 
-    def query(
+    def sql(self, query: str, where: Filter = EVERYTHING) -> Rows:
+        return self._cache.read(
+            lambda connection: sandbox.run(self._priced(connection), query, where),
+            attributes=sandbox.may_read_attributes(query),
+        )
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _query(
         self, sql: str, parameters: Parameters, where: Filter, *, attributes: bool = False
     ) -> Sequence[Sequence[Any]]:
-        return self._read(lambda connection: connection.execute(sql, parameters).fetchall(), attributes)
+        return self._cache.read(
+            lambda connection: self._priced(connection).execute(sql, parameters).fetchall(),
+            attributes=attributes,
+        )
 
-    def trace_ids(self, prefix: str) -> list[str]:
-        sql = "SELECT trace_id FROM run_rows WHERE starts_with(trace_id, $prefix) LIMIT 2"
-        return [row[0] for row in self.query(sql, {"prefix": prefix}, Filter())]
+    def _trace_ids(self, prefix: str) -> list[str]:
+        sql = "SELECT trace_id FROM unpriced_runs WHERE starts_with(trace_id, $prefix) LIMIT 2"
+        rows = self._cache.read(lambda connection: connection.execute(sql, {"prefix": prefix}).fetchall())
+        return [row[0] for row in rows]
 
-    def spans(self, trace_ids: list[str], where: Filter) -> list[Span]:
+    def _spans(self, trace_ids: list[str], where: Filter) -> list[Span]:
         try:
-            return self._spans(trace_ids)
+            return self._read_spans(trace_ids)
         except (UserError, FileNotFoundError):
             if not self.refresh():
                 raise
-            return self._spans(trace_ids)
+            return self._read_spans(trace_ids)
 
-    def sql(self, query: str, where: Filter) -> Rows:
-        attributes = sandbox.may_read_attributes(query)
-        return self._read(lambda connection: sandbox.run(connection, query, where), attributes)
-
-    def close(self) -> None:
-        if self._passing:
-            shutil.rmtree(self._database.folder, ignore_errors=True)
-
-    def _spans(self, trace_ids: list[str]) -> list[Span]:
-        sql = """SELECT DISTINCT file, place FROM span_rows
+    def _read_spans(self, trace_ids: list[str]) -> list[Span]:
+        sql = """SELECT DISTINCT file, place FROM unpriced_spans
             WHERE trace_id IN (SELECT unnest(string_split($ids, ' '))) ORDER BY ALL"""
         ids = {"ids": " ".join(trace_ids)}
-        state, places = self._read(lambda c: (load_state(c), c.execute(sql, ids).fetchall()), False)
-        paths = {known.number: path for path, known in state.files.items()}
+        state, places = self._cache.read(lambda c: (load_state(c), c.execute(sql, ids).fetchall()))
+        files = {known.number: (path, known.stat) for path, known in state.files.items()}
         wanted, spans = set(trace_ids), []
         for number, group in groupby(places, key=lambda row: row[0]):
-            with open_trace_file(Path(paths[number]), paths[number]) as reader:
+            path, stat = files[number]
+            if stat and os.stat(path).st_ino != stat.inode:
+                raise TraceFileError(f"{path}: the file was replaced while it was being read; try again")
+            with open_trace_file(Path(path), path) as reader:
                 for _, place in group:
                     spans += [span for span in reader.piece(place) if span.trace_id in wanted]
         for span in spans:
             span.cost = self._prices.cost(span)
         return spans
 
-    def _read(self, work: Callable[[Connection], T], attributes: bool) -> T:
-        with self._database.turn:
-            self._attributes |= attributes
-            damaged = False
-            try:
-                with self._database.reading() as connection:
-                    if not attributes or load_state(connection).attributes:
-                        return work(connection)
-            except duckdb.Error:
-                damaged = True
-            self._update(afresh=damaged)
-            try:
-                with self._database.reading() as connection:
-                    return work(connection)
-            except duckdb.Error as error:
-                raise self._failure(error) from None
+    def _priced(self, connection: Connection) -> Connection:
+        """Give the connection `span_rows` and `run_rows`, at this command's prices."""
+        revision, list_rates = load_revision(connection), self._prices.list_rates
+        if revision != self._rates[0]:
+            keys, known = price_keys(connection), len(list_rates)
+            self._rates = revision, rate_table(keys, self._prices)
+            if len(list_rates) > known:
+                save_list_prices(self._folder, list_rates, keys)
+        create_priced_views(connection, self._rates[1])
+        return connection
 
-    def _update(self, *, afresh: bool = False) -> tuple[State, dict[str, Found]]:
-        with self._database.sole_writer():
-            state = None
-            if not afresh:
-                with suppress(duckdb.Error), self._database.reading() as connection:
-                    state = load_state(connection)
-            found = self._look()
-            if state is not None and state.attributes >= self._attributes:
-                if state.covers(found):
-                    return state, found
-                with suppress(duckdb.Error), self._database.writing() as connection:
-                    follow(connection, self._database.folder, state, found, self._prices, self._progress)
-                    connection.commit()
-                    return state, found
-            self._database.discard()
-            state = State(self._attributes)
-            try:
-                with self._database.writing() as connection:
-                    create_tables(connection)
-                    follow(connection, self._database.folder, state, found, self._prices, self._progress)
-                    connection.commit()
-            except duckdb.Error as error:
-                raise self._failure(error) from None
-            return state, found
+    def _copy_streams(self) -> None:
+        while self._streams:
+            location, copy = self._streams.pop(), self._folder.with_name(f"stream-{len(self._copies)}")
+            copy_stream(location, copy)
+            label = "standard input" if location == "-" else location
+            self._copies[str(copy)] = FoundFile(label, True, FileStat.of(copy.stat()))
 
-    def _failure(self, error: duckdb.Error) -> UserError:
-        return UserError(f"the cache in {self._database.folder} failed: {str(error).splitlines()[0]}")
-
-    def _look(self) -> dict[str, Found]:
+    def _look(self) -> dict[str, FoundFile]:
         return find_files(self._locations, allow_missing=True) | self._copies
 
-    def _lasting_folder(self) -> Path | None:
-        sources = sorted({os.path.realpath(location) for location in self._locations})
-        versions = _LAYOUT, version("samespan"), duckdb.__version__, self._prices.fingerprint()
+    def _cache_folder(self) -> Path | None:
         try:
-            return folders.lasting_folder(*versions, *sources)
+            return folder_for(self._locations)
         except OSError as error:
             self._warn(f"nothing will be cached ({error}); set SAMESPAN_CACHE_DIR to a folder of your own")
             return None
 
-    def _report(self, state: State, found: dict[str, Found]) -> None:
+    def _warn_of_skipped(self, state: State, found: dict[str, FoundFile]) -> None:
         messages = []
         for path, known in state.files.items():
             if known.position.half_written:
@@ -193,3 +172,8 @@ class Cache:
             if message not in self._warned:
                 self._warn(message)
         self._warned = set(messages)
+
+
+def _any_replaced(before: dict[str, FoundFile], now: dict[str, FoundFile]) -> bool:
+    """Whether a file has gone, or is another file under the same name."""
+    return any(path not in now or now[path].stat.inode != file.stat.inode for path, file in before.items())

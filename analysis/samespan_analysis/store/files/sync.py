@@ -1,9 +1,9 @@
-"""Brings the cache up to date with the files: it reads what was appended, and forgets what is gone."""
+"""Reads what is new in the files into the database, which records how far each file has been read."""
 
 import gc
-import hashlib
 import json
-from collections.abc import Iterator
+import secrets
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,116 +11,96 @@ from pathlib import Path
 import msgspec
 
 from samespan_analysis.ingest.formats.files import ForeignFileError, Position, open_trace_file
-from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.model.source import Progress
 from samespan_analysis.store.duckdb.database import Connection
 from samespan_analysis.store.duckdb.row_writer import RowWriter
-from samespan_analysis.store.files.locations import Found
-
-_SAMPLE_BYTES = 65_536
+from samespan_analysis.store.files.locations import FileStat, FoundFile
 
 
 @dataclass
 class FileState:
     number: int
-    size: int = 0
-    modified_ns: int = 0
+    """What stands for the file in the rows."""
+    stat: FileStat | None = None
+    """Its stat when it was last read."""
     position: Position = field(default_factory=Position)
-    fingerprint: str = ""
-    """Of the part that was read, to tell a file that grew from one that was replaced."""
     foreign: bool = False
+    """Whether it is JSON of another kind."""
 
 
 @dataclass
 class State:
-    """What the cache holds."""
+    """What the database holds."""
 
     attributes: bool = False
     files: dict[str, FileState] = field(default_factory=dict)
 
-    def covers(self, found: dict[str, Found]) -> bool:
+    def covers(self, found: Mapping[str, FoundFile]) -> bool:
         return self.files.keys() == found.keys() and all(map(self.is_current, found, found.values()))
 
-    def is_current(self, path: str, file: Found) -> bool:
+    def is_current(self, path: str, file: FoundFile) -> bool:
         known = self.files.get(path)
-        if known is None or (known.foreign and file.named):
-            return False
-        return (known.size, known.modified_ns) == (file.size, file.modified_ns)
+        return known is not None and known.stat == file.stat and not (known.foreign and file.named)
+
+    def cannot_resume(self, found: Mapping[str, FoundFile]) -> set[str]:
+        """The changed files that must be read from their start even if they only grew, such as gzip files."""
+        return {
+            path
+            for path, known in self.files.items()
+            if path in found
+            and not self.is_current(path, found[path])
+            and (known.foreign or not known.position.appendable)
+        }
 
 
 def load_state(connection: Connection) -> State:
-    # Through the standard library's JSON, which can hold a file name that is not valid text.
-    return msgspec.convert(json.loads(connection.execute("FROM state").fetchall()[0][0]), State)
+    # The standard library's JSON can hold a file name that is not valid text.
+    return msgspec.convert(json.loads(connection.execute("SELECT json FROM state").fetchall()[0][0]), State)
 
 
-def follow(
-    connection: Connection,
-    folder: Path,
-    state: State,
-    found: dict[str, Found],
-    prices: Prices,
-    progress: Progress,
+def load_revision(connection: Connection) -> object:
+    """A value that changes whenever the rows do."""
+    return connection.execute("SELECT revision FROM state").fetchall()[0][0]
+
+
+def read_new(
+    connection: Connection, rows: RowWriter, state: State, found: Mapping[str, FoundFile], progress: Progress
 ) -> None:
-    """Changes the tables, and `state` with them."""
-    intake = RowWriter(connection, folder, attributes=state.attributes)
+    """Read new files and appended lines, update `state` and commit."""
     changed = {path: file for path, file in found.items() if not state.is_current(path, file)}
     number = max((known.number for known in state.files.values()), default=0)
-    gone = [
-        path
-        for path, known in state.files.items()
-        if path not in found or (path in changed and not _only_grew(path, known, found[path]))
-    ]
-    if gone:
-        intake.forget([state.files.pop(path).number for path in gone])
     for path in changed:
         state.files.setdefault(path, FileState(number := number + 1))
 
-    done, total = 0, sum(file.size - state.files[path].position.offset for path, file in changed.items())
+    done, total = 0, sum(file.stat.size - state.files[path].position.offset for path, file in changed.items())
     with _rare_collections():
         for path, file in changed.items():
             known = state.files[path]
             done -= known.position.offset
-            for bytes_read in _read(Path(path), file, known, intake, prices):
+            for bytes_read in _read(Path(path), file, known, rows):
                 progress(min(done + bytes_read, total), total)
-            done += file.size
-        intake.finish()
-    connection.execute("CREATE OR REPLACE TABLE state AS SELECT $json", {"json": json.dumps(asdict(state))})
+            done += file.stat.size
+        rows.finish()
+    connection.execute(
+        "CREATE OR REPLACE TABLE state AS SELECT $json AS json, $revision AS revision",
+        {"json": json.dumps(asdict(state)), "revision": secrets.token_hex(8)},
+    )
+    connection.commit()
 
 
-def _read(path: Path, file: Found, known: FileState, intake: RowWriter, prices: Prices) -> Iterator[int]:
+def _read(path: Path, file: FoundFile, known: FileState, rows: RowWriter) -> Iterator[int]:
     try:
         with open_trace_file(path, file.label) as reader:
             for place, spans in reader.pieces(known.position):
-                for span in spans:
-                    if span.input_tokens is not None or span.output_tokens is not None:
-                        span.cost = prices.cost(span)
-                intake.add(spans, known.number, place)
+                rows.add(spans, known.number, place)
                 yield reader.bytes_read
-        known.fingerprint = _fingerprint(path, known.position.offset)
     except FileNotFoundError:
         pass  # deleted meanwhile, which the next look at the files will show
     except ForeignFileError:
         if file.named:
             raise
         known.foreign = True
-    known.size, known.modified_ns = file.size, file.modified_ns
-
-
-def _only_grew(path: str, known: FileState, file: Found) -> bool:
-    if known.foreign or not known.position.appendable or file.size <= known.size:
-        return False
-    try:
-        return _fingerprint(Path(path), known.position.offset) == known.fingerprint
-    except FileNotFoundError:
-        return False
-
-
-def _fingerprint(path: Path, end: int) -> str:
-    size = min(end, _SAMPLE_BYTES)
-    with path.open("rb") as file:
-        start = file.read(size)
-        file.seek(end - size)
-        return hashlib.sha256(start + file.read(size)).hexdigest()
+    known.stat = file.stat
 
 
 @contextmanager

@@ -4,8 +4,9 @@ from dataclasses import asdict
 
 from samespan_analysis.model.source import Filter
 from samespan_analysis.store.sql.dialect import Dialect
+from samespan_analysis.store.sql.expressions import is_failure
 
-FAILED = "status IN ('error', 'limit')"
+FAILED = is_failure("status")
 
 
 def condition(where: Filter, dialect: Dialect) -> tuple[str, dict[str, str | int]]:

@@ -4,6 +4,7 @@ No result column is named like a column of the tables, because ClickHouse would 
 """
 
 import re
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,17 +19,19 @@ from samespan_analysis.model.source import (
     Grouping,
     Latency,
     Order,
-    Rows,
     RunPage,
     Sample,
+    Source,
 )
-from samespan_analysis.model.spans import Span
+from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, Span
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.store.sql.dialect import Engine
+from samespan_analysis.store.sql.dialect import Dialect, Parameters
+from samespan_analysis.store.sql.expressions import SPAN_STATUS, SPAN_TOTALS, is_failure, kind_in
 from samespan_analysis.store.sql.filters import FAILED, condition
-from samespan_analysis.store.sql.tables import RUN_COLUMNS, TOTALS, run_from_row
+from samespan_analysis.store.sql.tables import RUN_COLUMNS, RUN_LISTS, TOTALS, run_from_row
 
 _SPANS_AT_ONCE = 10_000
+_SINGLE_NAMES = ("name", "coalesce(error_type, '')", "coalesce(session, '')")
 _ORDERS = {
     "newest": "start_ns DESC",
     "oldest": "start_ns",
@@ -39,44 +42,43 @@ _ORDERS = {
 }
 # For each grouping of spans: the spans that belong to it, and those that are its turns or calls.
 _GROUPINGS = {
-    "agent": ("kind != 'other' AND agent IS NOT NULL", "kind IN ('agent', 'workflow')"),
+    "agent": ("kind != 'other' AND agent IS NOT NULL", kind_in(AGENT_KINDS)),
     "model": (
-        "(kind IN ('model', 'embedding') AND counts_call) OR counts_tokens",
-        "kind IN ('model', 'embedding') AND counts_call",
+        f"({kind_in(MODEL_KINDS)} AND counts_call) OR counts_tokens",
+        f"{kind_in(MODEL_KINDS)} AND counts_call",
     ),
     "tool": ("kind = 'tool' AND counts_call", "true"),
 }
-_SPAN_TOTALS = {
-    "model_calls": "CASE WHEN kind = 'model' AND counts_call THEN 1 END",
-    "tool_calls": "CASE WHEN kind = 'tool' AND counts_call THEN 1 END",
-    **{
-        name: f"CASE WHEN counts_tokens THEN {name} END"
-        for name in ("input_tokens", "output_tokens", "cache_read_tokens", "cost")
-    },
-    "calls_without_tokens": "CASE WHEN lacks_tokens THEN 1 END",
-    "calls_without_cost": "CASE WHEN lacks_tokens OR (counts_tokens AND cost IS NULL) THEN 1 END",
-}
 
 
-class SqlSource:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._dialect = engine.dialect
+class SqlSource(Source):
+    """The questions of a `Source` as SQL. A subclass gives the tables, and runs the queries."""
 
-    def refresh(self) -> bool:
-        return self._engine.refresh()
+    _dialect: Dialect
 
-    def close(self) -> None:
-        self._engine.close()
+    @abstractmethod
+    def _query(
+        self, sql: str, parameters: Parameters, where: Filter, *, attributes: bool = False
+    ) -> Sequence[Sequence[Any]]:
+        """Run `sql`, in which `$name` is a bound parameter, over `run_rows` and `span_rows`.
 
-    def sql(self, query: str, where: Filter = EVERYTHING) -> Rows:
-        return self._engine.sql(query, where)
+        The tables hold at least the runs that `where` chooses. With `attributes`, the query may also read the
+        maps `attributes` and `resource` in `span_attributes`, which has `trace_id`, `span_id` and `start_ns`.
+        """
+
+    @abstractmethod
+    def _trace_ids(self, prefix: str) -> list[str]:
+        """Up to two trace ids that start with `prefix`."""
+
+    @abstractmethod
+    def _spans(self, trace_ids: list[str], where: Filter) -> list[Span]:
+        """All spans of these traces, with their attributes and cost."""
 
     def trace(self, trace_id: str) -> Trace:
         prefix = trace_id.strip().lower()
-        found = self._engine.trace_ids(prefix) if re.fullmatch("[0-9a-f]{1,32}", prefix) else []
+        found = self._trace_ids(prefix) if re.fullmatch("[0-9a-f]{1,32}", prefix) else []
         if not found and re.fullmatch("[0-9a-f]{15,31}", prefix):  # as Jaeger shows it, without leading zeros
-            found = self._engine.trace_ids(prefix.zfill(32))
+            found = self._trace_ids(prefix.zfill(32))
         if len(found) > 1:
             raise TraceNotFoundError(f"several traces start with {trace_id!r}: give more of the id")
         for trace in self._fetch(found, EVERYTHING):
@@ -90,7 +92,7 @@ class SqlSource:
         sql = f"SELECT trace_id, spans FROM run_rows WHERE {chosen} ORDER BY {_ORDERS[order]}, trace_id"
         batch: list[str] = []
         size = 0
-        for trace_id, spans in self._engine.query(sql + _limit(limit), parameters, where):
+        for trace_id, spans in self._query(sql + _limit(limit), parameters, where):
             batch.append(trace_id)
             size += spans
             if size >= _SPANS_AT_ONCE:
@@ -116,10 +118,19 @@ class SqlSource:
         columns, ranking = ", ".join(RUN_COLUMNS), f"ORDER BY {_ORDERS[order]}, trace_id"
         page = f"{_limit(limit)} OFFSET {min(max(int(offset), 0), 2**60)}"
         sql = f"SELECT {columns}, count(*) OVER () FROM run_rows WHERE {chosen} {ranking}{page}"
-        if rows := self._engine.query(sql, parameters, where, attributes=attributes):
+        if rows := self._query(sql, parameters, where, attributes=attributes):
             return RunPage([run_from_row(row[:-1]) for row in rows], rows[0][-1])
         sql = f"SELECT count(*) FROM run_rows WHERE {chosen}"
-        return RunPage([], self._engine.query(sql, parameters, where, attributes=attributes)[0][0])
+        return RunPage([], self._query(sql, parameters, where, attributes=attributes)[0][0])
+
+    def names(self, where: Filter = EVERYTHING, *, search: str = "") -> list[str]:
+        chosen, parameters = condition(where, self._dialect)
+        singles = f"[{', '.join(_SINGLE_NAMES)}]"
+        each = self._dialect.unnest.format(self._dialect.concat.format(", ".join([singles, *RUN_LISTS])))
+        sql = f"""
+            SELECT DISTINCT one_name FROM (SELECT {each} AS one_name FROM run_rows WHERE {chosen}) AS names
+            WHERE one_name != '' AND {self._dialect.mentions.format("one_name", "$search")}"""
+        return sorted(row[0] for row in self._query(sql, parameters | {"search": search.strip()}, where))
 
     def totals(self, where: Filter = EVERYTHING) -> Figures:
         found = self._figures("'all'", where, 1)
@@ -153,20 +164,19 @@ class SqlSource:
                 CASE WHEN calls_without_tokens = 0 THEN output_tokens END,
                 CASE WHEN calls_without_cost = 0 THEN cost END
             FROM run_rows {joins} WHERE {chosen} ORDER BY start_ns, trace_id"""
-        return [Sample(*row) for row in self._engine.query(sql, parameters, where, attributes=bool(joins))]
+        return [Sample(*row) for row in self._query(sql, parameters, where, attributes=bool(joins))]
 
     def _fetch(self, trace_ids: list[str], where: Filter) -> Iterator[Trace]:
         by_trace: dict[str, list[Span]] = {trace_id: [] for trace_id in trace_ids}
-        for span in self._engine.spans(trace_ids, where) if trace_ids else ():
+        for span in self._spans(trace_ids, where) if trace_ids else ():
             add_content(span)
             by_trace[span.trace_id].append(span)
         return (Trace(spans) for spans in by_trace.values() if spans)
 
     def _search(self, content: bool) -> str:
         dialect = self._dialect
-        texts = ("trace_id", "name", "status", "error_type", "service", "session", "model", "agent")
-        tests = [dialect.mentions.format(f"coalesce({column}, '')", "$search") for column in texts]
-        tests += [dialect.any_mentions.format(column, "$search") for column in ("frameworks", "tools")]
+        tests = [dialect.mentions.format(text, "$search") for text in ("trace_id", "status", *_SINGLE_NAMES)]
+        tests += [dialect.any_mentions.format(column, "$search") for column in RUN_LISTS]
         if content:
             found = dialect.any_mentions.format(dialect.map_values.format("attributes"), "$search")
             tests.append(f"trace_id IN (SELECT trace_id FROM span_attributes WHERE {found})")
@@ -178,12 +188,12 @@ class SqlSource:
             belongs, counts = _GROUPINGS[by]
             if parameters:
                 belongs = f"({belongs}) AND trace_id IN (SELECT trace_id FROM run_rows WHERE {chosen})"
-            status = "coalesce(outcome, CASE WHEN error THEN 'error' ELSE 'ok' END)"
             runs = "count(DISTINCT trace_id)"
             parts = f"""
-                SELECT {by} AS label, trace_id, 1 AS size, CASE WHEN {counts} THEN {status} END AS ending,
+                SELECT {by} AS label, trace_id, 1 AS size,
+                    CASE WHEN {counts} THEN {SPAN_STATUS} END AS ending,
                     CASE WHEN {counts} THEN (end_ns - start_ns) / 1e6 END AS ms,
-                    {", ".join(f"{_SPAN_TOTALS[name]} AS its_{name}" for name in TOTALS)}
+                    {", ".join(f"{SPAN_TOTALS[name]} AS its_{name}" for name in TOTALS)}
                 FROM span_rows WHERE {belongs}"""
         else:
             runs = "count(*)"
@@ -198,11 +208,11 @@ class SqlSource:
         )
         sql = f"""
             SELECT label, {runs}, sum(size), count(ms), count(CASE WHEN ending = 'ok' THEN 1 END),
-                count(CASE WHEN ending IN ('error', 'limit') THEN 1 END),
+                count(CASE WHEN {is_failure("ending")} THEN 1 END),
                 avg(ms), {self._dialect.quantiles.format("ms")}, max(ms), sum(ms),
                 {", ".join(f"sum(its_{name})" for name in TOTALS)}
             FROM ({parts}) AS parts GROUP BY label ORDER BY round({weight}, 3) DESC, label NULLS LAST"""
-        return self._engine.query(sql + _limit(limit), parameters, where)
+        return self._query(sql + _limit(limit), parameters, where)
 
 
 def _limit(limit: int | None) -> str:

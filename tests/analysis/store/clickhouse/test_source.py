@@ -1,7 +1,6 @@
 import json
 import socket
 from contextlib import closing
-from dataclasses import asdict, is_dataclass
 
 import clickhouse_connect
 import pytest
@@ -9,11 +8,12 @@ import pytest
 from samespan_analysis.base import limits
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.source import Filter
-from samespan_analysis.store.clickhouse import source as engine
+from samespan_analysis.store.clickhouse import source as clickhouse_source
 from samespan_analysis.store.opening import open_source
 from tests.analysis import runs
 from tests.analysis.builders import T0, agent, chat, request, run, span, tool, write
 from tests.analysis.random_runs import random_requests
+from tests.analysis.store.answers import approx, exact
 from tests.analysis.store.clickhouse import collector
 
 pytest.importorskip("chdb")
@@ -49,7 +49,7 @@ def engines(server, tmp_path_factory):
     collector.export(server, requests, "mixed")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SAMESPAN_CACHE_DIR", str(folder / "cache"))
-        patch.setattr(engine, "PAGE_SPANS", 1000)
+        patch.setattr(clickhouse_source, "PAGE_SPANS", 1000)
         places = (folder / "runs.jsonl", f"{ADDRESS}?table=mixed")
         sources = [open_source([place], prices=folder / "prices.toml") for place in places]
         yield sources
@@ -57,30 +57,43 @@ def engines(server, tmp_path_factory):
         source.close()
 
 
-def rounded(value):
-    if is_dataclass(value):
-        value = asdict(value)
-    if isinstance(value, dict):
-        return {key: rounded(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [rounded(item) for item in value]
-    return pytest.approx(value, rel=1e-9) if isinstance(value, float) else value
-
-
 def agree(engines, question):
     files, clickhouse = map(question, engines)
-    assert exact(clickhouse) == rounded(files)
+    assert exact(clickhouse) == approx(files)
     return files
-
-
-def exact(value):
-    return json.loads(
-        json.dumps(value, default=lambda item: asdict(item) if is_dataclass(item) else str(item))
-    )
 
 
 def test_every_run_is_the_same_in_both_engines(engines):
     assert len(agree(engines, lambda source: source.runs(limit=1000)).runs) == 400
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_both_engines_give_each_run_the_figures_that_its_trace_does(seed, server, tmp_path):
+    """Status, tokens and cost are worked out in SQL for lists and totals, and in Python for one trace."""
+    requests = random_requests(seed=100 + seed, count=120)
+    (tmp_path / "runs.jsonl").write_text("".join(json.dumps(one) + "\n" for one in requests))
+    (tmp_path / "prices.toml").write_text(PRICES)
+    collector.create_table(server)
+    collector.export(server, requests)
+    for place in (tmp_path / "runs.jsonl", ADDRESS):
+        with closing(open_source([place], prices=tmp_path / "prices.toml")) as source:
+            in_python = [trace.run for trace in source.traces(order="oldest")]
+            assert exact(source.runs(order="oldest", limit=1000).runs) == approx(in_python)
+            assert source.totals().totals.cost == pytest.approx(
+                sum(run.totals.cost or 0 for run in in_python)
+            )
+        assert len(in_python) == 120
+
+
+def test_names_are_the_same(engines):
+    assert agree(engines, lambda source: source.names(search="PLAN")) == [
+        "invoke_agent planner",
+        "invoke_workflow planner",
+        "planner",
+    ]
+    assert {"s1", "shop", "crewai", "gpt-4o", "search", "429"} <= set(
+        agree(engines, lambda source: source.names())
+    )
 
 
 @pytest.mark.parametrize("by", ["agent", "model", "session", "tool"])
@@ -140,7 +153,7 @@ def test_plain_runs_never_leave_the_server(server, samespan, monkeypatch):
     named = {"attrs": {"gen_ai.agent.name": "a"}}
     steps = agent("a", 0, 90, chat(0, 50, span("POST", 1, 49), **named), tool("t", 30, 70, **named))
     collector.export(server, [request(run(span("GET /", 0, 100, steps)))])
-    monkeypatch.setattr(engine, "Trace", None)
+    monkeypatch.setattr(clickhouse_source, "Trace", None)
     metrics = samespan("compare", ADDRESS, "--json").json["groups"][0]["metrics"]
     assert [metrics[key]["mean"] for key in ("model_ms", "tool_ms", "own_ms", "input_tokens")] == [
         50,

@@ -10,10 +10,15 @@ import pytest
 
 from samespan_analysis.base.errors import TraceNotFoundError
 from samespan_analysis.ingest.formats import files
+from samespan_analysis.ingest.prices.published import PublishedPrices
+from samespan_analysis.ingest.prices.rates import Rate
 from samespan_analysis.store.duckdb import row_writer
+from samespan_analysis.store.files import list_prices
+from samespan_analysis.store.files.cache import folder_for
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import agent, chat, request, run, write
 from tests.analysis.random_runs import random_requests
+from tests.analysis.store.answers import approx, exact
 
 
 @pytest.fixture
@@ -84,8 +89,10 @@ def test_spans_in_any_order_and_arriving_at_any_time_give_the_same_rows(tmp_path
                 file.writelines(lines[step::3])
             parts.refresh()
         for query in ("FROM runs ORDER BY trace_id", "FROM spans ORDER BY span_id"):
-            assert parts.sql(query) == whole.sql(query)
-        assert [trace.run for trace in parts.traces()] == parts.runs(order="oldest", limit=60).runs
+            assert exact(parts.sql(query)) == approx(whole.sql(query))
+        assert exact([trace.run for trace in parts.traces()]) == approx(
+            parts.runs(order="oldest", limit=60).runs
+        )
 
 
 def test_the_cache_is_private_apart_and_without_content(tmp_path, cache_dir):
@@ -168,3 +175,68 @@ def test_a_trace_by_the_start_of_its_id(tmp_path):
         for given, message in (("ab", "several"), ("ab3", "no trace"), ("%", "no trace")):
             with pytest.raises(TraceNotFoundError, match=message):
                 source.trace(given)
+
+
+def test_deleting_files_gives_the_same_rows_as_never_having_read_them(tmp_path):
+    chance, folder = random.Random(3), tmp_path / "traces"
+    for one in random_requests(seed=4, count=60):
+        for span in one["resourceSpans"][0]["scopeSpans"][0]["spans"]:
+            write(folder / f"{chance.randrange(4)}.jsonl", [span])
+    with opened(folder, attributes=True) as followed:
+        for number in range(2):
+            (folder / f"{number}.jsonl").unlink()
+            followed.refresh()
+            with opened(shutil.copytree(folder, tmp_path / f"copy-{number}")) as fresh:
+                for query in (
+                    "FROM runs ORDER BY trace_id",
+                    "SELECT *, attributes FROM spans ORDER BY span_id",
+                ):
+                    assert exact(followed.sql(query)) == approx(fresh.sql(query))
+
+
+def test_deleting_a_file_does_not_read_the_others_again(tmp_path, parsed):
+    first, _ = (write(tmp_path / name, one_run()) for name in ("a.jsonl", "b.jsonl"))
+    with opened(tmp_path) as source:
+        parsed.clear()
+        first.unlink()
+        assert (source.refresh(), source.totals().runs, parsed) == (True, 1, [])
+
+
+def test_a_trace_opens_whole_after_its_file_was_replaced(tmp_path):
+    old, kept, later = (one_run(trace_id=digit * 32) for digit in "123")
+    path = write(tmp_path / "t.jsonl", old, kept)
+    with opened(path) as source:
+        write(tmp_path / "new", kept, later).replace(path)
+        assert len(source.trace("2222").spans) == 2
+
+
+def test_other_prices_use_the_same_cache_and_read_nothing_again(tmp_path, cache_dir, parsed):
+    path, prices = write(tmp_path / "t.jsonl", run(chat(0, 1, tokens=(10**6, 0)))), tmp_path / "prices.toml"
+    with opened(path) as listed:
+        parsed.clear()
+        for price in (7, 8):
+            prices.write_text(f"[gpt-4o]\ninput = {price}\noutput = 0\n")
+            with opened(path, prices=prices) as own:
+                assert (
+                    own.totals().totals.cost
+                    == own.sql("SELECT cost FROM runs").rows[0][0]
+                    == pytest.approx(price)
+                )
+                assert listed.totals().totals.cost == pytest.approx(2.5)
+    assert (len(list(cache_dir.iterdir())), parsed) == (1, [])
+
+
+def test_list_prices_are_looked_up_again_only_for_another_genai_prices(tmp_path, samespan, monkeypatch):
+    path = write(tmp_path / "t.jsonl", run(chat(0, 1, tokens=(10**6, 0))))
+    samespan("summary", path)
+    monkeypatch.setattr(PublishedPrices, "rates", lambda *_: (Rate(0, 9.0, 0, 0, 0, 0),))
+    assert samespan("summary", path, "--json").json["cost"] == pytest.approx(2.5)
+    monkeypatch.setattr(list_prices, "version", lambda name: "99")
+    assert samespan("summary", path, "--json").json["cost"] == 9
+
+
+def test_another_layout_gets_another_cache(tmp_path, cache_dir, samespan, monkeypatch):
+    path = write(tmp_path / "t.jsonl", one_run())
+    before = folder_for([str(path)])
+    monkeypatch.setattr(row_writer.RUNS, "columns", {**row_writer.RUNS.columns, "score": "DOUBLE"})
+    assert folder_for([str(path)]) != before

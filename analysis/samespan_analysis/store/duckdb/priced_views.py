@@ -1,0 +1,65 @@
+"""Joins prices to the stored rows. The views last for one connection, so no price is ever stored in a row."""
+
+import json
+from collections.abc import Iterable
+
+import msgspec
+
+from samespan_analysis.ingest.prices.pricing import PERIOD_NS, Prices
+from samespan_analysis.store.duckdb.database import Connection
+from samespan_analysis.store.sql.expressions import INPUT_TOKENS, RATE_COLUMNS, RUN_TOTALS, SPAN_COST
+from samespan_analysis.store.sql.tables import RUN_COSTS
+
+_KEY_COLUMNS = {
+    **dict.fromkeys(("rate_provider", "rate_model", "rate_response_model"), "VARCHAR"),
+    "rate_period": "BIGINT",
+}
+_COLUMNS = _KEY_COLUMNS | RATE_COLUMNS | {"to_tokens": "BIGINT"}
+_PERIOD = f"start_ns // {PERIOD_NS}"
+_VIEWS = f"""
+    CREATE TEMP VIEW span_rows AS
+    SELECT unpriced_spans.*, {SPAN_COST} AS cost FROM unpriced_spans LEFT JOIN rates
+        ON provider IS NOT DISTINCT FROM rate_provider AND model IS NOT DISTINCT FROM rate_model
+        AND response_model IS NOT DISTINCT FROM rate_response_model AND {_PERIOD} = rate_period
+        AND {INPUT_TOKENS} >= from_tokens AND {INPUT_TOKENS} < to_tokens;
+
+    CREATE TEMP VIEW run_rows AS
+    SELECT unpriced_runs.*, if(priced_trace IS NULL, 0.0, its_cost) AS cost,
+        coalesce(its_calls_without_cost, 0)::BIGINT AS calls_without_cost
+    FROM unpriced_runs LEFT JOIN (
+        SELECT trace_id AS priced_trace,
+            {", ".join(f"{RUN_TOTALS[name]} AS its_{name}" for name in RUN_COSTS)}
+        FROM span_rows WHERE counts_tokens OR lacks_tokens GROUP BY trace_id
+    ) ON priced_trace = trace_id"""
+
+PriceKey = tuple[str | None, str | None, str | None, int]
+"""What decides a call's rates: its provider, model, response model and period."""
+
+
+def price_keys(connection: Connection) -> list[PriceKey]:
+    """The distinct keys of the stored calls."""
+    sql = (
+        f"SELECT DISTINCT provider, model, response_model, {_PERIOD} FROM unpriced_spans WHERE counts_tokens"
+    )
+    return connection.execute(sql).fetchall()
+
+
+def rate_table(keys: Iterable[PriceKey], prices: Prices) -> str:
+    """The rates for these keys as JSON, which DuckDB takes in far faster than Python's values."""
+    rows = []
+    for key in keys:
+        rates = prices.rates(*key)
+        ends = [*(rate.from_input_tokens for rate in rates[1:]), 2**62]
+        for rate, end in zip(rates, ends, strict=False):
+            rows.append(dict(zip(_COLUMNS, (*key, *rate, end), strict=True)))
+    return msgspec.json.encode(rows).decode()
+
+
+def create_priced_views(connection: Connection, rates: str) -> None:
+    """Create `span_rows` and `run_rows`. `rates` comes from `rate_table`."""
+    connection.execute(
+        "CREATE TEMP TABLE rates AS"
+        f" SELECT unnest(from_json($rates, '{json.dumps([_COLUMNS])}'), recursive := true)",
+        {"rates": rates},
+    )
+    connection.execute(_VIEWS)

@@ -1,0 +1,35 @@
+"""Keeps the list prices that a cache's calls need, because loading genai-prices takes most of a second."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from samespan_analysis.base.files import replacing
+from samespan_analysis.ingest.prices.pricing import ListRates
+from samespan_analysis.ingest.prices.rates import Rates
+from samespan_analysis.store.duckdb.priced_views import PriceKey
+
+_Saved = tuple[str, list[tuple[tuple[str | None, str, int], Rates]]]
+"""The version of genai-prices, and its rates."""
+
+_NAME = "list-prices.json"
+
+
+def load_list_prices(folder: Path) -> ListRates:
+    """The saved list prices, if the installed genai-prices gave them."""
+    with suppress(OSError, msgspec.DecodeError):
+        saved_by, rates = msgspec.json.decode((folder / _NAME).read_bytes(), type=_Saved)
+        if saved_by == version("genai-prices"):
+            return dict(rates)
+    return {}
+
+
+def save_list_prices(folder: Path, rates: ListRates, keys: Iterable[PriceKey]) -> None:
+    """Save those of the rates that `keys` need, so that no name outlives the file that had it."""
+    needed = {(provider, model, period) for provider, *models, period in keys for model in models}
+    kept = [item for item in rates.items() if item[0] in needed]
+    with suppress(OSError), replacing(folder / _NAME) as file:
+        file.write(msgspec.json.encode((version("genai-prices"), kept)))

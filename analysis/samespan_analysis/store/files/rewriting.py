@@ -1,0 +1,121 @@
+"""Rewrites one of our trace files while a program may still be appending to it.
+
+The file is renamed first. A writer opens its file by name for each line, so it goes on in a new one. A line
+that was already under way is waited for. At every moment the spans are in a file with one of our names, so a
+kill loses none.
+"""
+
+import errno
+import os
+import re
+import secrets
+import signal
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from samespan_analysis.base.files import DRAFT_PREFIX, replacing
+
+if sys.platform != "win32":
+    import fcntl
+
+OUR_NAME = re.compile(r"(samespan-[0-9]{8}T[0-9]{6}-[0-9]+)-[0-9a-f]+\.jsonl")
+WAIT_SECONDS = 10.0
+_GRACE_SECONDS = 1.0
+
+
+class FileBusyError(OSError):
+    """A program keeps the file open for writing."""
+
+
+@contextmanager
+def taken_from_writer(path: Path) -> Iterator[Path]:
+    """Rename the file for the block, so that nothing writes to it. Gives the path that it has meanwhile."""
+    name = OUR_NAME.fullmatch(path.name)
+    assert name is not None
+    taken = path.with_name(f"{name[1]}-{secrets.token_hex(4)}.jsonl")
+    with _folder_lock(path.parent):
+        for draft in path.parent.glob(f"{DRAFT_PREFIX}*.jsonl"):  # left by a kill
+            draft.unlink()
+        try:
+            path.rename(taken)
+            _wait_for_writers(taken)
+            yield taken
+        finally:
+            with suppress(FileNotFoundError):
+                taken.rename(path)
+
+
+def rewrite(path: Path, lines: Iterable[bytes]) -> None:
+    """Replace the file's lines, all or nothing. It keeps its owner, its mode and its time of last write."""
+    status = path.stat()
+    with replacing(path) as file:
+        file.writelines(lines)
+        file.flush()
+        if sys.platform != "win32":
+            os.fchmod(file.fileno(), status.st_mode & 0o777)
+            if os.fstat(file.fileno()).st_uid != status.st_uid:
+                os.fchown(file.fileno(), status.st_uid, status.st_gid)
+            else:
+                with suppress(PermissionError):  # a group that the owner is not in
+                    os.fchown(file.fileno(), -1, status.st_gid)
+        os.fsync(file.fileno())
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+@contextmanager
+def _folder_lock(folder: Path) -> Iterator[None]:
+    """Keep two commands from rewriting files in one folder at once, where the system can."""
+    if sys.platform == "win32":
+        yield
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _wait_for_writers(path: Path) -> None:
+    """Wait until no line is under way. On Windows none is, or the file could not have been renamed."""
+    if sys.platform == "win32":
+        return
+    deadline = time.monotonic() + WAIT_SECONDS
+    with path.open("rb") as file:
+        while _is_locked(file.fileno()) or (is_open := _is_open_for_writing(file.fileno())):
+            if time.monotonic() > deadline:
+                raise FileBusyError(errno.EBUSY, "a program keeps it open for writing")
+            time.sleep(0.01)
+    if is_open is None and time.time() - path.stat().st_mtime < 86_400:
+        time.sleep(_GRACE_SECONDS)
+
+
+def _is_locked(descriptor: int) -> bool:
+    """Whether a writer holds the lock that `TraceFiles` takes for each line."""
+    if sys.platform != "win32":
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+    return False
+
+
+def _is_open_for_writing(descriptor: int) -> bool | None:
+    """Whether any process has the file open for writing, or `None` if the system cannot tell.
+
+    Linux refuses a read lease on such a file. This finds the writers of earlier releases, which take no lock.
+    """
+    if sys.platform != "linux":
+        return None
+    try:
+        # An open during the lease sends us a signal. The usual one, SIGIO, would end this process.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except OSError as error:
+        return True if isinstance(error, BlockingIOError) else None
+    return False
