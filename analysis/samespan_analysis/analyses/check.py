@@ -19,9 +19,7 @@ class Check:
 
 
 def check(found: Figures, limits: Mapping[str, float]) -> list[Check]:
-    totals, ended = found.totals, found.succeeded + found.failed
-    unknown_tokens = totals.input_tokens is None and totals.output_tokens is None
-    tokens = None if unknown_tokens else (totals.input_tokens or 0) + (totals.output_tokens or 0)
+    totals = found.totals
 
     def per_run(total: float | None) -> float | None:
         return total / found.runs if total is not None and found.runs else None
@@ -29,10 +27,10 @@ def check(found: Figures, limits: Mapping[str, float]) -> list[Check]:
     # Each value, and how many calls it leaves out.
     values: dict[str, tuple[float | None, int]] = {
         "min_runs": (found.runs, 0),
-        "max_error_rate": (found.failed / ended if ended else None, 0),
+        "max_error_rate": (found.failure_rate, 0),
         **{f"max_{p}": (getattr(found.latency, f"{p}_ms", None), 0) for p in ("p50", "p95", "p99")},
-        "max_tokens": (tokens, totals.calls_without_tokens),
-        "max_tokens_per_run": (per_run(tokens), totals.calls_without_tokens),
+        "max_tokens": (totals.tokens, totals.calls_without_tokens),
+        "max_tokens_per_run": (per_run(totals.tokens), totals.calls_without_tokens),
         "max_cost": (totals.cost, totals.calls_without_cost),
         "max_cost_per_run": (per_run(totals.cost), totals.calls_without_cost),
     }

@@ -26,6 +26,7 @@ _MIN_KNOWN = 0.9
 """Runs that lack a figure are no random sample, so a verdict needs it in this share of successful runs."""
 
 Unit = Literal["rate", "ms", "count", "usd"]
+VerdictResult = Literal["winner", "same", "unclear", "too_few", "unknown"]
 _FORMATS: dict[Unit, Callable[[float | None], str]] = {
     "rate": formatting.percent,
     "ms": formatting.duration,
@@ -89,11 +90,13 @@ class Group:
 @dataclass(frozen=True)
 class Verdict:
     metric: str
-    result: Literal["winner", "same", "unclear", "too_few", "unknown"]
+    result: VerdictResult
     winner: str | None
     """Set only if this group is better than every other by more than chance explains."""
     text: str
     """The verdict as a sentence. It holds group names, which are untrusted text."""
+    reason: str
+    """The same without the metric's name, for a place that names it already."""
 
 
 @dataclass(frozen=True)
@@ -219,30 +222,29 @@ def _estimate(tasks: _Tasks, metric: Metric) -> Estimate:
 
 
 def _verdict(metric: Metric, values: dict[str, _Tasks], runs: dict[str, list[Sample]]) -> Verdict:
+    def verdict(result: VerdictResult, reason: str, winner: str | None = None, joint: str = ": ") -> Verdict:
+        return Verdict(metric.key, result, winner, f"{metric.label}{joint}{reason}", reason)
+
     if missing := [name for name, tasks in values.items() if not tasks]:
-        return Verdict(metric.key, "unknown", None, f"{metric.label} is unknown for {_listed(missing)}.")
+        return verdict("unknown", f"unknown for {_listed(missing)}.", joint=" is ")
     if patchy := [name for name, own in runs.items() if not _mostly_known(own, metric)]:
-        text = f"{metric.label} is unknown for too many runs of {_listed(patchy)}."
-        return Verdict(metric.key, "unknown", None, text)
+        return verdict("unknown", f"unknown for too many runs of {_listed(patchy)}.", joint=" is ")
     means = {name: _mean(tasks).value for name, tasks in values.items()}
     ranked = sorted(means, key=means.__getitem__, reverse=metric.better == "higher")
     best, second = ranked[:2]
     if math.isclose(means[best], means[ranked[-1]]):
-        return Verdict(metric.key, "same", None, f"{metric.label} was the same in all.")
+        return verdict("same", "the same in all.", joint=" was ")
     if not _enough(values):
-        needed = f"a verdict needs {MIN_RUNS} runs of each"
         if min(len(_all(tasks)) for tasks in values.values()) >= MIN_RUNS:
-            needed = f"a verdict needs {MIN_RUNS} pairs, or each pair run twice"
-        return Verdict(metric.key, "too_few", None, f"{metric.label}: {needed}.")
+            return verdict("too_few", f"a verdict needs {MIN_RUNS} pairs, or each pair run twice.")
+        return verdict("too_few", f"a verdict needs {MIN_RUNS} runs of each.")
     if not _beats_all(best, values, metric):
-        return Verdict(metric.key, "unclear", None, f"{metric.label}: chance can explain the lead of {best}.")
+        return verdict("unclear", f"chance can explain the lead of {best}.")
     if metric.unit != "rate" and not _holds_without_failures(best, metric, runs):
-        text = f"{metric.label}: the lead of {best} may come from its runs that did not succeed."
-        return Verdict(metric.key, "unclear", None, text)
+        return verdict("unclear", f"the lead of {best} may come from its runs that did not succeed.")
     figure, other = metric.format(means[best]), metric.format(means[second])
     rank = "highest" if metric.better == "higher" else "lowest"
-    text = f"{metric.label}: {best} is {rank}, {figure} against {other} for {second}."
-    return Verdict(metric.key, "winner", best, text)
+    return verdict("winner", f"{best} is {rank}, {figure} against {other} for {second}.", best)
 
 
 def _mostly_known(runs: list[Sample], metric: Metric) -> bool:

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from samespan_analysis.base.text import excerpt, shared_start
-from samespan_analysis.model.messages import Piece, as_text, finish_reasons
+from samespan_analysis.model.messages import ARGUMENTS, Part, canonical_text, finish_reasons
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, Span
 from samespan_analysis.model.steps import Steps, label
 from samespan_analysis.model.traces import Trace
@@ -95,7 +95,7 @@ def _in_steady_order(sequence: Sequence[Span]) -> list[Span]:
 
 
 def _name_and_arguments(span: Span) -> tuple[str, str]:
-    return label(span), as_text(span.attributes.get("gen_ai.tool.call.arguments"))
+    return label(span), canonical_text(span.attributes.get(ARGUMENTS))
 
 
 def _align(a: list[Span], b: list[Span]) -> Iterator[_Two]:
@@ -137,16 +137,13 @@ def _coming_out(left: Steps, a: Span, right: Steps, b: Span) -> Iterator[Change]
         yield Change(
             "status", *(f"{s.status} ({s.error_type})" if s.error_type else s.status for s in (a, b))
         )
-    x, y = (
-        ", ".join(finish_reasons(steps.attributes(s))).replace("tool_calls", "tool_call")
-        for steps, s in ((left, a), (right, b))
-    )
+    x, y = (", ".join(finish_reasons(steps.attributes(s))) for steps, s in ((left, a), (right, b)))
     if x and y and x != y and a.kind == "model":
         yield Change("finish_reason", x, y)
     yield from _first_change("output", left.outputs(a), right.outputs(b))
 
 
-def _first_change(name: str, a: list[Piece] | None, b: list[Piece] | None) -> Iterator[Change]:
+def _first_change(name: str, a: list[Part] | None, b: list[Part] | None) -> Iterator[Change]:
     if a is None or b is None:
         return
     for x, y in zip_longest(map(str, a), map(str, b)):

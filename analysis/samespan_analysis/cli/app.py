@@ -7,7 +7,14 @@ import typer
 
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.text import plain
-from samespan_analysis.cli import check, compare, explain, prune, sql, summary, views
+from samespan_analysis.cli.check import check
+from samespan_analysis.cli.compare import compare
+from samespan_analysis.cli.explain import diagnose, diff, show, why
+from samespan_analysis.cli.prune import prune
+from samespan_analysis.cli.report import report
+from samespan_analysis.cli.serve import serve
+from samespan_analysis.cli.sql import sql
+from samespan_analysis.cli.summary import summary
 
 
 def build_app() -> typer.Typer:
@@ -19,8 +26,8 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(lambda: None)
-    for commands in (summary, compare, explain, views, check, sql, prune):
-        commands.register(app)
+    for command in (summary, compare, show, diff, why, diagnose, report, serve, check, sql, prune):
+        app.command()(command)
     return app
 
 

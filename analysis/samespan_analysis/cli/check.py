@@ -1,25 +1,16 @@
 """`samespan check`."""
 
 import math
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
-from rich.text import Text
 
 from samespan_analysis.analyses import check as checking
-from samespan_analysis.base import formatting
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.times import parse_length
 from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces
-from samespan_analysis.present.terminal.output import console, print_json
-from samespan_analysis.present.terminal.tables import table
-
-_COLOURS = {"passed": "green", "failed": "bold red", "unknown": "yellow"}
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(check)
+from samespan_analysis.present.terminal.check import print_checks
+from samespan_analysis.present.terminal.output import print_json
 
 
 def _limit(text: str, metavar: str, **more: Any) -> Any:
@@ -67,7 +58,7 @@ def check(
     if as_json:
         print_json({"passed": passed, "checks": checks})
     else:
-        _print(checks)
+        print_checks(checks)
     raise typer.Exit(0 if passed else 1)
 
 
@@ -79,33 +70,3 @@ def _rate(text: str) -> float:
     if not 0 <= rate <= 1:
         raise UserError(f"--max-error-rate is a share such as 5% or 0.05, not {text!r}")
     return rate
-
-
-def _print(checks: list[checking.Check]) -> None:
-    rows: list[list[str | Text]] = []
-    for one in checks:
-        show = _format_of(one.name)
-        value = ("≥" if one.at_least and one.value is not None else "") + show(one.value)
-        rows.append(
-            [
-                f"--{one.name.replace('_', '-')}",
-                show(one.limit),
-                value,
-                Text(one.result, _COLOURS[one.result]),
-            ]
-        )
-    console().print(table(["Threshold", "Limit", "Found", "Result"], rows))
-    if any(one.result == "unknown" for one in checks):
-        console().print("\nAn unknown value does not pass. `samespan summary` shows what is missing.")
-
-
-def _format_of(name: str) -> Callable[[float | None], str]:
-    if "cost" in name:
-        return formatting.dollars
-    return (
-        formatting.percent
-        if "rate" in name
-        else formatting.duration
-        if name.startswith("max_p")
-        else formatting.count
-    )

@@ -13,11 +13,12 @@ from samespan_analysis.analyses.diff import difference
 from samespan_analysis.analyses.lookup import choose_span, choose_trace
 from samespan_analysis.analyses.why import explain
 from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces
-from samespan_analysis.present.terminal import diagnose as diagnose_output
-from samespan_analysis.present.terminal import diff as diff_output
-from samespan_analysis.present.terminal import show as show_output
-from samespan_analysis.present.terminal import why as why_output
+from samespan_analysis.present.explain_json import diff_json, show_json, why_json
+from samespan_analysis.present.terminal.diagnose import print_survey
+from samespan_analysis.present.terminal.diff import print_difference
 from samespan_analysis.present.terminal.output import print_json, warn
+from samespan_analysis.present.terminal.show import print_run
+from samespan_analysis.present.terminal.why import print_explanation
 
 _BASELINE_RUNS = 500
 _NAMING = "A trace id, its first characters, or 'last' for the newest run that passes the filters."
@@ -25,11 +26,7 @@ _NAMING = "A trace id, its first characters, or 'last' for the newest run that p
 TraceName = Annotated[str, typer.Argument(metavar="TRACE", help=_NAMING, show_default=False)]
 
 
-def register(app: typer.Typer) -> None:
-    for command in show, diff, why, diagnose:
-        app.command()(reads_traces(command))
-
-
+@reads_traces
 def show(
     name: TraceName,
     sources: Sources = None,
@@ -50,11 +47,12 @@ def show(
         trace = choose_trace(source, name, reading.where)
     top = None if span is None else choose_span(trace, span)
     if as_json:
-        print_json(show_output.as_data(trace, top))
+        print_json(show_json(trace, top))
     else:
-        show_output.write(trace, top, with_content=content, every_span=every_span)
+        print_run(trace, top, with_content=content, every_span=every_span)
 
 
+@reads_traces
 def diff(
     name_a: Annotated[str, typer.Argument(metavar="A", help=_NAMING, show_default=False)],
     name_b: Annotated[str, typer.Argument(metavar="B", help="The other run.", show_default=False)],
@@ -68,11 +66,12 @@ def diff(
         a, b = (choose_trace(source, name, reading.where) for name in (name_a, name_b))
     found = difference(a, b)
     if as_json:
-        print_json(diff_output.as_data(a, b, found))
+        print_json(diff_json(a, b, found))
     else:
-        diff_output.write(a, b, found)
+        print_difference(a, b, found)
 
 
+@reads_traces
 def why(
     name: TraceName,
     sources: Sources = None,
@@ -91,11 +90,12 @@ def why(
         start = starting_point(trace) if span is None else choose_span(trace, span)
         found = explain(trace, start, source.trace, warn)
     if as_json:
-        print_json(why_output.as_data(found))
+        print_json(why_json(found))
     else:
-        why_output.write(found, limit)
+        print_explanation(found, limit)
 
 
+@reads_traces
 def diagnose(
     sources: Sources = None,
     *,
@@ -115,4 +115,4 @@ def diagnose(
     if as_json:
         print_json(found)
     else:
-        diagnose_output.write(found)
+        print_survey(found)

@@ -1,6 +1,5 @@
-"""What all commands share. A command is written like this:
+"""What all commands share. A command is written like this, and listed in `app.py`:
 
-    @app.command()
     @reads_traces
     def show(trace: str, sources: Sources = None, *, reading: ReadOptions, as_json: AsJson = False) -> None:
         with reading.open(sources) as source:
@@ -113,3 +112,20 @@ def reads_traces(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_options
+
+
+LogUrl = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="Link each run to its logs: an address with {trace_id} in it."),
+]
+
+
+NoContent = Annotated[
+    bool, typer.Option("--no-content", help="Figures and names only: no messages, arguments or error text.")
+]
+
+
+AllowAttribute = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Show this attribute also where content is hidden. Repeatable."),
+]

@@ -32,7 +32,3 @@ def prune(
         print_pruned(pruned, dry_run=dry_run)
     if pruned.errors:
         raise UserError("; ".join(pruned.errors))
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(prune)

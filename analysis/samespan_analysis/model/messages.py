@@ -1,106 +1,157 @@
-"""What went into a span and what came out. Attributes of an unexpected shape count as not recorded."""
+"""What went into a span and what came out, as typed messages. No other code looks into a message's JSON.
+
+The attributes are those that `Span` promises. One of an unexpected shape counts as not recorded.
+"""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from samespan_analysis.base.text import excerpt
 
+INSTRUCTIONS = "gen_ai.system_instructions"
 INPUT = "gen_ai.input.messages"
 OUTPUT = "gen_ai.output.messages"
 ARGUMENTS = "gen_ai.tool.call.arguments"
 RESULT = "gen_ai.tool.call.result"
 QUERY = "gen_ai.retrieval.query.text"
 DOCUMENTS = "gen_ai.retrieval.documents"
-INSTRUCTIONS = "gen_ai.system_instructions"
+FINISH_REASONS = "gen_ai.response.finish_reasons"
+MESSAGE_ATTRIBUTES = frozenset({INSTRUCTIONS, INPUT, OUTPUT, ARGUMENTS, RESULT, QUERY, DOCUMENTS})
 
+MEDIA_TYPES = ("blob", "uri", "file")
 REDACTION_MARK = "[REDACTED"
+
+MessageKind = Literal["message", "arguments", "query", "result", "document"]
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
-    """One part of a message, or the arguments or result of a tool."""
+class Part:
+    """One part of a message. Parts that say the same are equal."""
 
     type: str
-    """`text`, `tool_call`, `tool_call_response`, or another type of message part."""
+    """`text`, `reasoning`, `tool_call`, `tool_call_response`, or another of the conventions' types."""
     text: str
+    """What it says, with JSON in one spelling. For any other type, just that type in brackets."""
+    value: object = field(compare=False)
+    """What it says as it was recorded, for showing it in full."""
     call_id: str | None = None
     tool: str | None = None
-    role: str | None = field(default=None, compare=False)
+    media: str | None = None
+    """An attachment's modality, MIME type and address."""
 
     def __str__(self) -> str:
         return f"{self.tool}({self.text})" if self.type == "tool_call" and self.tool else self.text
 
 
-def inputs(attributes: Mapping[str, Any]) -> list[Piece] | None:
-    """`None` if they were not recorded."""
-    if attributes.get(ARGUMENTS) is not None:
-        return [Piece("tool_call", as_text(attributes[ARGUMENTS]))]
-    if attributes.get(QUERY) is not None:
-        return [Piece("text", as_text(attributes[QUERY]))]
-    if not isinstance(attributes.get(INPUT), list):
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A chat message or, with no role, what a tool or retriever was given or gave back."""
+
+    role: str | None
+    parts: tuple[Part, ...]
+    name: str | None = None
+    kind: MessageKind = "message"
+
+
+def input_messages(attributes: Mapping[str, Any]) -> list[Message] | None:
+    """The input, system instructions first, or `None` if it was not recorded."""
+    if not has_input(attributes):
         return None
-    instructions = {"role": "system", "parts": attributes.get(INSTRUCTIONS)}
-    return list(_pieces([instructions, *attributes[INPUT]]))
+    found = _chat_messages(attributes.get(INPUT))
+    if instructions := _parts(attributes.get(INSTRUCTIONS)):
+        found.insert(0, Message("system", instructions))
+    if (arguments := attributes.get(ARGUMENTS)) is not None:
+        found.append(
+            Message(None, (Part("tool_call", canonical_text(arguments), arguments),), kind="arguments")
+        )
+    if (query := attributes.get(QUERY)) is not None:
+        found.append(_plain_message("query", query, query))
+    return found
 
 
-def outputs(attributes: Mapping[str, Any]) -> list[Piece] | None:
-    """`None` if they were not recorded."""
-    if attributes.get(RESULT) is not None:
-        return [Piece("text", as_text(attributes[RESULT]))]
-    if isinstance(attributes.get(DOCUMENTS), list):
-        return [Piece("text", as_text(one.get("content", one))) for one in _dicts(attributes[DOCUMENTS])]
-    return list(_pieces(attributes[OUTPUT])) if isinstance(attributes.get(OUTPUT), list) else None
+def output_messages(attributes: Mapping[str, Any]) -> list[Message] | None:
+    """The output, or `None` if it was not recorded."""
+    if all(attributes.get(key) is None for key in (OUTPUT, RESULT, DOCUMENTS)):
+        return None
+    found = _chat_messages(attributes.get(OUTPUT))
+    if (result := attributes.get(RESULT)) is not None:
+        found.append(_plain_message("result", result, result))
+    for document in _dicts(attributes.get(DOCUMENTS)):
+        found.append(_plain_message("document", document.get("content", document), document))
+    return found
+
+
+def has_input(attributes: Mapping[str, Any]) -> bool:
+    return any(attributes.get(key) is not None for key in (INPUT, ARGUMENTS, QUERY, INSTRUCTIONS))
+
+
+def parts_of(messages: Iterable[Message] | None) -> list[Part] | None:
+    return None if messages is None else [part for message in messages for part in message.parts]
 
 
 def finish_reasons(attributes: Mapping[str, Any]) -> list[str]:
-    reasons = attributes.get("gen_ai.response.finish_reasons")
-    if not isinstance(reasons, list):
-        reasons = [message.get("finish_reason") for message in _dicts(attributes.get(OUTPUT))]
-    return [reason.lower() for reason in reasons if isinstance(reason, str) and reason]
+    return [reason for reason in attributes.get(FINISH_REASONS, ()) if reason]
 
 
-def as_text(value: object) -> str:
-    """Equal values give equal text, whatever the order of their keys."""
+def canonical_text(value: object) -> str:
+    """A value as text. Equal values give equal text, whatever the order of their keys."""
     if isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
 
 
-def gist(pieces: list[Piece] | None, limit: int = 120) -> str | None:
-    """What the pieces say, in one line and without the reasoning."""
-    if pieces is None:
+def gist(parts: list[Part] | None, limit: int = 120) -> str | None:
+    """What the parts say, in one line and without the reasoning."""
+    if parts is None:
         return None
-    return excerpt(
-        " ".join(excerpt(str(piece), limit) for piece in pieces if piece.type != "reasoning"), limit
-    )
+    return excerpt(" ".join(excerpt(str(part), limit) for part in parts if part.type != "reasoning"), limit)
 
 
 def _dicts(value: object) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def _pieces(messages: object) -> Iterator[Piece]:
-    for message in _dicts(messages):
-        role = str(message.get("role"))
-        for part in _dicts(message.get("parts")):
-            kind = str(part.get("type"))
-            call_id = str(part["id"]) if part.get("id") else None
-            if kind == "tool_call":
-                yield Piece(kind, _arguments(part.get("arguments")), call_id, str(part.get("name")), role)
-            elif kind == "tool_call_response":
-                yield Piece(kind, as_text(part.get("response", part.get("result"))), call_id, role=role)
-            elif kind in ("text", "reasoning"):
-                yield Piece(kind, as_text(part.get("content") or ""), role=role)
-            else:
-                yield Piece(kind, f"[{kind}]", role=role)
+def _plain_message(kind: MessageKind, content: object, value: object) -> Message:
+    return Message(None, (Part("text", canonical_text(content), value),), kind=kind)
 
 
-def _arguments(value: object) -> str:
+def _chat_messages(value: object) -> list[Message]:
+    return [Message(str(one.get("role")), _parts(one.get("parts")), one.get("name")) for one in _dicts(value)]
+
+
+def _parts(value: object) -> tuple[Part, ...]:
+    return tuple(map(_part, _dicts(value)))
+
+
+def _part(part: dict[str, Any]) -> Part:
+    kind = str(part.get("type"))
+    if kind in ("text", "reasoning"):
+        text = canonical_text(part.get("content") or "")
+        return Part(kind, text, text)
+    call_id = str(part["id"]) if part.get("id") else None
+    tool = str(part["name"]) if part.get("name") else None
+    if kind == "tool_call":
+        return Part(kind, _arguments_text(part.get("arguments")), part.get("arguments", {}), call_id, tool)
+    if kind == "tool_call_response":
+        response = part.get("response", part.get("result"))
+        return Part(kind, canonical_text(response), response, call_id)
+    if kind == "server_tool_call":
+        return Part(kind, f"[{kind}]", part.get("arguments", part.get(kind, {})), call_id, tool)
+    if kind == "server_tool_call_response":
+        return Part(kind, f"[{kind}]", part.get("response", part.get(kind, part.get("result"))), call_id)
+    if kind in MEDIA_TYPES:
+        facts = filter(None, map(part.get, ("modality", "mime_type", "uri", "file_id")))
+        media = " · ".join(map(canonical_text, facts))
+        return Part(kind, f"[{kind}]", media, media=media)
+    return Part(kind, f"[{kind}]", part)
+
+
+def _arguments_text(value: object) -> str:
     if isinstance(value, str):
         try:
-            return as_text(json.loads(value))
+            return canonical_text(json.loads(value))
         except (ValueError, RecursionError):
             return value
-    return "" if value is None else as_text(value)
+    return "" if value is None else canonical_text(value)

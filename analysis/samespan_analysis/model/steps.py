@@ -5,8 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from samespan_analysis.base.text import excerpt
-from samespan_analysis.model import messages
-from samespan_analysis.model.messages import Piece
+from samespan_analysis.model.messages import (
+    Message,
+    Part,
+    has_input,
+    input_messages,
+    output_messages,
+    parts_of,
+)
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, Span
 from samespan_analysis.model.traces import Trace
 
@@ -20,10 +26,10 @@ class Steps:
 
         self.trace = trace
         self._owner: dict[Span, Span | None] = {}
-        self._twin: dict[Span, Span] = {}
+        self._duplicates: dict[Span, Span] = {}
         self._first: dict[Span, int] = {}
         self._last: dict[Span, int] = {}
-        self._outputs: dict[Span, list[Piece] | None] = {}
+        self._outputs: dict[Span, list[Part] | None] = {}
 
         wrapper: dict[Span, Span] = {}
         for position, (span, _) in enumerate(trace.walk()):
@@ -35,9 +41,9 @@ class Steps:
             elif parent and parent.kind == "other" and parent in wrapper:
                 wrapper[span] = wrapper[parent]
             if span in wrapper and wrapper[span].kind == span.kind:
-                self._twin[span] = wrapper[span]
+                self._duplicates[span] = wrapper[span]
             elif owner and span.kind == owner.kind == "tool" and not span.counts_call:
-                self._twin[owner] = span
+                self._duplicates[owner] = span
         for span in reversed(self._first):
             if parent := trace.parent(span):
                 self._last[parent] = max(self._last[parent], self._last[span])
@@ -65,20 +71,22 @@ class Steps:
 
     def attributes(self, span: Span) -> Mapping[str, Any]:
         """Its own, and those that only the other instrumentor recorded."""
-        twin = self._twin.get(span)
-        return span.attributes if twin is None else ChainMap(span.attributes, twin.attributes)
+        duplicate = self._duplicates.get(span)
+        return span.attributes if duplicate is None else ChainMap(span.attributes, duplicate.attributes)
 
-    def inputs(self, span: Span) -> list[Piece] | None:
-        return messages.inputs(self.attributes(span))
+    def input_messages(self, span: Span) -> list[Message] | None:
+        return input_messages(self.attributes(span))
 
-    def outputs(self, span: Span) -> list[Piece] | None:
+    def inputs(self, span: Span) -> list[Part] | None:
+        return parts_of(self.input_messages(span))
+
+    def outputs(self, span: Span) -> list[Part] | None:
         if span not in self._outputs:
-            self._outputs[span] = messages.outputs(self.attributes(span))
+            self._outputs[span] = parts_of(output_messages(self.attributes(span)))
         return self._outputs[span]
 
     def has_inputs(self, span: Span) -> bool:
-        attributes = self.attributes(span)
-        return any(key in attributes for key in (messages.INPUT, messages.ARGUMENTS, messages.QUERY))
+        return has_input(self.attributes(span))
 
     def has_content(self) -> bool:
         return any(self.has_inputs(span) or self.outputs(span) is not None for span in self.all)

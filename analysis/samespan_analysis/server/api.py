@@ -15,11 +15,12 @@ from samespan_analysis.base.times import parse_moment
 from samespan_analysis.model.runs import Run
 from samespan_analysis.model.source import EVERYTHING, RUN_FIELDS, Filter, Order, Source, Warn
 from samespan_analysis.model.traces import Trace
+from samespan_analysis.model.transcript import Transcript
 from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.present.pages.across_runs import across_runs_view
 from samespan_analysis.present.pages.comparison import comparison_view
-from samespan_analysis.present.pages.document import to_json
-from samespan_analysis.present.pages.overview import PAGE_SIZE, overview_view, run_row
+from samespan_analysis.present.pages.data import to_json
+from samespan_analysis.present.pages.overview import PAGE_SIZE, overview_view, run_list_entry
 from samespan_analysis.present.pages.run import run_view
 from samespan_analysis.present.pages.span_details import ValuePool, span_details
 from samespan_analysis.server.access import Role, Tokens
@@ -35,17 +36,19 @@ router = APIRouter(prefix="/api")
 class Dashboard:
     tokens: Tokens
     sources: dict[Role, Source]
-    where: Filter
+    filters: dict[Role, Filter]
+    """The command line's filters, with names as each role sees them."""
     logs: LogLinks
     changes: Changes
     warn: Warn
-    _diagnosers: dict[Source, tuple[float, Diagnoser]] = field(default_factory=dict)
+    _diagnosers: dict[Role, tuple[float, Diagnoser]] = field(default_factory=dict)
 
-    def diagnoser(self, source: Source) -> Diagnoser:
-        """Kept for a while, because making one reads many runs."""
-        kept = self._diagnosers.get(source)
+    def diagnoser(self, role: Role) -> Diagnoser:
+        """The role's diagnoser. It is kept for a while, because making one reads many runs."""
+        kept = self._diagnosers.get(role)
         if kept is None or time.monotonic() - kept[0] > _DIAGNOSER_SECONDS:
-            kept = self._diagnosers[source] = time.monotonic(), Diagnoser(source, self.where, self.warn)
+            diagnoser = Diagnoser(self.sources[role], self.filters[role], self.warn)
+            kept = self._diagnosers[role] = time.monotonic(), diagnoser
         return kept[1]
 
 
@@ -58,19 +61,21 @@ class Viewer:
         if role is None:
             message = "Open an address that samespan serve printed: it ends in a token."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+        self.role: Role = role
         self.content = role == "content"
+        self.where: Filter = self.dashboard.filters[role]
         self.source: Source = self.dashboard.sources[role]
 
     def run(self, trace_id: str) -> Run:
         """A run that the command line's filters let through."""
-        for run in self.source.runs(self.dashboard.where, search=trace_id).runs:
+        for run in self.source.runs(self.where, search=trace_id).runs:
             if run.trace_id == trace_id:
                 return run
         raise TraceNotFoundError(f"no run has the id {trace_id}")
 
     def trace(self, trace_id: str) -> Trace:
         trace = self.source.trace(trace_id)
-        if self.dashboard.where != EVERYTHING:
+        if self.where != EVERYTHING:
             self.run(trace.trace_id)
         return trace
 
@@ -88,7 +93,7 @@ def _where(
     status: str | None = None,
 ) -> Filter:
     """The page can narrow the command line's filters, but not widen them."""
-    fixed = viewer.dashboard.where
+    fixed = viewer.where
     since_ns = fixed.since_ns
     if since:
         # Whole minutes give one page's requests the same filter, which ClickHouse then prepares once.
@@ -134,7 +139,7 @@ def overview(viewer: CurrentViewer, where: Where) -> Response:
 
 @router.get("/across-runs")
 def across_runs(viewer: CurrentViewer, where: Where) -> Response:
-    return json_response(across_runs_view(viewer.dashboard.diagnoser(viewer.source).survey(where)))
+    return json_response(across_runs_view(viewer.dashboard.diagnoser(viewer.role).survey(where)))
 
 
 @router.get("/runs")
@@ -149,7 +154,7 @@ def runs(
     found = viewer.source.runs(
         where, order=order, search=search, search_content=viewer.content, offset=offset, limit=PAGE_SIZE
     )
-    rows = [run_row(run, viewer.dashboard.logs) for run in found.runs]
+    rows = [run_list_entry(run, viewer.dashboard.logs) for run in found.runs]
     return json_response({"runs": rows, "total": found.total, "offset": offset})
 
 
@@ -163,7 +168,7 @@ def comparison(
 @router.get("/runs/{trace_id}")
 def run(viewer: CurrentViewer, trace_id: str) -> Response:
     trace, dashboard = viewer.trace(trace_id), viewer.dashboard
-    return json_response(run_view(dashboard.diagnoser(viewer.source).diagnose_run(trace), dashboard.logs))
+    return json_response(run_view(dashboard.diagnoser(viewer.role).diagnose_run(trace), dashboard.logs))
 
 
 @router.get("/runs/{trace_id}/size")
@@ -176,4 +181,4 @@ def span(viewer: CurrentViewer, trace_id: str, span_id: str) -> Response:
     trace, pool = viewer.trace(trace_id), ValuePool()
     if (found := trace.get(span_id)) is None:
         raise HTTPException(404, "This run has no such span.")
-    return json_response({"details": span_details(trace, found, pool), "pool": pool.values})
+    return json_response({"details": span_details(Transcript(trace), found, pool), "pool": pool.values})

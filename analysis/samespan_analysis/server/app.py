@@ -4,9 +4,13 @@ import socket
 from collections.abc import Awaitable, Callable, Collection, Sequence
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
+
+# OpenTelemetry's instrumentor replaces `fastapi.FastAPI` by a subclass that traces. This is the original.
+from fastapi.applications import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
+from opentelemetry.instrumentation.utils import suppress_instrumentation
 from starlette.exceptions import HTTPException
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
@@ -39,9 +43,17 @@ def build_app(
         "Referrer-Policy": "no-referrer",
         "X-Content-Type-Options": "nosniff",
     }
-    sources: dict[Role, Source] = {"content": source, "figures": FiguresOnly(source, also_allowed)}
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.dashboard = Dashboard(tokens, sources, where, logs, Changes(source, warn), warn)
+    figures = FiguresOnly(source, also_allowed)
+    sources: dict[Role, Source] = {"content": source, "figures": figures}
+    filters: dict[Role, Filter] = {"content": where, "figures": figures.mask_filter(where)}
+    # A request's address holds search terms and names, so the server makes no telemetry of its own.
+    # A FastAPI that has none keeps the argument as an unknown one.
+    app = FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.dashboard = Dashboard(tokens, sources, filters, logs, Changes(source, warn), warn)
     app.include_router(router)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
     for failure in (UserError, HTTPException, RequestValidationError):
@@ -73,9 +85,12 @@ def run_app(app: FastAPI, listener: Listener, listening: socket.socket) -> None:
         proxy_headers=False,
         server_header=False,
         ws="none",
+        lifespan="off",
         timeout_graceful_shutdown=3,
     )
-    uvicorn.Server(config).run([listening])
+    # An instrumented HTTP client would record the queries to ClickHouse, which hold the search terms too.
+    with suppress_instrumentation():
+        uvicorn.Server(config).run([listening])
 
 
 def _explain(request: Request, error: Exception) -> Response:

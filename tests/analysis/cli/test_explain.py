@@ -10,8 +10,11 @@ from samespan_analysis.analyses.dataflow.provenance import starting_point
 from samespan_analysis.analyses.diagnose.survey import survey
 from samespan_analysis.analyses.diff import difference
 from samespan_analysis.analyses.why import explain
-from samespan_analysis.present.terminal import diagnose, diff, show, why
+from samespan_analysis.present.terminal.diagnose import print_survey
+from samespan_analysis.present.terminal.diff import print_difference
 from samespan_analysis.present.terminal.lines import id_width
+from samespan_analysis.present.terminal.show import print_run
+from samespan_analysis.present.terminal.why import print_explanation
 from tests.analysis.builders import agent, chat, run, span, tool, trace_of, write
 from tests.analysis.shapes import tangles, tower, turn
 
@@ -312,14 +315,14 @@ def test_a_tree_deeper_than_python_can_recurse(samespan, tmp_path):
 @given(tangles(), tangles())
 def test_any_tangle_of_spans_can_be_explained(capsys, spans, others):
     trace, other = trace_of(spans), trace_of(others)
-    show.write(trace, None, with_content=True, every_span=False)
+    print_run(trace, None, with_content=True, every_span=False)
     tree = capsys.readouterr().out
     assert all(tree.count(f"\n{span.span_id[: id_width(trace.spans)]} ") == 1 for span in trace.spans)
     found = explain(trace, starting_point(trace), lambda trace_id: trace, pytest.fail)
     sources = [feed.link.source for feed in found.feeds]
     assert len({found.start, *sources}) == len(sources) + 1
     assert difference(trace, trace_of(spans)).parting is None
-    why.write(found, 30)
-    diff.write(trace, other, difference(trace, other))
-    diagnose.write(survey([trace, other]))
+    print_explanation(found, 30)
+    print_difference(trace, other, difference(trace, other))
+    print_survey(survey([trace, other]))
     assert max(map(cell_len, (tree + capsys.readouterr().out).splitlines())) <= 80

@@ -6,6 +6,8 @@ import stat
 import pytest
 
 from samespan_analysis.present.report import interactive
+from tests.analysis import runs
+from tests.analysis.builders import write
 from tests.analysis.runs import FAILED_ID, PRIVATE_ID, SECRET, TEAM_ID
 
 
@@ -60,7 +62,7 @@ def test_a_report_with_content_is_for_its_owner(samespan, shop, tmp_path):
 def test_pairing_and_an_allowed_attribute(samespan, shop, tmp_path):
     arguments = "--no-content", "--pair-by", "task", "--allow-attribute", "task"
     samespan("report", shop, "-o", tmp_path / "r.html", *arguments)
-    assert data_in(tmp_path / "r.html")["comparisons"][0]["pairs"] == 10
+    assert "paired over 10 values of task" in data_in(tmp_path / "r.html")["comparisons"][0]["table"]["note"]
 
 
 def test_log_links_keep_other_braces(samespan, shop, tmp_path):
@@ -97,3 +99,15 @@ def test_a_mistake_gets_one_line_and_loses_nothing(samespan, shop, monkeypatch, 
 def test_an_option_that_is_not_text_is_named(samespan, shop, tmp_path):
     result = samespan("report", shop, "-o", tmp_path / "r.html", "--by", "\udcff")
     assert (result.code, result.err) == (2, "samespan: '\\udcff' is not valid text\n")
+
+
+@pytest.mark.parametrize("name", ["r.html", "r.md"])
+def test_without_content_names_are_masked_and_the_filters_still_take_them_as_written(
+    name, samespan, tmp_path
+):
+    source = write(tmp_path / "t.jsonl", *runs.personal())
+    options = "--no-content", "--session", f"chat:{runs.ADDRESS}", "--by", "session"
+    assert samespan("report", source, "-o", tmp_path / name, *options).code == 0
+    text = (tmp_path / name).read_text("utf-8")
+    assert "REDACTED:email" in text
+    assert not re.search(f"dana|{runs.PHONE}", text)

@@ -1,7 +1,10 @@
 import socket
 import ssl
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
+from pathlib import Path
 
 import httpx
 import pytest
@@ -11,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from samespan_analysis.server.listener import Listener
 from tests.analysis.runs import PRIVATE_ID, SECRET
+from tests.analysis.serving import serving
 
 
 @pytest.fixture
@@ -90,3 +94,30 @@ def test_tls_a_fixed_token_and_no_content(serve, shop, certificate, monkeypatch)
         assert answer.json()["run"]["error_type"] == "KeyError"
         assert SECRET not in answer.text
         assert web.get("api/runs", headers={"Authorization": f"Bearer {'content-' * 3}"}).status_code == 401
+
+
+@pytest.mark.parametrize("disabled", ["", "fastapi"], ids=["instrumentor", "fastapi's own"])
+def test_it_exports_nothing_about_its_requests(disabled, shop, cache_dir, tmp_path, monkeypatch):
+    """Under `opentelemetry-instrument`, as a container that sets it for every program would start it."""
+    launcher, exported = [Path(sys.executable).with_name("opentelemetry-instrument")], tmp_path / "exported"
+    for name, value in {
+        "OTEL_TRACES_EXPORTER": "samespan_file",
+        "OTEL_METRICS_EXPORTER": "none",
+        "OTEL_LOGS_EXPORTER": "none",
+        "OTEL_BSP_SCHEDULE_DELAY": "10",
+        "OTEL_PYTHON_DISABLED_INSTRUMENTATIONS": disabled,
+        "SAMESPAN_TRACE_DIR": str(exported),
+    }.items():
+        monkeypatch.setenv(name, value)
+    with serving(cache_dir, shop, launcher=launcher) as served:
+        address = f"http://127.0.0.1:{served.port}/api/runs?search={SECRET}"
+        assert (
+            httpx.get(address, headers=served.headers("content"), trust_env=False, timeout=60).json()["total"]
+            == 1
+        )
+    assert [path.read_text() for path in exported.glob("*.jsonl") if "/api/" in path.read_text()] == []
+
+    # The same launcher does export another program's span.
+    program = "from opentelemetry import trace; trace.get_tracer('t').start_span('control').end()"
+    subprocess.run([*launcher, sys.executable, "-c", program], check=True)
+    assert any("control" in path.read_text() for path in exported.glob("*.jsonl"))

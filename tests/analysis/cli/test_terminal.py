@@ -65,4 +65,4 @@ def test_output_in_a_narrow_encoding(tmp_path):
     ]
     result = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert (result.returncode, result.stderr) == (0, b"")
-    assert b"By agent" in result.stdout
+    assert b"Comparison by agent" in result.stdout

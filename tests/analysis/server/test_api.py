@@ -1,3 +1,4 @@
+import re
 from contextlib import ExitStack, closing
 
 import pytest
@@ -10,7 +11,8 @@ from samespan_analysis.server.api import router
 from samespan_analysis.server.app import build_app
 from samespan_analysis.server.listener import Listener
 from samespan_analysis.store.opening import open_source
-from tests.analysis.runs import FAILED_ID, PRIVATE_ID, SECRET, TEAM_ID
+from tests.analysis.builders import write
+from tests.analysis.runs import ADDRESS, FAILED_ID, PHONE, PRIVATE_ID, SECRET, TEAM_ID, personal
 
 
 @pytest.fixture
@@ -133,3 +135,18 @@ def test_a_file_that_was_damaged_since_is_quoted_only_to_the_content_role(client
     assert "shop.jsonl" in full.json()["error"]
     assert limited.json() == {"error": "A trace file cannot be read: see the server's output."}
     assert "shop.jsonl" in warnings[0]
+
+
+def test_the_figures_role_sees_no_address_in_a_name_or_in_the_command_lines_filter(client, shop):
+    write(shop / "personal.jsonl", *personal())
+    guest = client("figures", where=Filter(session=f"chat:{ADDRESS}"))
+    guest.get("/api/about")
+    first, _ = guest.get("/api/runs").json()["runs"]
+    span_id = guest.get(f"/api/runs/{first['id']}").json()["spans"][-1]["id"]
+    for route in router.routes:
+        answer = guest.get(
+            route.path.format(trace_id=first["id"], span_id=span_id), params={"session": first["session"]}
+        )
+        assert answer.status_code == 200
+        assert not re.search(f"dana|{PHONE}", answer.text)
+    assert "dana" not in guest.get("/api/runs?session=other").json()["error"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from samespan_analysis.analyses.dataflow.matching import OutputIndex, is_quoted
-from samespan_analysis.model.messages import Piece
+from samespan_analysis.model.messages import Part, parts_of
 from samespan_analysis.model.spans import AGENT_KINDS, Span
 from samespan_analysis.model.steps import Steps
 from samespan_analysis.model.traces import Trace
@@ -58,12 +58,13 @@ class _Linker:
         self._steps = steps
         self._into: dict[Span, dict[Span, DataLink]] = {}
         self._used: set[Span] = set()
-        self._inputs = {span: steps.inputs(span) or [] for span in steps.all}
+        self._messages = {span: steps.input_messages(span) or [] for span in steps.all}
+        self._inputs = {span: parts_of(messages) or [] for span, messages in self._messages.items()}
         texts = {p.text for span in steps.all for p in (*self._inputs[span], *(steps.outputs(span) or ()))}
         self._index = OutputIndex(sum(map(len, texts)))
         # Some providers number their calls afresh in each reply, so an id is looked up in its own turn first.
-        self._askers: dict[tuple[Span | None, str], Span] = {}
-        self._answerers: dict[tuple[Span | None, str], Span] = {}
+        self._requesters: dict[tuple[Span | None, str], Span] = {}
+        self._responders: dict[tuple[Span | None, str], Span] = {}
         self._last_call: dict[Span | str | None, Span] = {}
 
     def links(self) -> list[DataLink]:
@@ -100,28 +101,28 @@ class _Linker:
         if (
             span.kind == "tool"
             and span.tool_call_id
-            and self._link_by_id(self._askers, span.tool_call_id, span)
+            and self._link_by_id(self._requesters, span.tool_call_id, span)
         ):
             return
-        fresh = self._fresh_inputs(span)
+        fresh = self._new_inputs(span)
         unexplained = [
-            piece
-            for piece in fresh
+            part
+            for part in fresh
             if not (
-                piece.type == "tool_call_response"
-                and piece.call_id
-                and self._link_by_id(self._answerers, piece.call_id, span)
+                part.type == "tool_call_response"
+                and part.call_id
+                and self._link_by_id(self._responders, part.call_id, span)
             )
         ]
-        for piece in unexplained:
-            if piece.type in ("text", "reasoning", "tool_call", "tool_call_response"):
-                for writer in self._index.writers(piece.text):
+        for part in unexplained:
+            if part.type in ("text", "reasoning", "tool_call", "tool_call_response"):
+                for writer in self._index.writers(part.text):
                     self._link(writer, span, "text")
         if span.kind == "model":
             # Noted now and not at its end: a tool can start while the reply is still streaming.
-            for piece in self._steps.outputs(span) or ():
-                if piece.type == "tool_call" and piece.call_id:
-                    self._askers[owner, piece.call_id] = self._askers[None, piece.call_id] = span
+            for part in self._steps.outputs(span) or ():
+                if part.type == "tool_call" and part.call_id:
+                    self._requesters[owner, part.call_id] = self._requesters[None, part.call_id] = span
 
     def _link_by_id(self, known: dict[tuple[Span | None, str], Span], call_id: str, target: Span) -> bool:
         source = known.get((self._steps.owner(target), call_id)) or known.get((None, call_id))
@@ -129,19 +130,19 @@ class _Linker:
             self._link(source, target, "call_id")
         return source is not None
 
-    def _fresh_inputs(self, span: Span) -> list[Piece]:
+    def _new_inputs(self, span: Span) -> list[Part]:
         """If a model call goes on from an earlier one, link the two and give only what is new."""
-        pieces = self._inputs[span]
+        parts = self._inputs[span]
         if span.kind != "model":
-            return pieces
+            return parts
         before = self._last_call.get(self._steps.owner(span) or span) or self._last_call.get(span.agent)
         said = set(self._steps.outputs(before) or ()) if before else set()
-        replies = [position for position, piece in enumerate(pieces) if piece in said]
+        replies = [position for position, part in enumerate(parts) if part in said]
         if before is None or not replies:
-            return pieces
-        self._link(before, span, "call_id" if pieces[replies[-1]].call_id else "text")
+            return parts
+        self._link(before, span, "call_id" if parts[replies[-1]].call_id else "text")
         old = said.union(self._inputs[before])
-        return [piece for at, piece in enumerate(pieces) if at > replies[-1] or piece not in old]
+        return [part for at, part in enumerate(parts) if at > replies[-1] or part not in old]
 
     def _finish(self, span: Span) -> None:
         steps = self._steps
@@ -155,19 +156,19 @@ class _Linker:
             if not writers:
                 for last in _last_layer(inner):
                     self._link(last, span, "order")
-        for piece in written:
+        for part in written:
             # Short arguments, such as `{}`, recur by chance.
-            if piece.type in ("text", "reasoning") or (piece.type == "tool_call" and len(piece.text) > 2):
-                self._index.add(piece.text, span)
+            if part.type in ("text", "reasoning") or (part.type == "tool_call" and len(part.text) > 2):
+                self._index.add(part.text, span)
         if span.kind == "tool" and span.tool_call_id:
-            self._answerers[owner, span.tool_call_id] = self._answerers[None, span.tool_call_id] = span
+            self._responders[owner, span.tool_call_id] = self._responders[None, span.tool_call_id] = span
         if span.kind == "model" and written:
             self._last_call[owner or span] = self._last_call[span.agent] = span
 
     def _guess_from_order(self, sequence: Sequence[Span]) -> None:
         """Where content cannot tell, take it that a step builds on those that ended just before it."""
         steps = self._steps
-        asker: Span | None = None
+        requester: Span | None = None
         results: list[Span] = []
         layer: list[Span] = []
         previous: list[Span] = []
@@ -179,16 +180,16 @@ class _Linker:
                 previous, layer = layer[-_MAX_GUESSES:], []
             heapq.heappush(running, (span.end_ns, position, span))
 
-            if span.kind == "tool" and asker and self._may_have_asked(asker, span):
+            if span.kind == "tool" and requester and self._may_have_requested(requester, span):
                 if not any(link.basis == "call_id" for link in self._into.get(span, {}).values()):
-                    self._link(asker, span, "order")
+                    self._link(requester, span, "order")
                 results.append(span)
                 continue
             if span.kind == "model":
                 for result in results:
                     if result.end_ns <= span.start_ns and result not in self._used:
                         self._link(result, span, "order")
-                asker, results = span, []
+                requester, results = span, []
             if span.kind in AGENT_KINDS and any(
                 not steps.contains(span, one) for one in self._into.get(span, ())
             ):
@@ -201,15 +202,20 @@ class _Linker:
                 if said is None or not steps.has_inputs(span):
                     self._link(source, span, "order")
                 elif source not in self._used and said:
-                    texts = (piece.text for piece in self._inputs[span] if piece.role != "system")
+                    texts = (
+                        part.text
+                        for one in self._messages[span]
+                        if one.role != "system"
+                        for part in one.parts
+                    )
                     if is_quoted(said[-1].text, texts):
                         self._link(source, span, "text")
 
-    def _may_have_asked(self, model: Span, tool: Span) -> bool:
+    def _may_have_requested(self, model: Span, tool: Span) -> bool:
         if model in self._into.get(tool, ()):
             return True
         said = self._steps.outputs(model)
-        return not model.error if said is None else any(piece.tool == tool.tool for piece in said)
+        return not model.error if said is None else any(part.tool == tool.tool for part in said)
 
 
 def _last_layer(sequence: Sequence[Span]) -> list[Span]:

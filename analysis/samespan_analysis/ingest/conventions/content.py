@@ -7,13 +7,20 @@ import msgspec
 
 from samespan_analysis.base.limits import MAX_NESTING, too_deep
 from samespan_analysis.ingest.conventions.fields import as_text
+from samespan_analysis.model.messages import (
+    ARGUMENTS,
+    DOCUMENTS,
+    FINISH_REASONS,
+    INPUT,
+    INSTRUCTIONS,
+    OUTPUT,
+    QUERY,
+    RESULT,
+)
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, Span
 
-_INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
-_ARGUMENTS, _RESULT = "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"
-_REASONS, _DOCUMENTS = "gen_ai.response.finish_reasons", "gen_ai.retrieval.documents"
-_GIVEN = ("input.value", "traceloop.entity.input", "gcp.vertex.agent.tool_call_args")
-_RETURNED = ("output.value", "traceloop.entity.output", "gcp.vertex.agent.tool_response")
+_OLDER_INPUTS = ("input.value", "traceloop.entity.input", "gcp.vertex.agent.tool_call_args")
+_OLDER_OUTPUTS = ("output.value", "traceloop.entity.output", "gcp.vertex.agent.tool_response")
 _OLDER_REASONS = {
     "tool_calls": "tool_call",
     "tool_use": "tool_call",
@@ -33,39 +40,41 @@ def add_content(span: Span) -> None:
     for key, found in _older_content(span).items():
         if found is not None and found != []:
             values.setdefault(key, found)
-    for key, role in ((_INPUT, "user"), (_OUTPUT, "assistant")):
+    for key, role in ((INPUT, "user"), (OUTPUT, "assistant")):
         if key in values:
             values[key] = [_message(item, role) for item in _items(values[key])]
-    if "gen_ai.system_instructions" in values:
-        values["gen_ai.system_instructions"] = _parts(values["gen_ai.system_instructions"])
-    for key, label in (("gen_ai.tool.definitions", "name"), (_DOCUMENTS, "content")):
+    if INSTRUCTIONS in values:
+        values[INSTRUCTIONS] = _parts(values[INSTRUCTIONS])
+    for key, label in (("gen_ai.tool.definitions", "name"), (DOCUMENTS, "content")):
         if key in values:
             values[key] = [item if isinstance(item, dict) else {label: item} for item in _items(values[key])]
-    if _ARGUMENTS in values:
-        values[_ARGUMENTS] = _parsed(values[_ARGUMENTS])
+    if ARGUMENTS in values:
+        values[ARGUMENTS] = _parsed(values[ARGUMENTS])
 
-    reasons = _items(values.get(_REASONS, values.get("llm.finish_reason", [])))
+    reasons = _items(values.get(FINISH_REASONS, values.get("llm.finish_reason", [])))
     if not reasons and span.kind in MODEL_KINDS:
         reasons = [
-            message["finish_reason"] for message in values.get(_OUTPUT, ()) if "finish_reason" in message
+            message["finish_reason"] for message in values.get(OUTPUT, ()) if "finish_reason" in message
         ]
-    if reasons or _REASONS in values:
-        values[_REASONS] = [_reason(reason) for reason in reasons]
+    if reasons or FINISH_REASONS in values:
+        values[FINISH_REASONS] = [_reason(reason) for reason in reasons]
 
 
 def _older_content(span: Span) -> Fields:
     if span.scope == "samespan" or span.kind == "other":
         return {}
     values = span.attributes
-    given, returned = (next((values[k] for k in keys if k in values), None) for keys in (_GIVEN, _RETURNED))
+    given, returned = (
+        next((values[k] for k in keys if k in values), None) for keys in (_OLDER_INPUTS, _OLDER_OUTPUTS)
+    )
     if span.kind == "tool":
-        return {_ARGUMENTS: given, _RESULT: returned}
+        return {ARGUMENTS: given, RESULT: returned}
     if span.kind in AGENT_KINDS:
-        return {_INPUT: _as_message(given), _OUTPUT: _as_message(returned)}
+        return {INPUT: _as_message(given), OUTPUT: _as_message(returned)}
     lists = _numbered(values)
     if span.kind not in MODEL_KINDS:
         query = None if given is None else as_text(given)
-        return {"gen_ai.retrieval.query.text": query, _DOCUMENTS: lists.get("retrieval.documents")}
+        return {QUERY: query, DOCUMENTS: lists.get("retrieval.documents")}
 
     sent, received = [], []
     for event in span.events:
@@ -78,8 +87,8 @@ def _older_content(span: Span) -> Fields:
     sent = lists.get("gen_ai.prompt") or lists.get("llm.input_messages") or sent
     received = lists.get("gen_ai.completion") or lists.get("llm.output_messages") or received
     return {
-        _INPUT: values.get(_INPUT) or sent or values.get("gen_ai.prompt") or _as_message(given),
-        _OUTPUT: values.get(_OUTPUT) or received or values.get("gen_ai.completion") or _as_message(returned),
+        INPUT: values.get(INPUT) or sent or values.get("gen_ai.prompt") or _as_message(given),
+        OUTPUT: values.get(OUTPUT) or received or values.get("gen_ai.completion") or _as_message(returned),
         "gen_ai.tool.definitions": lists.get("llm.request.functions"),
     }
 

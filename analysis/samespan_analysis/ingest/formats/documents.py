@@ -13,7 +13,7 @@ _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", 
 _FAULT = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?", re.DOTALL)
 
 
-class _Document(otlp.Message):
+class _Document(otlp.OtlpObject):
     resource_spans: list[otlp.ResourceSpans] | None = None
     batches: list[otlp.ResourceSpans] | None = None
     spans: list[jaeger.JaegerSpan] | None = None

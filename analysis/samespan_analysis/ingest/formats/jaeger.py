@@ -9,32 +9,32 @@ from samespan_analysis.base.limits import too_deep
 from samespan_analysis.ingest.conventions.fields import as_text, fill_fields, service_of
 from samespan_analysis.ingest.formats.errors import TooDeepError
 from samespan_analysis.ingest.formats.ids import Microseconds, span_ids
-from samespan_analysis.ingest.formats.otlp import Message
+from samespan_analysis.ingest.formats.otlp import OtlpObject
 from samespan_analysis.model.spans import Event, Link, Span
 
 
-class _Tag(Message):
+class _Tag(OtlpObject):
     key: str
     value: Any = None
 
 
-class _Reference(Message):
+class _Reference(OtlpObject):
     trace_id: str = field(name="traceID")
     span_id: str = field(name="spanID")
     ref_type: str = "CHILD_OF"
 
 
-class _Log(Message):
+class _Log(OtlpObject):
     timestamp: Microseconds = 0
     fields: list[_Tag] | None = None
 
 
-class Process(Message):
+class Process(OtlpObject):
     service_name: str = ""
     tags: list[_Tag] | None = None
 
 
-class JaegerSpan(Message):
+class JaegerSpan(OtlpObject):
     trace_id: str = field(name="traceID")
     span_id: str = field(name="spanID")
     start_time: Microseconds

@@ -14,19 +14,19 @@ from samespan_analysis.model.spans import Event, Link, Span
 _ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "Error", "ERROR")
 
 
-class Message(Struct, rename="camel", gc=False):
+class OtlpObject(Struct, rename="camel", gc=False):
     """A JSON object with keys in camel case. Keys that it does not know are passed over."""
 
 
-class _Array(Message):
+class _Array(OtlpObject):
     values: "list[_Value] | None" = None
 
 
-class _Map(Message):
+class _Map(OtlpObject):
     values: "list[_Pair] | None" = None
 
 
-class _Value(Message):
+class _Value(OtlpObject):
     string_value: str | None = None
     int_value: int | None = None
     bool_value: bool | None = None
@@ -36,29 +36,29 @@ class _Value(Message):
     bytes_value: str | None = None
 
 
-class _Pair(Message):
+class _Pair(OtlpObject):
     key: str = ""
     value: _Value = field(default_factory=_Value)
 
 
-class _Event(Message):
+class _Event(OtlpObject):
     name: str = ""
     time_unix_nano: Nanoseconds = 0
     attributes: list[_Pair] | None = None
 
 
-class _Link(Message):
+class _Link(OtlpObject):
     trace_id: str = ""
     span_id: str = ""
     attributes: list[_Pair] | None = None
 
 
-class _Status(Message):
+class _Status(OtlpObject):
     code: int | str = 0
     message: str | None = None
 
 
-class _Span(Message):
+class _Span(OtlpObject):
     trace_id: str
     span_id: str
     start_time_unix_nano: Nanoseconds
@@ -71,18 +71,18 @@ class _Span(Message):
     status: _Status | None = None
 
 
-class _Origin(Message):
+class _Origin(OtlpObject):
     name: str = ""
     attributes: list[_Pair] | None = None
 
 
-class _ScopeSpans(Message):
+class _ScopeSpans(OtlpObject):
     scope: _Origin | None = None
     instrumentation_library: _Origin | None = None
     spans: list[_Span] | None = None
 
 
-class ResourceSpans(Message):
+class ResourceSpans(OtlpObject):
     resource: _Origin | None = None
     scope_spans: list[_ScopeSpans] | None = None
     instrumentation_library_spans: list[_ScopeSpans] | None = None

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from samespan_analysis.analyses.diagnose.survey import Survey
 from samespan_analysis.base import formatting
-from samespan_analysis.present.pages.overview import Data
+from samespan_analysis.present.pages.data import Data
 
 _MAX_PROBLEMS = 10
 _MAX_PATTERNS = 5

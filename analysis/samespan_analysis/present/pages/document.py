@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,13 +16,6 @@ class Page:
     html: str
     policy: str
     """The content security policy, which the page also states itself."""
-
-
-def to_json(value: object) -> str:
-    """JSON that is safe inside a script element: with no `<`, nothing can close it or open a comment."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-    # Half a surrogate pair has no UTF-8 form, but it does have a JSON escape.
-    return text.replace("<", "\\u003c").encode(errors="backslashreplace").decode()
 
 
 def build_page(embedded: Mapping[str, str] | None = None) -> Page:

@@ -8,12 +8,16 @@ from samespan_analysis.analyses.diagnose.diagnoser import Diagnosis
 from samespan_analysis.analyses.diagnose.finding import RunContext
 from samespan_analysis.analyses.graph import collaboration, subject
 from samespan_analysis.base import formatting
+from samespan_analysis.model.messages import MESSAGE_ATTRIBUTES
 from samespan_analysis.model.runs import Run
 from samespan_analysis.model.spans import Span
+from samespan_analysis.model.transcript import Transcript
 from samespan_analysis.present.log_links import LogLinks
-from samespan_analysis.present.pages.messages import SHOWN_AS_MESSAGES
-from samespan_analysis.present.pages.overview import Data, run_row, spending_tiles, tile
+from samespan_analysis.present.pages.data import Data
+from samespan_analysis.present.pages.overview import run_list_entry
 from samespan_analysis.present.pages.span_details import ValuePool, span_details
+from samespan_analysis.present.tables import Headline
+from samespan_analysis.present.totals import usage_headlines
 
 MAX_DETAIL_CHARACTERS = 8_000_000
 
@@ -47,9 +51,9 @@ def run_view(diagnosis: Diagnosis, logs: LogLinks) -> Data:
     _add_critical_path(context, rows)
     _add_links(context, rows, places)
     return {
-        "run": run_row(trace.run, logs),
+        "run": run_list_entry(trace.run, logs),
         "tiles": _tiles(trace.run),
-        "has_content": any(not SHOWN_AS_MESSAGES.isdisjoint(span.attributes) for span in trace.spans),
+        "has_content": any(not MESSAGE_ATTRIBUTES.isdisjoint(span.attributes) for span in trace.spans),
         "agents": agents,
         "first": places[starting_point(trace)],
         "graph": _graph(context, rows, places, colours),
@@ -68,17 +72,17 @@ def run_view(diagnosis: Diagnosis, logs: LogLinks) -> Data:
     }
 
 
-def _tiles(run: Run) -> list[Data]:
+def _tiles(run: Run) -> list[Headline]:
     model, tool = formatting.duration(run.time.model_ms), formatting.duration(run.time.tool_ms)
     return [
-        tile(
+        Headline(
             "Time",
             formatting.duration(run.duration_ms),
             f"{formatting.duration(run.time.own_ms)} in the framework",
         ),
-        tile("Model calls", formatting.count(run.totals.model_calls), f"{model} in models"),
-        tile("Tool calls", formatting.count(run.totals.tool_calls), f"{tool} in tools alone"),
-        *spending_tiles(run.totals),
+        Headline("Model calls", formatting.count(run.totals.model_calls), f"{model} in models"),
+        Headline("Tool calls", formatting.count(run.totals.tool_calls), f"{tool} in tools alone"),
+        *usage_headlines(run.totals),
     ]
 
 
@@ -110,7 +114,6 @@ def _add_links(context: RunContext, rows: Mapping[Span, Data], places: Mapping[S
         rows[link.target]["fed_by"].append(
             {
                 "span": places[link.source],
-                "basis": link.basis,
                 "how": link.reason,
                 "inside": context.steps.contains(link.target, link.source),
             }
@@ -119,12 +122,12 @@ def _add_links(context: RunContext, rows: Mapping[Span, Data], places: Mapping[S
 
 def _add_details(diagnosis: Diagnosis, rows: Mapping[Span, Data]) -> list[object]:
     """As many as fit, those with a finding first. The dashboard fetches the others on demand."""
-    pool = ValuePool()
+    pool, transcript = ValuePool(), Transcript(diagnosis.context.trace)
     for span in dict.fromkeys([*(finding.span for finding in diagnosis.findings), *rows]):
         if pool.characters > MAX_DETAIL_CHARACTERS:
             break
         if span in rows:
-            rows[span]["details"] = span_details(diagnosis.context.trace, span, pool)
+            rows[span]["details"] = span_details(transcript, span, pool)
     return pool.values
 
 

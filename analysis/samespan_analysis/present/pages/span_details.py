@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from samespan_analysis.base import formatting
+from samespan_analysis.model.messages import MESSAGE_ATTRIBUTES
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.present.pages import messages
-from samespan_analysis.present.pages.overview import Data
+from samespan_analysis.model.transcript import Transcript
+from samespan_analysis.present.pages.data import Data
+from samespan_analysis.present.pages.messages import message_view, page_text
 
 
 class ValuePool:
@@ -29,24 +31,33 @@ class ValuePool:
         return self._places[key]
 
 
-def span_details(trace: Trace, span: Span, pool: ValuePool) -> Data:
-    """Lists of places in the pool."""
-    attributes = {key: span.attributes[key] for key in span.attributes.keys() - messages.SHOWN_AS_MESSAGES}
+def span_details(transcript: Transcript, span: Span, pool: ValuePool) -> Data:
+    """The sections of a span's details, each a list of indexes into the pool.
+
+    `before` and `after` are the span's entry in the transcript.
+    """
+    attributes = {key: span.attributes[key] for key in span.attributes.keys() - MESSAGE_ATTRIBUTES}
     events = [(event.name, _pairs(event.attributes)) for event in span.events]
     sections: dict[str, list[Any]] = {
-        "facts": _facts(trace, span),
-        "error": [messages.as_text(span.status_message)] if span.status_message else [],
-        "input": messages.inputs(span),
-        "output": messages.outputs(span),
+        "facts": _facts(transcript.trace, span),
+        "error": [page_text(span.status_message)] if span.status_message else [],
         "attributes": _pairs(attributes),
         "events": events,
         "resource": [_pairs(span.resource)] if span.resource else [],
     }
+    entry = transcript.entry(span)
+    messages = {
+        "input": transcript.inputs(span),
+        "output": transcript.outputs(span),
+        "before": entry.before,
+        "after": entry.after,
+    }
+    sections |= {name: list(map(message_view, found)) for name, found in messages.items()}
     return {name: [pool.add(value) for value in values] for name, values in sections.items()}
 
 
 def _pairs(attributes: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return [(key, messages.as_text(attributes[key])) for key in sorted(attributes)]
+    return [(key, page_text(attributes[key])) for key in sorted(attributes)]
 
 
 def _facts(trace: Trace, span: Span) -> list[tuple[str, str]]:

@@ -26,45 +26,45 @@ class ReportOptions:
     content: bool
 
 
-class Contents:
-    def __init__(self, source: Source, choices: ReportOptions, warn: Warn) -> None:
+class ReportContents:
+    def __init__(self, source: Source, options: ReportOptions, warn: Warn) -> None:
         self._source = source
-        self.choices = choices
+        self.options = options
         self.made = formatting.moment(time.time_ns())
-        self.summary: Summary = summarize(source, choices.where)
+        self.summary: Summary = summarize(source, options.where)
         if not self.summary.overall.runs:
             raise UserError("there is no run to report on; check the source and the filters")
         self.comparisons = self._compare()
         """The main one first."""
-        self._diagnoser = Diagnoser(source, choices.where, warn)
+        self._diagnoser = Diagnoser(source, options.where, warn)
 
     def runs(self) -> Iterator[Diagnosis]:
         """Failures first, then the slowest. They are read one by one, so stop when there is no more room."""
-        traces = self._source.traces(self.choices.where, order="failures", limit=self.choices.max_runs)
+        traces = self._source.traces(self.options.where, order="failures", limit=self.options.max_runs)
         return map(self._diagnoser.diagnose_run, traces)
 
     def survey(self) -> Survey:
-        return self._diagnoser.survey(self.choices.where)
+        return self._diagnoser.survey(self.options.where)
 
     def note(self, included: int) -> str | None:
         total = self.summary.overall.runs
         if included >= total:
             return None
-        reason = "--max-runs sets how many" if included == self.choices.max_runs else "more would not fit"
+        reason = "--max-runs sets how many" if included == self.options.max_runs else "more would not fit"
         return (
             f"This report holds {included:,} of {total:,} runs, failures and the slowest first ({reason}). "
             "The totals and the comparison cover all of them."
         )
 
     def _compare(self) -> list[Comparison]:
-        choices = self.choices
-        asked = choices.by or ("framework" if choices.pair_by else None)
-        found = [compare(self._source, asked, choices.where, pair_by=choices.pair_by)] if asked else []
+        options = self.options
+        asked = options.by or ("framework" if options.pair_by else None)
+        found = [compare(self._source, asked, options.where, pair_by=options.pair_by)] if asked else []
         usual = [one for by in _USUAL_GROUPINGS if by != asked and (one := self._compare_if_named(by))]
         return found + [one for one in usual if len(one.groups) > 1] or usual[:1]
 
     def _compare_if_named(self, by: str) -> Comparison | None:
         try:
-            return compare(self._source, by, self.choices.where)
+            return compare(self._source, by, self.options.where)
         except UserError:  # no run has it
             return None

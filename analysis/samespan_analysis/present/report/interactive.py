@@ -2,19 +2,20 @@
 
 from samespan_analysis.present.pages.across_runs import across_runs_view
 from samespan_analysis.present.pages.comparison import comparison_view
-from samespan_analysis.present.pages.document import build_page, to_json
-from samespan_analysis.present.pages.overview import PAGE_SIZE, Data, overview_view
+from samespan_analysis.present.pages.data import Data, to_json
+from samespan_analysis.present.pages.document import build_page
+from samespan_analysis.present.pages.overview import PAGE_SIZE, overview_view
 from samespan_analysis.present.pages.run import run_view
-from samespan_analysis.present.report.contents import Contents
+from samespan_analysis.present.report.contents import ReportContents
 
 MAX_BYTES = 25_000_000
 
 
-def interactive_report(contents: Contents) -> str:
+def interactive_report(contents: ReportContents) -> str:
     rows: list[Data] = []
     embedded, size = {}, 0
     for diagnosis in contents.runs():
-        view = run_view(diagnosis, contents.choices.logs)
+        view = run_view(diagnosis, contents.options.logs)
         encoded = to_json(view)
         size += len(encoded.encode())
         if rows and size > MAX_BYTES:
@@ -30,7 +31,7 @@ def interactive_report(contents: Contents) -> str:
     report = {
         "about": {
             "made": f"Report of {contents.made}",
-            "content": contents.choices.content,
+            "content": contents.options.content,
             "home": home,
             "page_size": PAGE_SIZE,
             "compare_by": [comparison.by for comparison in comparisons],

@@ -1,22 +1,16 @@
 """Writes a report's file."""
 
-import os
-import secrets
 from pathlib import Path
 
 from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.files import replacing
 
 
 def save(path: Path, text: str, *, private: bool) -> None:
-    """All or nothing. A `private` file is for its owner alone, like the traces that it quotes."""
-    draft = path.with_name(f".samespan-{secrets.token_hex(4)}")
+    """Write all of `text` or nothing. A `private` file is for its owner alone, like the traces it quotes."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        mode = 0o600 if private else 0o666
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with replacing(path, 0o600 if private else 0o666) as file:
             file.write(text.encode(errors="backslashreplace"))
-        draft.replace(path)
     except OSError as error:
-        if draft.exists():
-            draft.unlink()
         raise UserError(f"cannot write {path}: {error.strerror}") from None

@@ -14,22 +14,26 @@ from samespan_analysis.base import formatting
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.present.pages.across_runs import across_runs_view
 from samespan_analysis.present.pages.comparison import comparison_view
-from samespan_analysis.present.pages.overview import overview_view, run_row
-from samespan_analysis.present.report.contents import Contents
+from samespan_analysis.present.pages.overview import overview_view
+from samespan_analysis.present.report.contents import ReportContents
 from samespan_analysis.present.report.escaping import markdown, mermaid
+from samespan_analysis.present.report.markdown_tables import markdown_headlines, markdown_table
+from samespan_analysis.present.tables import Table, figure_table
+from samespan_analysis.present.totals import cost, input_tokens, output_tokens
 
 
-def markdown_report(contents: Contents) -> str:
+def markdown_report(contents: ReportContents) -> str:
     views = {
         "overview": overview_view(contents.summary),
         "across_runs": across_runs_view(contents.survey()),
         "sides": [comparison_view(comparison) for comparison in contents.comparisons[:1]],
     }
-    template = _environment(Path(__file__).parent, html=False).get_template("report.md")
-    return template.render(_variables(contents, html=False) | views)
+    environment = _environment(Path(__file__).parent, html=False)
+    environment.filters |= {"table": markdown_table, "headlines": markdown_headlines, "run_table": _run_table}
+    return environment.get_template("report.md").render(_variables(contents, html=False) | views)
 
 
-def custom_report(contents: Contents, path: Path, *, html: bool) -> str:
+def custom_report(contents: ReportContents, path: Path, *, html: bool) -> str:
     if not path.is_file():
         raise UserError(f"the template {path} is not a file")
     variables = _variables(contents, html=html)
@@ -71,12 +75,12 @@ def _in_markdown(_: jinja2.runtime.Context, value: object) -> str:
     return markdown(value)
 
 
-def _variables(contents: Contents, *, html: bool) -> dict[str, Any]:
+def _variables(contents: ReportContents, *, html: bool) -> dict[str, Any]:
     """These are documented, and so a promise to users' templates."""
     runs = [_run(contents, diagnosis, html=html) for diagnosis in contents.runs()]
     return {
         "made": contents.made,
-        "content": contents.choices.content,
+        "content": contents.options.content,
         "totals": contents.summary.overall,
         "comparison": next(iter(contents.comparisons), None),
         "runs": runs,
@@ -84,15 +88,15 @@ def _variables(contents: Contents, *, html: bool) -> dict[str, Any]:
     }
 
 
-def _run(contents: Contents, diagnosis: Diagnosis, *, html: bool) -> dict[str, Any]:
+def _run(contents: ReportContents, diagnosis: Diagnosis, *, html: bool) -> dict[str, Any]:
     run = diagnosis.context.trace.run
-    row = run_row(run, contents.choices.logs)
+    log_url = contents.options.logs.to(run)
     graph = collaboration(diagnosis.context)
     ready = str if html else Markup  # these two are made to stand in Markdown as they are
     return {
         **{key: getattr(run, key) for key in ("trace_id", "name", "start_ns", "duration_ms", "totals")},
-        **{key: row[key] for key in ("status", "error_type", "framework", "service", "session")},
-        "log_url": row["log_url"] and ready(row["log_url"]),
+        **{key: getattr(run, key) for key in ("status", "error_type", "framework", "service", "session")},
+        "log_url": log_url and ready(log_url),
         "mermaid": ready(mermaid(graph)) if graph.nodes else None,
         "graph_note": graph.note,
         "findings": [
@@ -106,3 +110,17 @@ def _run(contents: Contents, diagnosis: Diagnosis, *, html: bool) -> dict[str, A
             for finding in diagnosis.findings
         ],
     }
+
+
+def _run_table(run: dict[str, Any]) -> Table:
+    """The figures of a run that `_run` has made."""
+    cells = {
+        "Status": f"{run['status']} ({run['error_type']})" if run["error_type"] else run["status"],
+        "Framework": run["framework"] or "",
+        "Started": formatting.moment(run["start_ns"]),
+        "Time": formatting.duration(run["duration_ms"]),
+        "Input tokens": input_tokens(run["totals"]),
+        "Output tokens": output_tokens(run["totals"]),
+        "Cost": cost(run["totals"]),
+    }
+    return figure_table(list(cells), [list(cells.values())])

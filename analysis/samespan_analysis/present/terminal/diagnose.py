@@ -8,7 +8,7 @@ from samespan_analysis.present.terminal.lines import CONTENT_HINT, SEVERITY_STYL
 _MAX_PATTERNS = 10
 
 
-def write(survey: Survey) -> None:
+def print_survey(survey: Survey) -> None:
     lines = Lines()
     if not survey.runs:
         lines.line("No run passes the filters.")

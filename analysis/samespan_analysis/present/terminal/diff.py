@@ -1,37 +1,17 @@
 """Two runs, step by step."""
 
 from itertools import groupby
-from typing import Any
 
 from samespan_analysis.analyses.diff import Difference, Pair
-from samespan_analysis.analyses.records import run_record, span_record
 from samespan_analysis.base import formatting
 from samespan_analysis.model.steps import label
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.present.terminal.lines import CONTENT_HINT, Lines, cell
+from samespan_analysis.present.terminal.lines import CONTENT_HINT, Lines, fixed_width
 
 _MAX_UNFOLDED = 8
 
 
-def as_data(a: Trace, b: Trace, found: Difference) -> dict[str, Any]:
-    return {
-        "a": run_record(a),
-        "b": run_record(b),
-        "content_compared": found.content_compared,
-        "first_difference": next((at for at, pair in enumerate(found.pairs) if pair is found.parting), None),
-        "steps": [
-            {
-                "a": pair.a and span_record(a, pair.a),
-                "b": pair.b and span_record(b, pair.b),
-                "depth": pair.depth,
-                "changes": pair.changes,
-            }
-            for pair in found.pairs
-        ],
-    }
-
-
-def write(a: Trace, b: Trace, found: Difference) -> None:
+def print_difference(a: Trace, b: Trace, found: Difference) -> None:
     lines = Lines()
     for title, trace in ("A", a), ("B", b):
         lines.run_heading(trace, title)
@@ -79,7 +59,9 @@ def _write_pair(lines: Lines, pair: Pair, width: int, *, first: bool) -> None:
         f"{formatting.duration(span.duration_ms) if span else '':>10}" for span in (pair.a, pair.b)
     )
     pointer = "  ← first difference" if first else ""
-    lines.line((f"{sign} ", style), cell(width, (indent + _name(pair), style), (pointer, "bold")), times)
+    lines.line(
+        (f"{sign} ", style), fixed_width(width, (indent + _name(pair), style), (pointer, "bold")), times
+    )
     for change in pair.changes:
         for side, value in ("A", change.a), ("B", change.b):
             shown = "(none)" if value is None else value or "(empty)"

@@ -10,12 +10,13 @@ from samespan_analysis.base.text import shared_start
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
 from samespan_analysis.present.terminal.output import console, safe
+from samespan_analysis.present.totals import cost, input_tokens, output_tokens
 
 CONTENT_HINT = "To record content: samespan.configure(capture_content=True)."
 STATUS_STYLES = {"ok": "green", "error": "red", "limit": "red"}
 SEVERITY_STYLES = {"error": "bold red", "warning": "yellow"}
 
-Part = str | tuple[str, str] | Text
+Fragment = str | tuple[str, str] | Text
 """Text, or text and its style."""
 
 
@@ -26,15 +27,15 @@ class Lines:
         self._screen = console()
         self.width = max(self._screen.width, 40)
 
-    def line(self, *parts: Part) -> None:
+    def line(self, *fragments: Fragment) -> None:
         """One line, cut at the edge."""
-        text = join(*parts)
+        text = join(*fragments)
         text.truncate(self.width, overflow="ellipsis")
         text.rstrip()
         self._screen.print(text, soft_wrap=True)
 
-    def paragraph(self, *parts: Part, indent: int = 0) -> None:
-        for line in join(*parts).wrap(self._screen, self.width - indent):
+    def paragraph(self, *fragments: Fragment, indent: int = 0) -> None:
+        for line in join(*fragments).wrap(self._screen, self.width - indent):
             line.rstrip()
             self.line(" " * indent, line)
 
@@ -58,26 +59,24 @@ class Lines:
                 formatting.plural(totals.tool_calls, "tool call"),
             ]
         if totals.model_calls or totals.input_tokens:
-            counts = totals.input_tokens, totals.output_tokens
-            tokens = [formatting.count(count, at_least=totals.calls_without_tokens > 0) for count in counts]
-            facts.append("tokens unknown" if counts == (None, None) else "{} → {} tokens".format(*tokens))
-            cost = formatting.dollars(totals.cost, at_least=totals.calls_without_cost > 0)
-            facts.append(f"cost {cost}" if totals.cost is None else cost)
+            tokens = f"{input_tokens(totals)} → {output_tokens(totals)} tokens"
+            facts.append("tokens unknown" if totals.tokens is None else tokens)
+            facts.append(f"cost {cost(totals)}" if totals.cost is None else cost(totals))
         self.paragraph(" · ".join(facts))
 
 
-def join(*parts: Part) -> Text:
+def join(*fragments: Fragment) -> Text:
     text = Text()
-    for part in parts:
-        if isinstance(part, tuple):
-            part = safe(part[0], style=part[1])
-        text.append_text(part if isinstance(part, Text) else safe(part))
+    for fragment in fragments:
+        if isinstance(fragment, tuple):
+            fragment = safe(fragment[0], style=fragment[1])
+        text.append_text(fragment if isinstance(fragment, Text) else safe(fragment))
     return text
 
 
-def cell(width: int, *parts: Part) -> Text:
+def fixed_width(width: int, *fragments: Fragment) -> Text:
     """Exactly `width` columns, also with wide characters."""
-    text = join(*parts)
+    text = join(*fragments)
     text.truncate(width, overflow="ellipsis", pad=True)
     return text
 
@@ -88,7 +87,7 @@ def id_width(spans: Iterable[Span]) -> int:
     return max([6, *(shared_start(*two) + 1 for two in pairwise(ids))])
 
 
-def mark(span: Span) -> tuple[str, str]:
+def status_mark(span: Span) -> tuple[str, str]:
     """How a span ended, unless it went well."""
     if span.status == "ok":
         return "", ""

@@ -2,19 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from rich.text import Text
 
 from samespan_analysis.analyses.critical_path import Segment, critical_path
 from samespan_analysis.analyses.failures import error_text
-from samespan_analysis.analyses.records import full_record, run_record
 from samespan_analysis.base import formatting
-from samespan_analysis.model import messages
+from samespan_analysis.model.messages import gist, input_messages, output_messages, parts_of
 from samespan_analysis.model.spans import MODEL_KINDS, TOOL_KINDS, Span
 from samespan_analysis.model.steps import label
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.present.terminal.lines import CONTENT_HINT, Lines, cell, id_width, join, mark
+from samespan_analysis.present.terminal.lines import (
+    CONTENT_HINT,
+    Lines,
+    fixed_width,
+    id_width,
+    join,
+    status_mark,
+)
 
 _MAX_INDENT = 8
 _MAX_UNFOLDED = 25
@@ -27,24 +32,7 @@ _KIND_STYLES = {
 }
 
 
-def as_data(trace: Trace, top: Span | None) -> dict[str, Any]:
-    shown = dict(trace.walk(top))
-    return {
-        "run": run_record(trace),
-        "spans": [full_record(trace, span) | {"depth": depth} for span, depth in shown.items()],
-        "critical_path": [
-            {
-                "span_id": segment.span.span_id,
-                "start_ms": (segment.start_ns - trace.start_ns) / 1e6,
-                "duration_ms": (segment.end_ns - segment.start_ns) / 1e6,
-            }
-            for segment in critical_path(trace)
-            if segment.span in shown
-        ],
-    }
-
-
-def write(trace: Trace, top: Span | None, *, with_content: bool, every_span: bool) -> None:
+def print_run(trace: Trace, top: Span | None, *, with_content: bool, every_span: bool) -> None:
     lines = Lines()
     lines.run_heading(trace)
     lines.line()
@@ -118,7 +106,7 @@ def _write_tree(
     tokens = {span: _tokens(span) for span in path} if lines.width >= 70 else {}
     tokens_width = max([0, *(max(len(text), 6) + 2 for text in tokens.values() if text)])
     room = lines.width - ids - tokens_width - 12
-    names = {span: join((lead, "dim"), _name(span), mark(span)) for span, lead, _ in rows}
+    names = {span: join((lead, "dim"), _name(span), status_mark(span)) for span, lead, _ in rows}
     name_width = max(4, min(max(name.cell_len for name in names.values()), room * 7 // 10))
     timeline = _Timeline(
         min(s.start_ns for s in path), max(s.end_ns for s in path), max(4, room - name_width)
@@ -132,12 +120,12 @@ def _write_tree(
         name = names[span]
         if name.cell_len > name_width:
             # How it ended matters more than the end of its name.
-            ending = join(mark(span))
+            ending = join(status_mark(span))
             ending.truncate(name_width // 2, overflow="ellipsis")
-            name = join(cell(name_width - ending.cell_len, (lead, "dim"), _name(span)), ending)
+            name = join(fixed_width(name_width - ending.cell_len, (lead, "dim"), _name(span)), ending)
         lines.line(
             (f"{span.span_id[:ids]:{ids}} ", "dim"),
-            cell(name_width, name),
+            fixed_width(name_width, name),
             f" {formatting.duration(span.duration_ms):>8}{tokens.get(span, ''):>{tokens_width}}  ",
             timeline.bar(span, path[span]),
         )
@@ -189,10 +177,10 @@ def _tokens(span: Span) -> str:
 
 
 def _gists(span: Span, limit: int = 80) -> list[tuple[str, str]]:
-    given, made = messages.inputs(span.attributes), messages.outputs(span.attributes)
+    given, made = parts_of(input_messages(span.attributes)), parts_of(output_messages(span.attributes))
     if given and span.kind == "model":
         given = given[-1:]
-    texts = {"in": messages.gist(given, limit), "out": messages.gist(made, limit), "error": error_text(span)}
+    texts = {"in": gist(given, limit), "out": gist(made, limit), "error": error_text(span)}
     return [(what, text or "(empty)") for what, text in texts.items() if text is not None]
 
 
@@ -226,17 +214,15 @@ def _write_critical_path(lines: Lines, trace: Trace, path: dict[Span, list[Segme
 
 
 def _write_in_full(lines: Lines, span: Span) -> None:
-    for title, pieces in (
-        ("Input", messages.inputs(span.attributes)),
-        ("Output", messages.outputs(span.attributes)),
-    ):
-        if pieces is not None:
+    for title, read in (("Input", input_messages), ("Output", output_messages)):
+        messages = read(span.attributes)
+        if messages is not None:
             lines.line()
             lines.line((title, "bold"))
-        for piece in pieces or ():
-            if piece.role:
-                lines.line((f"  {piece.role}" + ("" if piece.type == "text" else f", {piece.type}"), "dim"))
-            for line in str(piece).split("\n"):
+        for role, part in ((message.role, part) for message in messages or () for part in message.parts):
+            if role:
+                lines.line((f"  {role}" + ("" if part.type == "text" else f", {part.type}"), "dim"))
+            for line in str(part).split("\n"):
                 lines.paragraph(line.removesuffix("\r").expandtabs(4), indent=4)
     if message := error_text(span):
         lines.line()

@@ -1,19 +1,26 @@
-"""The look that the commands' tables share."""
-
-from collections.abc import Iterable, Sequence
+"""Draws a table in the terminal."""
 
 from rich import box
-from rich.console import RenderableType
-from rich.table import Table
+from rich.table import Table as RichTable
 from rich.text import Text
 
+from samespan_analysis.present.tables import Cell, Table
+from samespan_analysis.present.terminal.output import safe
 
-def table(headers: Sequence[str | Text], rows: Iterable[Sequence[RenderableType]]) -> Table:
-    """Names on the left, which give way on a narrow screen, and figures on the right, which do not."""
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    grid.add_column(headers[0], overflow="fold")
-    for header in headers[1:]:
-        grid.add_column(header, justify="right", overflow="fold")
-    for row in rows:
-        grid.add_row(*row)
+_STYLES = {"": "", "good": "bold green", "bad": "bold red", "warning": "yellow", "muted": "dim"}
+
+
+def draw_table(table: Table, max_text: int = 60) -> RichTable:
+    """The table's headings and rows, with each text cut to `max_text` characters."""
+
+    def draw(cell: Cell) -> Text:
+        cell = cell.brief or cell
+        text = Text.assemble(safe(cell.text, max_text, _STYLES[cell.emphasis]))
+        return text.append_text(safe(f" {cell.note}", max_text, "dim")) if cell.note else text
+
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for column in table.columns:
+        grid.add_column(draw(column.heading), justify=column.align, overflow="fold")
+    for row in table.rows:
+        grid.add_row(*map(draw, row))
     return grid

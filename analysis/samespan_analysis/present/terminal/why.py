@@ -1,9 +1,6 @@
 """A span, and the steps that fed it."""
 
-from typing import Any
-
 from samespan_analysis.analyses.failures import error_text
-from samespan_analysis.analyses.records import run_record, span_record
 from samespan_analysis.analyses.why import Explanation
 from samespan_analysis.base import formatting
 from samespan_analysis.model.messages import gist
@@ -13,48 +10,19 @@ from samespan_analysis.present.terminal.lines import (
     CONTENT_HINT,
     SEVERITY_STYLES,
     Lines,
-    cell,
+    fixed_width,
     id_width,
-    mark,
+    status_mark,
 )
 
 
-def as_data(explanation: Explanation) -> dict[str, Any]:
-    def step(span: Span) -> dict[str, Any]:
-        context = explanation.contexts[span.trace_id]
-        return span_record(context.trace, span) | {"output": gist(context.steps.outputs(span), 300)}
-
-    return {
-        "run": run_record(explanation.contexts[explanation.start.trace_id].trace),
-        "span": step(explanation.start),
-        "fed_by": [
-            {
-                "span": step(feed.link.source),
-                "into": feed.into.span_id,
-                "distance": feed.distance,
-                "basis": feed.link.basis,
-                "inferred": feed.link.inferred,
-            }
-            for feed in explanation.feeds
-        ],
-        "findings": [
-            {"trace_id": finding.span.trace_id, "span_id": finding.span.span_id}
-            | {key: getattr(finding, key) for key in ("rule", "severity", "title", "evidence", "suggestion")}
-            for finding in explanation.findings
-        ],
-        "unfollowed_links": [
-            {"trace_id": link.trace_id, "span_id": link.span_id} for link in explanation.unfollowed
-        ],
-    }
-
-
-def write(explanation: Explanation, limit: int) -> None:
+def print_explanation(explanation: Explanation, limit: int) -> None:
     lines, start = Lines(), explanation.start
     home = explanation.contexts[start.trace_id]
     ids = max(id_width(context.trace.spans) for context in explanation.contexts.values())
     lines.run_heading(home.trace)
     lines.line()
-    lines.line((f"{start.span_id[:ids]} ", "dim"), (label(start), "bold"), mark(start))
+    lines.line((f"{start.span_id[:ids]} ", "dim"), (label(start), "bold"), status_mark(start))
     _write_output(lines, explanation, start, ids)
     lines.line()
 
@@ -74,8 +42,11 @@ def write(explanation: Explanation, limit: int) -> None:
         )
         lines.line(
             (f"{source.span_id[:ids]} ", "dim"),
-            cell(
-                max(10, min(lines.width, 100) - 2 * ids - 25), label(source), mark(source), (of_agent, "dim")
+            fixed_width(
+                max(10, min(lines.width, 100) - 2 * ids - 25),
+                label(source),
+                status_mark(source),
+                (of_agent, "dim"),
             ),
             (f" → {feed.into.span_id[:ids]} ", "dim"),
             (feed.link.reason, "yellow" if feed.link.inferred else "green"),

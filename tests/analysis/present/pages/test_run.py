@@ -6,8 +6,9 @@ from samespan_analysis.analyses.diagnose.diagnoser import Diagnosis
 from samespan_analysis.analyses.diagnose.finding import RunContext
 from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.present.pages import messages
-from samespan_analysis.present.pages.document import to_json
+from samespan_analysis.present.pages.data import to_json
 from samespan_analysis.present.pages.run import run_view
+from samespan_analysis.present.tables import Headline
 from tests.analysis import runs
 from tests.analysis.builders import agent, chat, run, span, trace_of
 
@@ -30,7 +31,7 @@ def test_a_history_that_is_sent_again_is_embedded_once():
 
 
 def test_unknown_tokens_and_cost_never_read_as_zero():
-    tiles = {tile["label"]: tile["value"] for tile in view_of(run(chat(0, 1, tokens=None)))["tiles"]}
+    tiles = {tile.label: tile.value for tile in view_of(run(chat(0, 1, tokens=None)))["tiles"]}
     assert (tiles["Tokens"], tiles["Cost"]) == ("unknown", "unknown")
 
 
@@ -41,18 +42,8 @@ def test_a_very_deep_tree():
     assert view_of(run(node))["spans"][-1]["depth"] == 3000
 
 
-@pytest.mark.parametrize(
-    "odd", [[5], [None], [{"parts": 5}], [{"role": [], "parts": [None, {"type": []}, {"type": "text"}]}], "{"]
-)
-def test_messages_of_any_shape_are_shown(odd):
-    (one,) = trace_of(run(chat(0, 1))).spans
-    one.attributes["gen_ai.input.messages"] = odd
-    (shown,) = messages.inputs(one)
-    assert all(part["text"] and isinstance(part["text"], str) for part in shown["parts"])
-
-
 def test_a_huge_text_is_cut_and_says_so():
-    assert messages.as_text("x" * (messages.MAX_CHARACTERS + 1500)).endswith("x… (1,500 more characters)")
+    assert messages.page_text("x" * (messages.MAX_CHARACTERS + 1500)).endswith("x… (1,500 more characters)")
 
 
 def test_embedded_json_cannot_end_its_element_and_loses_nothing():
@@ -64,4 +55,14 @@ def test_embedded_json_cannot_end_its_element_and_loses_nothing():
 
 def test_tokens_that_leave_a_call_out_read_as_lower_bounds():
     tiles = view_of(run(agent("a", 0, 2, chat(0, 1), chat(1, 2, tokens=None))))["tiles"]
-    assert {"label": "Tokens", "value": "≥15", "note": "≥10 in, ≥5 out"} in tiles
+    assert Headline("Tokens", "≥15", "≥10 in, ≥5 out") in tiles
+
+
+@pytest.mark.parametrize(
+    "odd", [[5], [None], [{"parts": 5}], [{"role": [], "parts": [None, {"type": []}, {"type": "text"}]}], "{"]
+)
+def test_messages_of_any_shape_are_shown(odd):
+    view = view_of(run(chat(0, 1, attrs={"gen_ai.input.messages": json.dumps(odd)})))
+    (shown,) = (view["pool"][index] for index in view["spans"][0]["details"]["input"])
+    assert shown["role"]
+    assert all(isinstance(part["text"], str) for part in shown["parts"])

@@ -29,7 +29,7 @@ def test_the_report_has_the_comparison_findings_graph_and_log_links(samespan, sh
     text = (tmp_path / "r.md").read_text("utf-8")
     html = PARSER.render(text)
     assert "<h2>Comparison by framework</h2>" in html
-    assert ">autogen (10 runs)</th>" in html
+    assert ">autogen gpt-4o</th>" in html
     assert "<p>|" not in html, "a table is broken"
     assert "charge failed with ConnectionError" in html
     assert "20 of 33 runs" in html

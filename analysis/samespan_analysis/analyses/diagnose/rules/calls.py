@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from samespan_analysis.analyses.diagnose.baseline import Baseline, timed_calls
 from samespan_analysis.analyses.diagnose.finding import Finding, RunContext
 from samespan_analysis.base import formatting
-from samespan_analysis.model.messages import REDACTION_MARK, Piece, gist
+from samespan_analysis.model.messages import MEDIA_TYPES, REDACTION_MARK, Part, gist
 from samespan_analysis.model.spans import AGENT_KINDS, TOOL_KINDS, Span
 from samespan_analysis.model.steps import label
 
@@ -23,7 +23,7 @@ def empty_result(context: RunContext) -> Iterator[Finding]:
         if _fetches(span)
         and span.status == "ok"
         and (result := context.steps.outputs(span)) is not None
-        and all(_EMPTY.fullmatch(piece.text) for piece in result)
+        and all(_EMPTY.fullmatch(part.text) for part in result)
     }
     if not empty:
         return
@@ -115,12 +115,12 @@ def _fetches(span: Span) -> bool:
     return span.kind in TOOL_KINDS and span.attributes.get("gen_ai.transfer.mode") != "pass_control"
 
 
-def _without_ids(pieces: list[Piece] | None) -> Hashable:
-    return None if pieces is None else tuple((piece.tool, piece.text) for piece in pieces)
+def _without_ids(parts: list[Part] | None) -> Hashable:
+    return None if parts is None else tuple((part.tool, part.text) for part in parts)
 
 
-def _is_whole(span: Span, given: list[Piece]) -> bool:
+def _is_whole(span: Span, given: list[Part]) -> bool:
     """Inputs that differ only in what was redacted, cut or is not text would look the same."""
     return not span.attributes.get("samespan.content.truncated") and not any(
-        REDACTION_MARK in piece.text or piece.type in ("blob", "uri", "file") for piece in given
+        REDACTION_MARK in part.text or part.type in MEDIA_TYPES for part in given
     )

@@ -62,7 +62,7 @@ def test_comparison(visit, way):
     page = visit(way, "compare")
     expect(page.locator(".chart .split")).to_have_count(3)
     expect(page.locator(".strip .dot")).to_have_count(33)
-    expect(page.locator(".sides tr", has_text="Input tokens").locator("td b").nth(1)).to_have_text("10")
+    expect(page.locator(".sides tr", has_text="Input tokens").locator("td .value").nth(1)).to_have_text("10")
     page.get_by_label("Distribution of").select_option("model_calls")
     expect(page.locator(".axis span").last).to_have_text("3")
 
@@ -70,7 +70,7 @@ def test_comparison(visit, way):
 def test_the_dashboard_compares_by_any_attribute_that_the_role_may_see(visit):
     page = visit("dashboard", "compare?pair_by=task")
     expect(page.locator("main")).to_contain_text("paired over 10 values of task")
-    expect(page.locator(".sides tr", has_text="Model time").locator(".winner")).to_contain_text("98.0 ms")
+    expect(page.locator(".sides tr", has_text="Model time").locator(".good")).to_contain_text("98.0 ms")
     page.get_by_label("attribute").fill("")
     page.get_by_label("framework", exact=True).fill("task")
     page.keyboard.press("Enter")

@@ -58,8 +58,7 @@ function timeSplitCard({ groups }) {
   return card("Where the time goes", splitLegend(), el("div.chart", groups.map(row)), caption);
 }
 
-function distributionCard({ groups, metrics }, params) {
-  const choices = metrics.filter((metric) => metric.unit !== "rate");
+function distributionCard({ groups, distributions: choices }, params) {
   const chart = el("div.chart");
   const draw = (key) => {
     const metric = choices.find((one) => one.key === key) ?? choices[0];
@@ -118,29 +117,13 @@ function dotStrip(estimate, largest, index) {
   );
 }
 
-function sideBySideCard({ groups, metrics, pair_by, pairs }) {
-  const heading = (group, index) => {
-    const about = [group.runs, ...group.models].join(" · ");
-    return [groupName(group, index), el("div.muted.clipped", { title: about }, about)];
-  };
-  const cell = (metric) => (estimate, index) =>
-    el(
-      metric.winner === groups[index].name ? "td.winner" : "td",
-      el("b", estimate.text),
-      estimate.interval && el("span.muted", estimate.interval),
-      estimate.part && el("span.muted", { title: "Known for only this many runs" }, estimate.part),
-    );
-  const row = (metric) =>
-    el(
-      "tr",
-      el("th", { scope: "row" }, metric.label),
-      metric.estimates.map(cell(metric)),
-      el(metric.winner ? "td.verdict" : "td.verdict.muted", metric.verdict),
-    );
-  const headings = ["Per run", ...groups.map(heading), groups.length > 1 ? "Verdict" : ""];
-  const pairing = pair_by ? `, paired over ${plural(pairs, "value")} of ${pair_by}` : "";
-  const table = scrollingTable("table.sides", "Side by side", headings, el("tbody", metrics.map(row)));
-  table.classList.toggle("crowded", groups.length > 3);
-  table.style.setProperty("--columns", Math.min(groups.length, 3));
-  return card("Side by side", el("span.muted", `Means and their 95% confidence intervals${pairing}`), table);
+function sideBySideCard({ groups, table }) {
+  const heading = ({ text, note }, index) =>
+    groups[index - 1]
+      ? [groupName(groups[index - 1], index - 1), el("div.muted.clipped", { title: note }, note)]
+      : text;
+  const drawn = drawTable("table.sides", table, heading);
+  drawn.classList.toggle("crowded", groups.length > 3);
+  drawn.style.setProperty("--columns", Math.min(groups.length, 3));
+  return card("Side by side", el("span.muted", table.note), drawn);
 }

@@ -1,4 +1,4 @@
-// The run as a nested conversation. A branch is built when it is first opened.
+// Draws the run's transcript as a nested conversation. A branch is built when it is first opened.
 
 const STEPS_AT_ONCE = 50;
 const STEPS_OPEN_AT_FIRST = 150;
@@ -12,7 +12,6 @@ function conversation(run, select) {
       STEPS_AT_ONCE,
       step,
     );
-  const tellers = firstTellers(run);
   let marked;
 
   function step(span) {
@@ -20,7 +19,7 @@ function conversation(run, select) {
     const heading = el("summary", spanLabel(span), el("span.took", span.duration));
     const build = () => {
       if (!details.open || body.hasChildNodes()) return;
-      const [before, after] = ownMessages(run, span, tellers);
+      const [before, after] = entryOf(run, span);
       setChildren(body, before.map(messageBlock), stepsOf(span.children), after.map(messageBlock));
     };
     const inspect = el(
@@ -47,59 +46,12 @@ function conversation(run, select) {
   };
 }
 
-/** For each text, the first agent or team that was given it or said it. A team passes texts to every member. */
-function firstTellers({ spans, pool }) {
-  const tellers = new Map();
-  const note = (span, places) => {
-    for (const text of places.map((place) => spoken([pool[place]]))) {
-      if (text && !tellers.has(text)) tellers.set(text, span);
-    }
-  };
-  for (const span of spans.filter(
-    ({ kind, details }) => details && (kind === "agent" || kind === "workflow"),
-  )) {
-    note(span, span.details.input);
-    if (span.kind === "agent") note(span, span.details.output);
-  }
-  return tellers;
-}
-
-/** What goes before and after a span's steps. What another step shows is not repeated. */
-function ownMessages(run, span, tellers) {
+/** The span's entry in the transcript: what goes before and after its steps. */
+function entryOf(run, span) {
   if (!span.details) return [[], []];
-  const { input: given, output, error } = fromPool(span.details, run.pool);
-  const isNews = (message) => span.kind !== "agent" || (tellers.get(spoken([message])) ?? span) === span;
-  const input = given.filter(isNews);
+  const { before, after, error } = fromPool(span.details, run.pool);
   const failure = error.map((text) => ({ role: null, parts: [{ kind: "error", label: "Error", text }] }));
-  const asked = span.kind === "tool" && span.fed_by.some((link) => link.basis === "call_id");
-  const toldAbove = asked || (span.kind === "model" && hasAncestorInput(span));
-  const answer = spoken(output);
-  const says = (step) => step.details && spoken(fromPool(step.details, run.pool).output) === answer;
-  const repeated = answer && span.children.slice(-5).some(says);
-  return [toldAbove ? [] : withoutHistory(span, input, run.pool), [...(repeated ? [] : output), ...failure]];
-}
-
-/** The pool holds each message once, so the same message is the same object. */
-function withoutHistory(span, input, pool) {
-  const siblings = span.kind === "model" ? (span.parent?.children ?? []) : [];
-  const before = siblings.slice(0, siblings.indexOf(span)).findLast((one) => one.kind === "model");
-  if (!before?.details?.input.length) return input;
-  const history = new Set(fromPool(before.details, pool).input);
-  return input.filter((message) => !history.has(message) && !["assistant", "tool"].includes(message.role));
-}
-
-function hasAncestorInput(span) {
-  let above = span.parent;
-  while (above && !above.details?.input.length) above = above.parent;
-  return Boolean(above);
-}
-
-function spoken(messages) {
-  return messages
-    .flatMap(({ parts }) =>
-      parts.filter(({ kind }) => kind === "text" || kind === "tool_result").map(({ text }) => text),
-    )
-    .join("\n");
+  return [before, [...after, ...failure]];
 }
 
 function fromPool(details, pool) {

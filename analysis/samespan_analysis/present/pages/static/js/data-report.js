@@ -30,21 +30,25 @@ function reportData() {
   };
 }
 
+// A report has no store to ask, so it filters and orders its runs itself. A test holds it to the store's answers.
 function pageOfRuns(all, params, size) {
-  const runs = all.filter((run) => runMatches(run, params)).sort(runOrder(all, params.order));
+  const runs = all.filter((run) => runMatches(run, params));
+  const order = runOrder(runs, params.order);
+  runs.sort((a, b) => order(a, b) || byCodePoint(a.id, b.id));
   const offset = Math.max(0, (Number(params.page) || 1) - 1) * size;
   return { runs: runs.slice(offset, offset + size), total: runs.length, offset };
 }
 
 function runMatches(run, { search = "", status, framework, agent, service, session }) {
-  const names = [run.id, run.name, run.status, run.error_type, run.service, run.session];
-  const text = [names, run.frameworks, run.agents, run.models, run.tools].flat().join("\n");
+  const texts = [run.id, run.status, run.name, run.error_type, run.session];
+  const lists = [run.services, run.frameworks, run.agents, run.models, run.tools];
+  const wanted = search.trim().toLowerCase();
   return (
-    text.toLowerCase().includes(search.toLowerCase()) &&
+    texts.concat(...lists).some((text) => text?.toLowerCase().includes(wanted)) &&
     (!status || (status === "failed" ? run.failed : run.status === status)) &&
     (!framework || run.frameworks.includes(framework)) &&
     (!agent || run.agents.includes(agent)) &&
-    (!service || run.service === service) &&
+    (!service || run.services.includes(service)) &&
     (!session || run.session === session)
   );
 }
@@ -57,11 +61,14 @@ function runOrder(runs, order) {
   if (order === "slowest") return slowest;
   if (order === "failures") return (a, b) => b.failed - a.failed || slowest(a, b);
   const key = (run) => run.session ?? run.id;
-  const latest = new Map(
-    runs
-      .toSorted(newest)
-      .reverse()
-      .map((run) => [key(run), run.start_ms]),
-  );
-  return (a, b) => latest.get(key(b)) - latest.get(key(a)) || key(a).localeCompare(key(b)) || newest(b, a);
+  const latest = new Map();
+  for (const run of runs) latest.set(key(run), Math.max(run.start_ms, latest.get(key(run)) ?? 0));
+  return (a, b) => latest.get(key(b)) - latest.get(key(a)) || byCodePoint(key(a), key(b)) || newest(b, a);
+}
+
+/** The order of text in the store. `<` would compare UTF-16 units, and `localeCompare` goes by language. */
+function byCodePoint(a, b) {
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
+  return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
 }

@@ -22,7 +22,7 @@ function rememberNames(runs) {
     const names = {
       framework: run.frameworks,
       agent: run.agents,
-      service: [run.service],
+      service: run.services,
       session: [run.session],
     };
     for (const filter of NAME_FILTERS) names[filter].forEach((name) => name && seenNames[filter].add(name));

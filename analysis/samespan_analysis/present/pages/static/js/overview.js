@@ -46,13 +46,6 @@ function acrossRunsCard({ findings, note }) {
   );
 }
 
-function breakdownCard({ title, columns, rows, note }) {
-  const row = ([name, ...cells]) =>
-    el(
-      "tr",
-      el("th.clipped", { scope: "row", title: name }, name),
-      cells.map((cell) => el("td", cell)),
-    );
-  const table = scrollingTable("table.figures", title, columns, el("tbody", rows.map(row)));
-  return card(title, note && el("span.muted", note), table);
+function breakdownCard(table) {
+  return card(table.title, table.note && el("span.muted", table.note), drawTable("table.figures", table));
 }

@@ -59,6 +59,24 @@ function scrollingTable(selector, label, headings, bodies) {
   return el("div.scrolls", el(selector, { "aria-label": label }, head, bodies));
 }
 
+/** A `Table` of present/tables.py. The first cell of each row names it. */
+function drawTable(selector, { title, columns, rows }, drawHeading = ({ text }) => text) {
+  const cell = ({ text, note, emphasis }, index) =>
+    index === 0
+      ? el("th.clipped", { scope: "row", title: text }, text)
+      : el(
+          ["td", columns[index].align, emphasis].filter(Boolean).join("."),
+          el("span.value", text),
+          note && el("span.muted", note),
+        );
+  const headings = columns.map(({ heading }, index) => drawHeading(heading, index));
+  const body = el(
+    "tbody",
+    rows.map((row) => el("tr", row.map(cell))),
+  );
+  return scrollingTable(selector, title, headings, body);
+}
+
 /** Model, tool and framework time as one bar, where `longest` is the full width. */
 function splitBar(split, longest, labels = []) {
   const parts = TIME_PARTS.map(([part, name], index) => {
