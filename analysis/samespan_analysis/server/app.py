@@ -1,5 +1,6 @@
 """Puts the dashboard together and runs it."""
 
+import re
 import socket
 from collections.abc import Awaitable, Callable, Collection, Sequence
 
@@ -9,10 +10,9 @@ from fastapi import Request, Response
 # OpenTelemetry's instrumentor replaces `fastapi.FastAPI` by a subclass that traces. This is the original.
 from fastapi.applications import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, PlainTextResponse
 from opentelemetry.instrumentation.utils import suppress_instrumentation
 from starlette.exceptions import HTTPException
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from samespan_analysis.base.errors import TraceFileError, TraceNotFoundError, UserError
 from samespan_analysis.model.source import EVERYTHING, Filter, Source, Warn
@@ -35,7 +35,7 @@ def build_app(
     where: Filter = EVERYTHING,
     also_allowed: Collection[str] = (),
 ) -> FastAPI:
-    page = build_page()
+    page, allowed_hosts = build_page(), {host.lower() for host in hosts}
     headers = {
         "Content-Security-Policy": f"{page.policy}; frame-ancestors 'none'",
         "Cache-Control": "no-store",
@@ -55,7 +55,6 @@ def build_app(
     )
     app.state.dashboard = Dashboard(tokens, sources, filters, logs, Changes(source, warn), warn)
     app.include_router(router)
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
     for failure in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(failure, _explain)
     for unreadable in (TraceFileError, OSError):
@@ -68,7 +67,12 @@ def build_app(
 
     @app.middleware("http")
     async def protect(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = await respond(request)
+        # Starlette's TrustedHostMiddleware, in the versions that FastAPI 0.115 takes, refuses [::1].
+        host = re.sub(r":[0-9]+$", "", request.headers.get("host", "")).lower()
+        if host in allowed_hosts:
+            response = await respond(request)
+        else:
+            response = PlainTextResponse("Invalid host header", 400)
         response.headers.update(headers)
         return response
 
