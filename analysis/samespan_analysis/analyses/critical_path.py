@@ -45,14 +45,6 @@ def critical_path(trace: Trace) -> list[Segment]:
     return sorted(path, key=lambda segment: segment.start_ns)
 
 
-def critical_time(trace: Trace) -> dict[Span, int]:
-    """The nanoseconds that each span on the critical path adds to it, those of its children left out."""
-    spent: dict[Span, int] = {}
-    for segment in critical_path(trace):
-        spent[segment.span] = spent.get(segment.span, 0) + segment.end_ns - segment.start_ns
-    return spent
-
-
 def _share(
     windows: _Windows, spans: list[Span], reach: dict[Span, int]
 ) -> tuple[dict[Span, _Windows], _Windows]:

@@ -57,10 +57,6 @@ class Trace:
             yield span, depth
             stack.extend((child, depth + 1) for child in reversed(self.children(span)))
 
-    def totals_under(self, top: Span) -> Totals:
-        """The totals of one span and all below it."""
-        return add_up(span for span, _ in self.walk(top))
-
     @property
     def duration_ms(self) -> float:
         return (self.end_ns - self.start_ns) / 1e6

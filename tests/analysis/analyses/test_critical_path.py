@@ -1,11 +1,19 @@
+from collections import Counter
 from itertools import pairwise
 
 from hypothesis import given, settings
 
-from samespan_analysis.analyses.critical_path import critical_path, critical_time
+from samespan_analysis.analyses.critical_path import critical_path
 from samespan_analysis.base import time_ranges
 from tests.analysis.builders import agent, chat, span, tool, trace_of
 from tests.analysis.shapes import at, tangles, trace
+
+
+def critical_time(whole):
+    spent = Counter()
+    for segment in critical_path(whole):
+        spent[segment.span] += segment.end_ns - segment.start_ns
+    return spent
 
 
 def milliseconds(*roots):
