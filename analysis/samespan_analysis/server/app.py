@@ -89,7 +89,6 @@ def run_app(app: FastAPI, listener: Listener, listening: socket.socket) -> None:
         proxy_headers=False,
         server_header=False,
         ws="none",
-        lifespan="off",
         timeout_graceful_shutdown=3,
     )
     # An instrumented HTTP client would record the queries to ClickHouse, which hold the search terms too.
