@@ -12,12 +12,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.overhead import workload
-from benchmarks.overhead.subjects import BUILT_IN, FRAMEWORKS, OPENAI_MODELS, PEERS
+from benchmarks.overhead.subjects import BUILT_IN, FRAMEWORKS, OPENAI_MODELS, PEERS, PLAIN
 from examples import scripted_model
 
 ROOT = Path(__file__).parents[2]
 # The most that samespan may add, over the cheapest peer, with content off and on.
-TARGETS = {"agentscope": (0.6, 0.9), "langchain": (0.25, 0.35), "autogen": (0.25, 0.35)}
+TARGETS = {"agentscope": (0.6, 0.9), "langchain": (0.25, 0.35), "autogen": (0.25, 0.35), PLAIN: (0.6, 0.6)}
 TARGETS_UNSEEN_OR_SERVED = (1, 1)
 
 
@@ -25,7 +25,12 @@ def environment(framework, subject):
     """The Python of a virtual environment with only this framework and this subject."""
     own = "samespan" if subject == "floor" else subject
     folder = ROOT / ".tox" / "peers" / f"{framework}-{own}"
-    pinned = {FRAMEWORKS[framework], OPENAI_MODELS[framework], "openai", "opentelemetry-sdk"}
+    pinned = {
+        FRAMEWORKS.get(framework, PLAIN),
+        OPENAI_MODELS.get(framework, PLAIN),
+        PLAIN,
+        "opentelemetry-sdk",
+    }
     wanted = [f"{name}=={version(name.partition('[')[0])}" for name in pinned]
     wanted += {"samespan": ["--editable", str(ROOT)], BUILT_IN: []}.get(own, [own])
     uv = [sys.executable, "-m", "uv", "--quiet"]
@@ -72,7 +77,7 @@ def measure(framework, loads, url, with_metrics, restarts, rounds):
             results = {worker: worker.measure(name) for worker in order.sample(workers, len(workers))}
             for (subject, content), worker in traced.items():
                 (seconds, spans), (bare_seconds, _) = results[worker], results[bare[pythons[subject]]]
-                if spans < 4:
+                if spans < (2 if framework == PLAIN else 4):
                     sys.exit(f"{subject} made only {spans} spans in a run, so it is not on")
                 added[subject, content, name].append((seconds - bare_seconds) * 1000)
                 bare_runs[name].append(bare_seconds * 1000)
@@ -107,16 +112,18 @@ def show(framework, loads, added, bare_runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--framework", action="append", choices=FRAMEWORKS)
+    parser.add_argument("--framework", action="append", choices=PEERS)
     parser.add_argument("--load", action="append", choices=workload.LOADS)
     parser.add_argument("--metrics", action="store_true", help="give every subject a meter provider too")
     parser.add_argument("--restarts", type=int, default=4, help="sets of fresh processes")
     parser.add_argument("--rounds", type=int, default=15, help="batches in each process")
     options = parser.parse_args()
-    loads, met = options.load or list(workload.LOADS), []
+    met = []
     # The server runs in this process, so its time is in no worker's figure.
     with scripted_model.serve(workload.reply_to_request) as url:
-        for framework in options.framework or FRAMEWORKS:
+        for framework in options.framework or PEERS:
+            loads = options.load or workload.LOADS
+            loads = [name for name in loads if framework == PLAIN or not workload.LOADS[name].streamed]
             figures = measure(framework, loads, url, options.metrics, options.restarts, options.rounds)
             met.append(show(framework, loads, *figures))
     return 0 if all(met) else 1

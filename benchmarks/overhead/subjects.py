@@ -9,11 +9,14 @@ OPENAI_MODELS = {
     "langchain": "langchain-openai",
     "autogen": "autogen-ext[openai]",
 }
+PLAIN = "openai"
+"""Stands in a framework's place for the plain client."""
 BUILT_IN = "agentscope.TracingMiddleware"
 PEERS = {
     "agentscope": (BUILT_IN, "loongsuite-instrumentation-agentscope"),
     "langchain": ("opentelemetry-instrumentation-genai-langchain", "opentelemetry-instrumentation-langchain"),
     "autogen": ("loongsuite-instrumentation-autogen",),
+    PLAIN: ("opentelemetry-instrumentation-genai-openai",),
 }
 
 

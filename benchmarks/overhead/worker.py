@@ -18,7 +18,8 @@ async def serve(framework, subject, content, with_metrics, loads, url):
     def prepare(name):
         load = workload.LOADS[name]
         history = workload.history(load.messages) if load.unseen else histories[name]
-        return agents.prepare(history, url if load.served else None)
+        options = {"streamed": True} if load.streamed else {}
+        return agents.prepare(history, url if load.served else None, **options)
 
     after_run = dict.fromkeys(loads, lambda: None)
     if subject == "floor":

@@ -43,6 +43,8 @@ class Load(NamedTuple):
     """The whole history is new in each run."""
     served: bool = False
     """The framework's OpenAI model calls a scripted server, in place of the in-process model."""
+    streamed: bool = False
+    """Only for the plain client."""
 
 
 LOADS = {
@@ -50,6 +52,7 @@ LOADS = {
     "100 messages": Load(100),
     "100 unseen": Load(100, unseen=True),
     "OpenAI client": Load(2, served=True),
+    "streamed": Load(2, streamed=True),
 }
 
 
