@@ -10,9 +10,14 @@ from samespan_core.hooks import ToolCalls
 from samespan_core.operations import AgentRun, Operation, current_operation
 
 
+def are_wanted(call: Operation) -> bool:
+    """Whether a model call is that of a decorated agent."""
+    return isinstance(run := call.parent, AgentRun) and run.framework is CUSTOM and not run.ended
+
+
 def remember(call: Operation, requests: Iterable[ToolRequest]) -> None:
-    if isinstance(run := call.parent, AgentRun) and run.framework is CUSTOM and not run.ended:
-        ToolCalls.of(run).waiting = list(requests)
+    if are_wanted(call):
+        ToolCalls.of(call.parent).waiting = list(requests)
 
 
 def claim(name: str, arguments: Mapping[str, Any]) -> str | None:

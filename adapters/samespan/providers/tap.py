@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from samespan.providers import requested_calls
 from samespan.providers.formats.reply import Body, Format, Output, Reply
 from samespan.providers.plain import PlainCall
 from samespan_core.operations import EmbeddingCall, ModelCall, Response
@@ -23,7 +24,7 @@ def record_request(
     call.reaches(url, provider)
     call.request_sent(body)
     call.read_error = read_error
-    if isinstance(call.reader, PlainCall):
+    if call.wants_content and isinstance(call.reader, PlainCall):
         record_input(call, api, body)
 
 
@@ -39,7 +40,7 @@ def record_input(call: ModelCall, api: Format, body: Body) -> None:
 def new_reply(api: Format, call: ModelCall, key: object) -> Reply:
     """Begin the reply to one of a call's requests. `key` tells it from the others in `call.replies`."""
     call.add_reply(key, reply := Reply(api, call))
-    if isinstance(call.reader, PlainCall):
+    if isinstance(call.reader, PlainCall) and (call.wants_content or requested_calls.are_wanted(call)):
         reply.output = Output(call.wants_content)
     return reply
 

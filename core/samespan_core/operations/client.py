@@ -116,18 +116,14 @@ class ClientCall(Operation):
         return self._reported_failure() or errors.http_status(error) or errors.class_name(error)
 
     def _reported_failure(self) -> str | None:
-        first, second = self._reports()
-        reply = first if first.finish_reasons else second
+        reply = self.wire if self.wire is not None and self.wire.finish_reasons else self.response
         return failure_code(reply) if reply.finish_reasons else None
-
-    def _reports(self) -> tuple[Response, Response]:
-        """The two reports of the reply, the more trusted first."""
-        seen = self.wire or self.response
-        return (self.response, seen) if self.trusts_response else (seen, self.response)
 
     def _complete_reply(self) -> tuple[Response, Response]:
         """Record the model and the tokens. Gives the two reports of the reply, the more trusted first."""
-        first, second = self._reports()
+        first, second = self.wire or self.response, self.response
+        if self.trusts_response:
+            first, second = second, first
         at_end = self._end_attributes
         if model := first.model or second.model:
             at_end["gen_ai.response.model"] = label(model, MAX_NAME_BYTES)
@@ -137,6 +133,6 @@ class ClientCall(Operation):
             self._tokens = billed_tokens(self.replies.values(), self.response, self.trusts_response)
             if self._tokens is not None:
                 provider = at_end.get(_PROVIDER) or self._start_attributes.get(_PROVIDER)
-                at_end |= usage_attributes(self._tokens, [*self.replies.values(), self.response], provider)
+                at_end |= usage_attributes(self._tokens, self.replies.values() or (self.response,), provider)
         self.replies = {}
         return first, second

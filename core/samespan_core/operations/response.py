@@ -33,11 +33,10 @@ class Tokens(NamedTuple):
 
     def checked(self) -> "Tokens | None":
         """The valid counts, or None if there is no usage. Frameworks write 0 and 0 for that."""
-        tokens = self
-        for place, count in enumerate(self):
-            if count is not None and not (type(count) is int and 0 <= count < 2**53):
-                tokens = tokens._replace(**{self._fields[place]: None})
-        return tokens if tokens.input or tokens.output else None
+        for count in self:
+            if count is not None and (type(count) is not int or count >> 53):
+                return self._make(n if type(n) is int and not n >> 53 else None for n in self).checked()
+        return self if self[0] or self[1] else None
 
     def plus(self, other: "Tokens | None") -> "Tokens":
         if other is None:

@@ -1,7 +1,7 @@
 """The tokens that a call is billed for, from the replies that the tap saw and the framework's report."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from samespan_core.base.labels import label
@@ -32,15 +32,15 @@ def billed_tokens(replies: Iterable[Response], reported: Response, trusts_report
     return Tokens._make([other if own is None else own for own, other in zip(first, second, strict=True)])
 
 
-def usage_attributes(tokens: Tokens, replies: Sequence[Response], provider: object) -> dict[str, Any]:
-    """The counts, and all else that sets their price. The last of `replies` is the framework's report."""
+def usage_attributes(tokens: Tokens, replies: Collection[Response], provider: object) -> dict[str, Any]:
+    """The counts, and all else that sets their price."""
     attributes: dict[str, Any] = {}
     for place, count in enumerate(tokens):
         if count or (count == 0 and place < 2):
             attributes[_TOKEN_KEYS[place]] = count
     models = set()
-    for reply in replies[:-1] or replies:
-        if reply.tokens and isinstance(reply.model, str) and reply.model:
+    for reply in replies:
+        if len(replies) > 1 and reply.tokens and isinstance(reply.model, str) and reply.model:
             models.add(reply.model)
         if reply.has_other_models_tokens or len(models) > 1:
             attributes["samespan.usage.mixed_models"] = True

@@ -13,7 +13,7 @@ from samespan.providers.clients import http_bodies
 from samespan.providers.formats import anthropic, openai, openai_responses
 from samespan.providers.formats.reply import Format, Json
 from samespan.providers.plain import CHAT, EMBEDDINGS, TEXT_COMPLETION, needs_span
-from samespan_core.hooks import Call, ChunkHook, Hook, Instead
+from samespan_core.hooks import Call, ChunkHook, Hook, Instead, cached_by_class
 from samespan_core.operations import EmbeddingCall, ModelCall, Response, running
 from samespan_core.operations.client import ClientCall
 
@@ -45,14 +45,15 @@ def _endpoint_at(path: str) -> _Endpoint | None:
     return next((found for end, found in _ENDPOINTS.items() if re.search(rf"({end})(\?|$)", path)), None)
 
 
-def _provider(sdk: str, client: object) -> str:
-    return next((name for word, name in _CLIENT_PROVIDERS if word in type(client).__name__), sdk)
+@cached_by_class
+def _provider(client_class: type, sdk: str) -> str:
+    return next((name for word, name in _CLIENT_PROVIDERS if word in client_class.__name__), sdk)
 
 
 def _body(options: Any) -> Json:
     body: Json = {}
     for part in (options.json_data, options.extra_json):
-        if isinstance(part, Mapping):
+        if part and isinstance(part, Mapping):
             body.update(part)
     if options.url.endswith("-response-stream"):
         body["stream"] = True
@@ -63,7 +64,7 @@ def _note_request(sdk: str, call: Call) -> None:
     options, outer = call["options"], running(ClientCall)
     if outer is None or (endpoint := _endpoint(options)) is None or needs_span(endpoint.operation):
         return
-    url, provider = call.instance.base_url, _provider(sdk, call.instance)
+    url, provider = call.instance.base_url, _provider(type(call.instance), sdk)
     if isinstance(outer, ModelCall):
         body = _body(options)
         tap.record_request(outer, endpoint.api, body, url, provider, _read_error)
@@ -139,7 +140,7 @@ class _PlainCall(http_bodies.CallWithBody):
             return None
         stream = body.get("stream") is True
         return self.open(
-            endpoint.operation, body.get("model"), _provider(self._sdk, client), client.base_url, stream
+            endpoint.operation, body.get("model"), _provider(type(client), self._sdk), client.base_url, stream
         )
 
     def response_in(self, result: Any) -> Any:
