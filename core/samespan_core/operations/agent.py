@@ -40,12 +40,11 @@ class AgentRun(Operation):
         conversation_id: object = None,
         remote: bool = False,
         url: object = None,
-        source: object = None,
         start_time: int | None = None,
         parent_context: Context | None = None,
     ) -> None:
         self.name = label(name, MAX_NAME_BYTES) if name else None
-        self.is_workflow, self._remote, self.source = workflow, remote, source
+        self.is_workflow, self._remote = workflow, remote
         self.agent_name, self._inherits_agent_name = self.name, workflow and not self.name
         self._lock = threading.RLock()
         self._exception_event = f"gen_ai.{'client.' if remote else ''}invoke_agent.exception"

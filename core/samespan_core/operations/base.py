@@ -50,8 +50,6 @@ class Operation:
     error_type: str | None = None
     """For a failure with no exception: `tool_not_found`, `invalid_arguments` or `tool_error`."""
     outcome: Outcome | None = None
-    source: Any = None
-    """The adapter's own note, such as the object that was called. It is dropped at the end."""
     reader: Any = None
     """The adapter's reader of the call. It is dropped at the end."""
     tool_calls: Any = None
@@ -173,7 +171,7 @@ class Operation:
                         parent = self.parent = parent.parent
                 self.reader, self._content = None, {}
                 # The context refers to this operation, and an exception to the program's frames.
-                self.context, self.source, self.error, self._child_failures = _NO_CONTEXT, None, None, ()
+                self.context, self.error, self._child_failures = _NO_CONTEXT, None, ()
                 self.span.end()
         except Exception as failure:
             report(failure)
@@ -353,9 +351,9 @@ def current_operation() -> Operation | None:
     return CURRENT.get().get(OPERATION)  # type: ignore[return-value]
 
 
-def running(kind: type[Kind], source: object = None) -> Kind | None:
-    """The innermost operation, if it is an open one of this kind and, if one is given, of this source."""
+def running(kind: type[Kind]) -> Kind | None:
+    """The innermost operation, if it is an open one of this kind."""
     operation = CURRENT.get().get(OPERATION)
-    if isinstance(operation, kind) and not operation.ended and (source is None or operation.source is source):
+    if isinstance(operation, kind) and not operation.ended:
         return operation
     return None

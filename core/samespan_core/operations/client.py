@@ -64,12 +64,11 @@ class ClientCall(Operation):
         attributes: Attributes,
         provider: str | None,
         url: object,
-        source: object,
         start_time: int | None,
         parent_context: Context | None,
         conversation_id: object = None,
     ) -> None:
-        self.source, self.response, self._provider = source, Response(), provider
+        self.response, self._provider = Response(), provider
         self.replies: dict[object, Response] = {}
         """What the tap saw, by whatever tells requests apart. They may overlap, and all were paid for."""
         attributes.update(endpoint_attributes(provider, url))

@@ -22,11 +22,10 @@ class EmbeddingCall(ClientCall):
         *,
         provider: str | None = None,
         url: object = None,
-        source: object = None,
         only_counts: bool = False,
     ) -> None:
         self._only_counts = only_counts
-        super().__init__(framework, "embeddings", model, {}, provider, url, source, None, None)
+        super().__init__(framework, "embeddings", model, {}, provider, url, None, None)
 
     def batch_answered(self, model: str | None, input_tokens: int | None) -> None:
         """The tap saw one of the call's replies. Batches may run at once, so each is added as it comes."""

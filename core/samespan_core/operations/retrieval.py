@@ -34,9 +34,7 @@ class Retrieval(_Lookup):
         *,
         top_k: object = None,
         conversation_id: object = None,
-        source: object = None,
     ) -> None:
-        self.source = source
         attributes: Attributes = {}
         if type(top_k) is int and 0 < top_k < 2**63:
             attributes["gen_ai.retrieval.top_k"] = top_k
@@ -61,9 +59,7 @@ class MemoryCall(_Lookup):
         framework: Framework,
         operation: Literal["search_memory", "create_memory"],
         *,
-        source: object = None,
     ) -> None:
-        self.source = source
         super().__init__(framework, operation, None, {})
 
     def _complete(self, succeeded: bool) -> None:

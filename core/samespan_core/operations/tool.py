@@ -29,11 +29,10 @@ class ToolCall(Operation):
         description: str | None = None,
         tool_type: Literal["function", "extension", "datastore"] = "function",
         conversation_id: object = None,
-        source: object = None,
         start_time: int | None = None,
         parent_context: Context | None = None,
     ) -> None:
-        self.name, self.call_id, self.source = label(name, MAX_TOOL_NAME_BYTES), call_id, source
+        self.name, self.call_id = label(name, MAX_TOOL_NAME_BYTES), call_id
         attributes: Attributes = {"gen_ai.tool.name": self.name, "gen_ai.tool.type": tool_type}
         if call_id:
             attributes["gen_ai.tool.call.id"] = label(call_id, MAX_NAME_BYTES)
