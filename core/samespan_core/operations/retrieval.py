@@ -58,7 +58,6 @@ class MemoryCall(_Lookup):
         self,
         framework: Framework,
         operation: Literal["search_memory", "create_memory"],
-        *,
     ) -> None:
         super().__init__(framework, operation, None, {})
 
