@@ -4,9 +4,10 @@ import weakref
 from collections import deque
 from typing import Any
 
-from samespan.langchain import loops, messages, pauses, tools, verdicts
+from samespan.langchain import loops, messages, pauses, pii, tools, verdicts
 from samespan.langchain.objects import conversation_of, is_a
 from samespan.langchain.steps import Step
+from samespan_core.config import settings
 from samespan_core.context.pauses import Pause
 from samespan_core.hooks import Call, Observer, Progress, Reader
 from samespan_core.operations import AgentRun
@@ -44,6 +45,8 @@ class GraphRun(Step, Reader[AgentRun]):
 
     def on_start(self) -> None:
         self.call.state.graph_runs[id(self)] = weakref.ref(self)
+        if settings.current().capture_content != "NO_CONTENT":
+            pii.apply_rules(self.call.instance, self.operation)
         run, caller = self.operation, tools.ToolRun.running()
         if caller is not None and not run.is_workflow and _was_made_from_a_runnable(caller.state.tool):
             caller.operation.transfers("return_to_caller", run.name)

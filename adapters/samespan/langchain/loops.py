@@ -1,6 +1,7 @@
 """Reads LangGraph's `PregelLoop`, which holds the state of one run of a graph."""
 
 from collections.abc import Iterator, Mapping
+from types import MethodType
 from typing import Any
 
 from samespan.langchain import messages
@@ -90,3 +91,9 @@ def function_of(node: Any) -> Any:
     """The function that a node was made from."""
     bound = getattr(node, "bound", None)
     return getattr(bound, "func", None) or getattr(bound, "afunc", None)
+
+
+def middleware_of(node: Any) -> Any:
+    """The middleware whose method a node runs, if it is one of those."""
+    function = function_of(node)
+    return function.__self__ if type(function) is MethodType else None

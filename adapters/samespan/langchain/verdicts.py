@@ -46,7 +46,7 @@ def deny_unanswered(run: AgentRun, loop: Any) -> None:
 
 
 def _is_limiter(node: Any) -> bool:
-    middleware = getattr(loops.function_of(node), "__self__", None)
+    middleware = loops.middleware_of(node)
     return is_a(middleware, "ModelCallLimitMiddleware") or is_a(middleware, "ToolCallLimitMiddleware")
 
 

@@ -2,12 +2,18 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from samespan_core.base.messages import Document, Message, ToolDefinition
+from samespan_core.content.bounds import to_json
 from samespan_core.content.encoder import Encoded, Encoder
 from samespan_core.content.redaction import Redactor, clean_text, clean_value, with_blob_limit
+
+_CONTENT = frozenset(("parts", "content", "arguments", "response", "description", "parameters"))
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_MAX_CUT_VALUE = 128
 
 
 class FilteredEncoder(Encoder):
@@ -48,15 +54,36 @@ class FilteredEncoder(Encoder):
             with contextlib.suppress(ValueError, RecursionError):
                 value = json.loads(value)
         if isinstance(value, str):
-            return clean_text(value, self._filter, self.limit)
+            return self._clean_text(value)
         if isinstance(value, list | tuple) and (
             name == "parts" or (name == "response" and _are_parts(value))
         ):
             return tuple(map(self._clean_fields, value))
         return clean_value(value, self._filter, self.limit)
 
+    def _clean_text(self, text: str) -> str:
+        """A state or a result may be JSON text already. A rule must see its strings as they were."""
+        may_be_cut = len(text) > self.limit // 8
 
-_CONTENT = frozenset(("parts", "content", "arguments", "response", "description", "parameters"))
+        def clean_string(found: re.Match[str]) -> str:
+            whole = json.loads(found[0])
+            string = clean_text(whole, self._filter, self.limit)
+            if may_be_cut and whole.endswith("…"):
+                # No rule would know half a value.
+                string = string[:-_MAX_CUT_VALUE] + "…"
+            return found[0] if string == whole else to_json(string)
+
+        if text.startswith(("{", "[")) and _is_json(text):
+            text = _JSON_STRING.sub(clean_string, text)
+        return clean_text(text, self._filter, self.limit)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _are_parts(values: Iterable[object]) -> bool:

@@ -117,12 +117,12 @@ class Operation:
             context[_SPAN] = self.span
         self.context = Context(context)
         """To be current while the operation's own code runs. It is empty after the end."""
+        self.content_filters: list[ContentFilter] = [] if parent is None else parent.content_filters
+        """One list for the outermost operation and all that start from it. Each applies them as it ends."""
         while parent is not None and parent.ended:
             parent = parent.parent
         self.parent: Operation | None = parent
         """The nearest enclosing operation that was still open at the start."""
-        self.content_filters: list[ContentFilter] = [] if parent is None else parent.content_filters
-        """One list for the outermost operation and all inside it. Each applies them as it ends."""
         if parent is not None:
             parent._children[self] = None
 

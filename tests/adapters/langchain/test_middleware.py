@@ -222,10 +222,3 @@ def test_result_that_a_command_holds_as_a_dict(telemetry, scripted):
 
     create_agent(scripted(CALLING, "Rain."), [commanding]).invoke(ASK)
     assert telemetry.attributes("execute_tool weather")[RESULT] == "Wet."
-
-
-def test_input_of_an_agent_is_recorded_before_its_own_redaction(telemetry, scripted):
-    agent = create_agent(scripted("Rain."), middleware=[middleware.PIIMiddleware("ip")])
-    agent.invoke({"messages": [("user", "At 10.0.0.1?")]})
-    assert texts(telemetry, "invoke_agent", "input") == ["At 10.0.0.1?"]
-    assert texts(telemetry, "chat m", "input") == ["At [REDACTED_IP]?"]
