@@ -8,7 +8,7 @@ warnings:
   listed, and is no failure.
 - Otherwise only some runs with samespan differed. That fails too: it is a race, or needs the earlier tests.
 
-A span that the whole run left open is always a failure.
+A span that the whole run left open is always a failure, and so is a difference outside any test.
 """
 
 import re
@@ -21,6 +21,8 @@ ASPECTS = ("outcome", "logs", "warnings", "open spans")
 INTENDED = {
     "tests/test_runtime.py::test_register_receives_publish": "AutoGen's built-in spans are switched off",
 }
+# LangSmith's uploader logs from its own thread, during whichever test runs then.
+_COUNTED_FOR_THE_WHOLE_RUN = "langsmith.client WARNING "
 _NEW_IN_EACH_RUN = {
     "<uuid>": r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{32}\b",
     "<address>": r"0x[0-9a-f]{6,}|id='\d+'",
@@ -47,15 +49,16 @@ def compare(suite, off, on):
     """The findings for two whole runs of a suite."""
     suspects = {
         test
-        for test in off["tests"].keys() | on["tests"].keys()
+        for test in off["tests"].keys() | on["tests"].keys() | {""}
         if any(_lines(off, test, aspect) != _lines(on, test, aspect) for aspect in ASPECTS)
     }
+    repeated = suspects - {""}
     runs_off, runs_on = [off], [on]
-    for number in range(REPEATS if suspects else 0):
-        runs_off.append(suite.run(f"off-{number + 1}", traced=False, only=suspects))
-        runs_on.append(suite.run(f"on-{number + 1}", traced=True, only=suspects))
+    for number in range(REPEATS if repeated else 0):
+        runs_off.append(suite.run(f"off-{number + 1}", traced=False, only=repeated))
+        runs_on.append(suite.run(f"on-{number + 1}", traced=True, only=repeated))
     return [
-        _judge(test, aspect, *([_lines(run, test, aspect) for run in runs] for runs in (runs_off, runs_on)))
+        _judge(test, aspect, *((runs_off, runs_on) if test in repeated else ([off], [on])))
         for test in sorted(suspects)
         for aspect in ASPECTS
         if _lines(off, test, aspect) != _lines(on, test, aspect)
@@ -63,7 +66,13 @@ def compare(suite, off, on):
 
 
 def _lines(run, test, aspect):
-    return Counter(_normalize(line) for line in run["tests"].get(test, {}).get(aspect, ()))
+    """What a test did. The test `""` is what belongs to none."""
+    own = run["tests"].get(test, {}).get(aspect, ())
+    lines = [line for line in own if not line.startswith(_COUNTED_FOR_THE_WHOLE_RUN)]
+    if not test:
+        every = (line for seen in run["tests"].values() for line in seen.get(aspect, ()))
+        lines += [line for line in every if line.startswith(_COUNTED_FOR_THE_WHOLE_RUN)]
+    return Counter(map(_normalize, lines))
 
 
 def _normalize(line):
@@ -72,7 +81,8 @@ def _normalize(line):
     return line
 
 
-def _judge(test, aspect, off, on):
+def _judge(test, aspect, runs_off, runs_on):
+    off, on = ([_lines(run, test, aspect) for run in runs] for runs in (runs_off, runs_on))
     counts = {
         line: ([run[line] for run in off], [run[line] for run in on])
         for line in sorted(off[0] | on[0])

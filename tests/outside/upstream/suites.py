@@ -21,6 +21,8 @@ _VARIABLES = {
     # These leave out the variants of a test that need Postgres or Redis.
     "NO_DOCKER": "true",
     "LANGGRAPH_TEST_FAST": "true",
+    # LangSmith would put this checkout's `git describe`, which can change between runs, in what it sends.
+    "GIT_DIR": os.devnull,
     "PYTHONHASHSEED": "0",
     "PYTHONPATH": str(Path(__file__).with_name("plugins")),
 }
@@ -53,8 +55,8 @@ class Suite:
         if only:
             selection = self.results("selection")
             selection.write_text(json.dumps(sorted(only)))
-            command += [f"--only-ids={selection}", *sorted({test.partition("::")[0] for test in only} - {""})]
-        if not only or only == {""}:
+            command += [f"--only-ids={selection}", *sorted({test.partition("::")[0] for test in only})]
+        else:
             command.append(self.tests)
         log = results.with_suffix(".log")
         with log.open("w") as output:

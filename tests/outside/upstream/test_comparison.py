@@ -33,6 +33,15 @@ def test_log():
     for _ in range(1 + TRACED):
         logging.warning("said")
 
+def test_background_logs():
+    if TRACED:
+        logging.getLogger("langsmith.client").warning("early or late")
+        logging.getLogger("langsmith.client").warning("one more")
+
+def test_later_background_log():
+    if not TRACED:
+        logging.getLogger("langsmith.client").warning("early or late")
+
 def test_warning():
     warnings.warn(f"traced: {TRACED}", DeprecationWarning)
 
@@ -75,6 +84,7 @@ def test_each_difference_is_found_and_nothing_else(findings):
         ("outcome", "outcome"): ("differs", True),
         ("excused", "outcome"): ("intended: as promised", False),
         ("excused", "logs"): ("differs", True),
+        ("", "logs"): ("differs", True),
         ("log", "logs"): ("differs", True),
         ("warning", "warnings"): ("differs", True),
         ("open_span", "open spans"): ("differs", True),
@@ -88,3 +98,9 @@ def test_a_finding_shows_only_the_lines_that_differ_every_time(findings):
     assert findings["flaky_log_and_a_real_one", "logs"].lines == (
         "off [0, 0, 0, 0], on [1, 1, 1, 1]: root WARNING only when traced",
     )
+
+
+def test_a_background_threads_logs_count_for_the_whole_run(findings):
+    assert [line.partition(": ")[2] for line in findings["", "logs"].lines] == [
+        "langsmith.client WARNING one more"
+    ]
