@@ -35,7 +35,7 @@ class Tokens(NamedTuple):
         """The valid counts, or None if there is no usage. Frameworks write 0 and 0 for that."""
         for count in self:
             if count is not None and (type(count) is not int or count >> 53):
-                return self._make(n if type(n) is int and not n >> 53 else None for n in self).checked()
+                return Tokens(*(n if type(n) is int and not n >> 53 else None for n in self)).checked()
         return self if self[0] or self[1] else None
 
     def plus(self, other: "Tokens | None") -> "Tokens":
