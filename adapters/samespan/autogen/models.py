@@ -11,7 +11,7 @@ from samespan.autogen.classes import is_a, is_overridden
 from samespan.autogen.errors import AutoGenReader
 from samespan_core.context.current import CURRENT, OPERATION
 from samespan_core.hooks import Call, Observer, Progress
-from samespan_core.operations import ModelCall, Tokens
+from samespan_core.operations import ModelCall, Response, Tokens
 
 _WRAPPER = create_key("samespan.autogen.wrapper")
 _OVERRIDE = create_key("samespan.autogen.override")
@@ -116,12 +116,12 @@ class _ClientCall(AutoGenReader[ModelCall]):
 
 
 class _Override:
-    """A subclass's method while it runs. Its calls to the base class share its span while they are retries.
+    """A subclass's method while it runs. Its calls to the base class share its span, even if they overlap.
 
-    One that overlaps another, or turns to another model, gets a span beside it.
+    One that turns to another model gets a span beside it.
     """
 
-    is_waiting = False
+    calls_under_way = 0
     last_ending: Any = None
     """The result or exception of the latest call to the base class."""
     last_model: str | None = None
@@ -131,13 +131,14 @@ class _Override:
 
     def read_base_call(self, call: Call) -> Observer:
         model = clients.target(self.client, call.get("extra_create_args")).model
-        ending, self.last_ending = self.last_ending, None
-        if ending is not None and model != self.last_model and not self.operation.ended:
-            _end(self.operation, self.client, ending)
-        if self.is_waiting or self.operation.ended:
+        is_other_model = model != self.last_model and (self.calls_under_way or self.last_ending is not None)
+        if is_other_model and not self.calls_under_way and not self.operation.ended:
+            _end(self.operation, self.client, self.last_ending)
+        if is_other_model or self.operation.ended:
             return _OverriddenCall(call, self.outer)
         _record_input(self.operation, call)
-        self.is_waiting, self.last_model = True, model
+        self.calls_under_way += 1
+        self.last_model = model
         return _BaseCall(call, self)
 
     def release(self) -> None:
@@ -176,7 +177,17 @@ class _BaseCall(Observer):
         return Progress.SKIP_CLASS if type(item) is str else Progress.FINAL
 
     def on_result(self, result: Any) -> None:
-        self._caller.is_waiting, self._caller.last_ending = False, result
+        caller = self._caller
+        caller.calls_under_way -= 1
+        caller.last_ending = result
+        if (
+            caller.operation.wire is None
+            and self._override.last_model is None
+            and is_a(result, "CreateResult")
+        ):
+            # The tap does not read this client's SDK, and the override gives back only one of its results.
+            reply = caller.operation.replies[object()] = Response()
+            reply.tokens = Tokens(result.usage.prompt_tokens, result.usage.completion_tokens)
 
     def on_error(self, error: BaseException) -> None:
         self.on_result(error)

@@ -48,7 +48,7 @@ class GraphRun(Step, Reader[AgentRun]):
         if settings.current().capture_content != "NO_CONTENT":
             pii.apply_rules(self.call.instance, self.operation)
         run, caller = self.operation, tools.ToolRun.running()
-        if caller is not None and not run.is_workflow and _was_made_from_a_runnable(caller.state.tool):
+        if caller is not None and not run.is_workflow and _stands_for_an_agent(caller.state.tool):
             caller.operation.transfers("return_to_caller", run.name)
 
     def read_input(self, call: Call) -> None:
@@ -173,8 +173,10 @@ def _name(graph: Any, config: Any) -> str | None:
     return name
 
 
-def _was_made_from_a_runnable(tool: Any) -> bool:
-    return getattr(getattr(tool, "func", None), "__module__", None) == "langchain_core.tools.convert"
+def _stands_for_an_agent(tool: Any) -> bool:
+    """Whether `as_tool()` made the tool, or it is a deep agent's `task`."""
+    module = getattr(getattr(tool, "func", None), "__module__", None)
+    return module in ("langchain_core.tools.convert", "deepagents.middleware.subagents")
 
 
 def _is_token(item: Any) -> bool:

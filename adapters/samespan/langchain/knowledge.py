@@ -18,9 +18,15 @@ class Embedding(Reader[EmbeddingCall]):
             return None
         fields = getattr(call.instance, "__dict__", {})
         model = next((name for key in _MODEL_FIELDS if isinstance(name := fields.get(key), str)), None)
+        given = getattr(call.instance, "__pydantic_fields_set__", ())
+        if "deployment" in given and "model" not in given:
+            # Azure goes by the deployment, and the class's default model says nothing about it.
+            model = fields["deployment"] or model
         # An integration's class is named after its provider, as `OllamaEmbeddings` is.
         provider = (replies.integration_of(type(call.instance)) or "").removesuffix("Embeddings") or None
-        return EmbeddingCall(call.framework, model, provider=provider, url=replies.url_of(fields))
+        return EmbeddingCall(
+            call.framework, model, provider=provider, url=replies.url_of(type(call.instance), fields)
+        )
 
     def on_result(self, result: Any) -> None:
         """One vector or a list of them."""

@@ -75,7 +75,7 @@ class Chat(Reader[ModelCall]):
             call.framework,
             traits.get("ls_model_name"),
             provider=traits.get("ls_provider") if replies.names_its_provider(type(model)) else None,
-            url=replies.url_of(fields),
+            url=replies.url_of(type(model), fields),
             parameters={**fields, **(fields.get("model_kwargs") or {}), **settings},
             json_output=structured,
             text_completion=self.is_text,

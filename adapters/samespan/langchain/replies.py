@@ -9,7 +9,7 @@ from samespan_core.hooks import cached_by_class
 from samespan_core.operations import ModelCall, Response, Tokens
 
 _NO_INTEGRATIONS = ("langchain_core.", "langchain_classic.")
-_URL_FIELDS = ("api_base", "azure_endpoint", "openai_api_base", "anthropic_api_url", "base_url")
+_URL_FIELDS = ("api_base", "azure_endpoint", "base_url")
 _REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason", "stopReason")
 
 
@@ -31,8 +31,15 @@ def integration_of(kind: type) -> str | None:
     return None
 
 
-def url_of(fields: Mapping[str, Any]) -> str | None:
-    for name in _URL_FIELDS:
+@cached_by_class
+def _url_fields(kind: type) -> tuple[str, ...]:
+    """Whatever an integration calls its field, it takes it as `base_url`."""
+    declared = getattr(kind, "__pydantic_fields__", {})
+    return (*_URL_FIELDS, *(name for name, field in declared.items() if field.alias == "base_url"))
+
+
+def url_of(kind: type, fields: Mapping[str, Any]) -> str | None:
+    for name in _url_fields(kind):
         if name in fields and isinstance(url := fields[name], str) and url:
             return url
     return None
@@ -74,6 +81,7 @@ def record(call: ModelCall, generations: Sequence[Any], summary: Mapping[str, An
             # `message.id` is often LangChain's own invention.
             response.id = metadata.get("id") or summary.get("id")
             response.model = metadata.get("model_name") or metadata.get("model")
+            response.service_tier = metadata.get("service_tier")
             if message is not None:
                 response.model = response.model or summary.get("model_name")
                 _read_usage(response, getattr(message, "usage_metadata", None))
@@ -91,11 +99,18 @@ def _output(generation: Any) -> Message:
 def _read_usage(response: Response, usage: Mapping[str, Any] | None) -> None:
     if usage:
         sent, received = usage.get("input_token_details"), usage.get("output_token_details")
+        written = None
+        if sent:
+            # Where the lifetimes are known, `cache_creation` is 0.
+            response.cache_writes = {
+                time: sent.get(f"ephemeral_{time}_input_tokens") for time in ("5m", "1h")
+            }
+            written = _detail(sent, "cache_creation") or sum(filter(None, response.cache_writes.values()))
         response.tokens = Tokens(
             usage.get("input_tokens"),
             usage.get("output_tokens"),
             _detail(sent, "cache_read") if sent else None,
-            _detail(sent, "cache_creation") if sent else None,
+            written,
             _detail(received, "reasoning") if received else None,
         )
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_CHOICES = 128
 _CODE = re.compile(r"[\w./-]{1,64}", re.ASCII)
@@ -58,7 +58,7 @@ class Response:
     """The pieces of reasoning text, if content is wanted."""
     has_total = False
     """The provider gave a total of tokens too, so it is known that `tokens` leaves nothing out."""
-    cache_writes: Mapping[str, object] | None = None
+    cache_writes: Mapping[str, Any] | None = None
     """The tokens written to the cache, by lifetime, such as `1h`."""
     service_tier: object = None
     has_other_models_tokens = False

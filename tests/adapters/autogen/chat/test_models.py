@@ -16,6 +16,7 @@ from autogen_ext.models.openai import OpenAIChatCompletionClient
 from autogen_ext.models.replay import ReplayChatCompletionClient
 
 import samespan
+from samespan import providers
 from samespan.autogen import clients
 from samespan_core.operations.endpoints import endpoint_attributes
 from tests.support import Reply
@@ -283,12 +284,31 @@ class BestOfSix(BestOfThree, Twice):
     pass
 
 
-@pytest.mark.parametrize(("kind", "tokens"), [(Twice, [60]), (BestOfThree, [30] * 3), (BestOfSix, [60] * 3)])
+@pytest.mark.parametrize(("kind", "tokens"), [(Twice, 60), (BestOfThree, 90), (BestOfSix, 180)])
 async def test_every_request_of_a_subclass_counts_once(traced, model, kind, tokens):
     await AssistantAgent("guide", model("m", "Rain.", kind=kind)).run(task="hi")
-    assert traced.tree() == "invoke_agent guide" + "\n  chat m" * len(tokens)
-    assert [call.attributes["gen_ai.usage.input_tokens"] for call in traced.named("chat m")] == tokens
-    assert traced.attributes("invoke_agent guide")["samespan.total.input_tokens"] == sum(tokens)
+    assert traced.tree() == "invoke_agent guide\n  chat m"
+    assert traced.attributes("chat m")["gen_ai.usage.input_tokens"] == tokens
+    assert traced.attributes("invoke_agent guide")["samespan.total.input_tokens"] == tokens
+
+
+async def test_the_requests_add_up_also_through_an_sdk_that_the_tap_does_not_read(traced, model):
+    client = model("m", "Rain.", kind=BestOfSix)
+    providers.TAP.release("autogen")
+    await whole(client)
+    assert traced.attributes("chat m")["gen_ai.usage.input_tokens"] == 180
+
+
+async def test_an_overlapping_request_to_another_model_has_its_own_span(traced, model, server):
+    class Race(OpenAIChatCompletionClient):
+        async def create(self, messages):
+            ask = super().create
+            return (await asyncio.gather(ask(messages), ask(messages, extra_create_args={"model": "big"})))[0]
+
+    server.script("big", "Sun.")
+    await whole(model("m", "Rain.", kind=Race))
+    assert traced.tree() == "chat m\nchat big"
+    assert [span.attributes["gen_ai.usage.input_tokens"] for span in traced.spans] == [30, 30]
 
 
 @pytest.mark.parametrize("ask", [whole, streamed])
