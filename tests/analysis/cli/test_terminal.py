@@ -32,8 +32,8 @@ def test_text_from_a_trace_stays_text(command, form, tmp_path, samespan, monkeyp
 def test_a_long_read_shows_a_bar_only_on_a_terminal(traces, samespan, monkeypatch):
     monkeypatch.setattr(progress, "_LONG_READ_BYTES", 1)
     assert samespan("summary", traces).err == ""
-    for name, value in {"TTY_COMPATIBLE": "1", "TERM": "xterm"}.items():
-        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "Reading traces" in samespan("summary", traces / "t.jsonl").err
 
 

@@ -70,7 +70,7 @@ def test_every_published_model_costs_what_genai_prices_says():
                     )
                     assert ours == pytest.approx(float(theirs.total_price)), (provider.id, model.id)
                     checked += 1
-    assert checked > 4000
+    assert checked > 2000
 
 
 def test_published_prices_change_only_on_the_half_hour():

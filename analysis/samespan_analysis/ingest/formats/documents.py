@@ -49,7 +49,7 @@ def parse_document(text: bytes) -> list[Span]:
         raise (
             FormatError(f"not valid trace data: {error}") if _TRACE_KEY.search(text) else _other(text)
         ) from None
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:  # older msgspec raises the second
         raise _not_json(error, text) from None
     except RecursionError:
         raise TooDeepError from None
@@ -81,7 +81,7 @@ def _other(text: bytes) -> FormatError:
     return NotTracesError()
 
 
-def _not_json(error: msgspec.DecodeError, text: bytes) -> NotJsonError:
+def _not_json(error: Exception, text: bytes) -> NotJsonError:
     if "truncated" in str(error):
         return NotJsonError("it ends too early", None)
     try:

@@ -20,7 +20,7 @@ _NAME = "list-prices.json"
 
 def load_list_prices(folder: Path) -> ListRates:
     """The saved list prices, if the installed genai-prices gave them."""
-    with suppress(OSError, msgspec.DecodeError):
+    with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
         saved_by, rates = msgspec.json.decode((folder / _NAME).read_bytes(), type=_Saved)
         if saved_by == version("genai-prices"):
             return dict(rates)
