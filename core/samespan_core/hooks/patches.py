@@ -109,7 +109,7 @@ class Patches:
         site = Site(_full_name(hook, name), function, self.state, is_method, declared)
         if isinstance(hook, Hook):
             wrapper = wrapper_for(hook, site, function, self._adding(hook.inner) if hook.inner else None)
-        elif type(function) is FunctionType and is_method and not site.is_coroutine:
+        elif type(function) is FunctionType and is_method:
             self._chunk_wrappers.append(plain := chunk_wrapper(hook, site, function, self._enabled))
             return self._put(owner, name, plain)
         else:

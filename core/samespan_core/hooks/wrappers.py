@@ -152,4 +152,8 @@ def chunk_wrapper(hook: ChunkHook, site: Site, function: Callable[..., Any], ena
                 report(failure)
         return function(instance, *args, **kwargs)
 
-    return wrapper
+    @wraps(function)
+    async def coroutine_wrapper(instance: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return await wrapper(instance, *args, **kwargs)
+
+    return coroutine_wrapper if inspect.iscoroutinefunction(function) else wrapper
