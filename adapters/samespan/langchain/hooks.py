@@ -37,10 +37,7 @@ _IN_STREAMS = [
     *(ChunkHook(f"{manager}.on_llm_end", models.keep_reply, "response") for manager in _MODEL_CALLBACKS),
     *(ChunkHook(f"{manager}.on_llm_error", models.keep_partial_reply) for manager in _MODEL_CALLBACKS),
 ]
-_IN_TOOLS = [
-    Hook(f"{_TOOLS}:BaseTool._parse_input", tools.ArgumentCheck),
-    Hook(f"{_TOOLS}:_handle_tool_error|_handle_validation_error", tools.note_handled_error),
-]
+_IN_TOOLS = [Hook(f"{_TOOLS}:_handle_tool_error|_handle_validation_error", tools.note_handled_error)]
 _IN_GRAPHS = [
     Hook(f"{_LOOP}:PregelLoop._first", graphs.enter_loop),
     Hook(f"{_LOOP}:PregelLoop.after_tick", graphs.finish_step),

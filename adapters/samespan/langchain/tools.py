@@ -1,13 +1,14 @@
 """Tool calls: one span for each request of a model, however often middleware runs the tool, or never."""
 
 from collections.abc import Mapping
+from traceback import walk_tb
 from typing import Any
 
 from samespan.langchain import messages
 from samespan.langchain.objects import conversation_of, is_a, is_mcp_error_result
 from samespan.langchain.steps import Step, report_pending
 from samespan_core.base.messages import ToolRequest
-from samespan_core.hooks import Call, Ending, Observer, ToolCallState, ToolReader
+from samespan_core.hooks import Call, Ending, ToolCallState, ToolReader
 
 
 class _Layer(Step, ToolReader):
@@ -87,26 +88,27 @@ class ToolRun(_Layer):
         self.operation.record_arguments(given)
 
     def error(self, error: BaseException) -> Ending:
+        if isinstance(error, Exception) and _came_from_parsing(error, self.state.tool):
+            return Ending(error=error, error_type="invalid_arguments")
         return Ending(error=error, error_type="tool_error" if is_mcp_error_result(error) else None)
-
-
-class ArgumentCheck(Observer):
-    """Tells arguments that do not fit from a validation error in the tool's own code."""
-
-    def on_error(self, error: BaseException) -> None:
-        run = ToolRun.running()
-        if run is not None and run.state.tool is self.call.instance and isinstance(error, Exception):
-            run.record(Ending(error=error, error_type="invalid_arguments"))
 
 
 def note_handled_error(call: Call) -> None:
     """A tool with `handle_tool_error` or `handle_validation_error` swallows the exception."""
     if (run := ToolRun.running()) is not None:
-        run.on_error(call["e"])
+        run.record(run.error(call["e"]))
 
 
 def to_request(call: Mapping[str, Any]) -> ToolRequest:
     return ToolRequest(call.get("id"), call["name"], call.get("args"))
+
+
+def _came_from_parsing(error: Exception, tool: Any) -> bool:
+    """Only the place tells arguments that do not fit from a validation error in the tool's own code."""
+    return any(
+        frame.f_code.co_name == "_parse_input" and frame.f_locals.get("self") is tool
+        for frame, _ in walk_tb(error.__traceback__)
+    )
 
 
 def _are_same(given: Mapping[str, Any], asked: object) -> bool:
