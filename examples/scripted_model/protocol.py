@@ -18,6 +18,9 @@ class Protocol:
     def turns(self, body):
         return sum(message["role"] == "assistant" for message in body["messages"])
 
+    def headers(self, answer):
+        return {}
+
     def error(self, status, message):
         return {"error": {"message": message, "type": "scripted_error", "param": None, "code": None}}
 

@@ -136,7 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif protocol.streams(path, body):
             self._send_stream(protocol, answer)
         else:
-            self._send_json(200, protocol.whole(answer))
+            self._send_json(200, protocol.whole(answer), protocol.headers(answer))
 
     def _send_head(self, status, headers):
         self.send_response(status)
@@ -144,13 +144,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
 
-    def _send_json(self, status, document):
+    def _send_json(self, status, document, headers=()):
         payload = json.dumps(document).encode()
-        self._send_head(status, {"content-type": "application/json", "content-length": len(payload)})
+        self._send_head(
+            status, {"content-type": "application/json", "content-length": len(payload), **dict(headers)}
+        )
         self.wfile.write(payload)
 
     def _send_stream(self, protocol, answer):
-        self._send_head(200, {"content-type": protocol.stream_type, "transfer-encoding": "chunked"})
+        headers = {"content-type": protocol.stream_type, "transfer-encoding": "chunked"}
+        self._send_head(200, headers | protocol.headers(answer))
         try:
             for event in protocol.events(answer):
                 self._send_chunk(protocol.frame(event))
@@ -161,5 +164,5 @@ class _Handler(BaseHTTPRequestHandler):
         self._send_chunk("")
 
     def _send_chunk(self, text):
-        payload = text.encode()
+        payload = text if isinstance(text, bytes) else text.encode()
         self.wfile.write(b"%x\r\n%b\r\n" % (len(payload), payload))

@@ -4,8 +4,12 @@ import os
 import sys
 
 _CLEARED = ("OTEL_", "SAMESPAN_", "OPENAI_", "ANTHROPIC_", "AZURE_OPENAI_", "LANGSMITH_", "LANGCHAIN_")
+_CLEARED += ("AWS_", "GOOGLE_", "GEMINI_")
 _SWITCHES = {
     "ANONYMIZED_TELEMETRY": "False",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "DO_NOT_TRACK": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "LANGSMITH_TRACING": "false",

@@ -16,6 +16,7 @@ class ModelServer(ScriptedServer):
     |--------------------------------------------|------------------------------|
     | OpenAI chat, responses, embeddings, text   | `server.url`                 |
     | Azure OpenAI, Anthropic, Ollama, Gemini    | `server.origin`              |
+    | Bedrock                                    | `server.origin`              |
     | DeepSeek                                   | `server.deepseek_url`        |
     | DashScope, OpenAI-compatible               | `server.dashscope_url`       |
     | DashScope embeddings, native SDK           | `server.origin + "/api/v1"`  |
@@ -31,9 +32,9 @@ class ModelServer(ScriptedServer):
         self.deepseek_url = f"{self.origin}/deepseek/v1"
         self.dashscope_url = f"{self.origin}/compatible-mode/v1"
 
-    def answer_with(self, reply, model="m"):
+    def answer_with(self, reply, model="m", protocol=Verbatim, **options):
         """From now on, answer `model` with exactly this JSON, or with a stream if it is a list of events."""
-        self.protocols = (Verbatim(reply),)
+        self.protocols = (protocol(reply, **options),)
         self.script(model, "unused")
 
 

@@ -63,7 +63,8 @@ def server_attributes(url: object) -> Mapping[str, str | int]:
 @lru_cache(maxsize=256)
 def _endpoint(provider: str | None, url: str) -> Mapping[str, str | int]:
     server = _server(url)
-    host = f".{server.get('server.address', '')}"
+    # Vertex joins a region to its name with a hyphen.
+    host = f".{server.get('server.address', '')}".replace("-aiplatform.", ".aiplatform.")
     name = next((name for domain, name in _DOMAINS.items() if host.endswith(f".{domain}")), None)
     if name is None and provider:
         name = _ALIASES.get(re.sub(r"[^a-z]", "", provider.lower()), provider.lower())

@@ -65,6 +65,10 @@ def http_status(error: BaseException) -> str | None:
     """The status of the HTTP error behind a client's exception, wherever its SDK keeps it."""
     for link in chain(error, implicit=False):
         response = _attribute(link, "response")
+        # botocore's is the parsed reply.
+        metadata = response.get("ResponseMetadata") if type(response) is dict else None
+        if type(metadata) is dict and metadata.get("HTTPStatusCode") in range(400, 600):
+            return str(metadata["HTTPStatusCode"])
         for holder, name in (
             (link, "status_code"),
             (link, "status"),

@@ -53,18 +53,23 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
         ("request.presence_penalty", _real, "presence_penalty presencePenalty"),
         ("request.seed", _whole, "seed"),
         ("request.max_tokens", _limit, "max_tokens max_completion_tokens max_output_tokens maxOutputTokens"),
-        ("request.max_tokens", _limit, "num_predict"),
+        ("request.max_tokens", _limit, "num_predict maxTokens maxTokenCount max_new_tokens max_gen_len"),
+        ("request.max_tokens", _limit, "max_tokens_to_sample"),
         ("request.stop_sequences", _stop_sequences, "stop stop_sequences stopSequences"),
         ("request.choice.count", _choice_count, "n candidate_count candidateCount"),
-        ("request.reasoning.level", _word, "reasoning_effort effort think"),
-        ("request.previous_response.id", _word, "previous_response_id"),
-        ("output.type", _output_type, "response_format format response_mime_type responseMimeType"),
+        ("request.reasoning.level", _word, "reasoning_effort effort think thinking_level"),
+        ("request.previous_response.id", _word, "previous_response_id previous_interaction_id"),
+        (
+            "output.type",
+            _output_type,
+            "response_format format response_mime_type responseMimeType textFormat",
+        ),
     )
     for name in names.split()
 }
 _GROUPS = frozenset(
     ("options", "generationConfig", "generation_config", "reasoning", "text", "output_config")
-)
+).union(("inferenceConfig", "textGenerationConfig", "additionalModelRequestFields", "outputConfig"))
 _KNOWN = _GROUPS.union(_FIELDS)
 
 

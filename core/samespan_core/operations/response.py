@@ -9,14 +9,18 @@ _CODE = re.compile(r"[\w./-]{1,64}", re.ASCII)
 _FINISH_REASONS = {
     word: reason
     for reason, words in {
-        "stop": "stop end_turn stop_sequence pause_turn compaction completed complete eos eos_token",
+        "stop": "stop end_turn stop_sequence pause_turn compaction completed complete eos eos_token "
+        "finish finished stop_criteria_met",
         "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded "
-        "max_messages steered reasoning_deadline_exceeded",
+        "max_messages steered reasoning_deadline_exceeded continuation error_limit",
         "content_filter": "content_filter content_filtered refusal safety recitation blocklist spii "
-        "prohibited_content image_safety guardrail_intervened sensitive",
+        "prohibited_content image_safety guardrail_intervened sensitive language escalation model_armor "
+        "image_prohibited_content image_recitation error_toxic",
         "tool_call": "tool_call tool_calls tool_use function_call function_calls",
         "error": "error failed insufficient_system_resource network_error malformed_function_call "
-        "unexpected_tool_call too_many_tool_calls server_timeout schema_enforcement_failed",
+        "unexpected_tool_call too_many_tool_calls server_timeout schema_enforcement_failed other image_other "
+        "no_image missing_thought_signature malformed_response pup_limited_disabled malformed_model_output "
+        "malformed_tool_use user_cancel rag_query_when_rag_disabled",
     }.items()
     for word in words.split()
 }

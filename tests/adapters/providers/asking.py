@@ -1,5 +1,9 @@
 """The same question through each SDK, sync and async. A stream is returned unread."""
 
+import contextlib
+import functools
+import json
+
 import pytest
 
 ASK = [{"role": "user", "content": "Hello"}]
@@ -22,6 +26,29 @@ def ollama_client(server, sync=True):
     return (sdk.Client if sync else sdk.AsyncClient)(server.origin)
 
 
+def gemini_client(server, vertex=False):
+    sdk = pytest.importorskip("google.genai")
+    client = sdk.Client(vertexai=vertex, api_key="none", http_options={"base_url": server.origin})
+    # The SDK closes a client that is dropped, even while its stream is read.
+    vars(server).setdefault("clients", []).append(client)
+    return client
+
+
+def aws_login(server):
+    keys = {"aws_access_key_id": "none", "aws_secret_access_key": "none"}
+    return {"endpoint_url": server.origin, "region_name": "us-east-1", **keys}
+
+
+@functools.cache
+def _aws_session(package):
+    """A session takes long to load its files."""
+    return pytest.importorskip(f"{package}.session").get_session()
+
+
+def bedrock_client(server, sync=True, service="bedrock-runtime"):
+    return _aws_session("botocore" if sync else "aiobotocore").create_client(service, **aws_login(server))
+
+
 def openai_chat(server, stream, sync=True):
     more = COUNTED if stream else {}
     return openai_client(server, sync).chat.completions.create(**CHAT, stream=stream, **more)
@@ -40,11 +67,64 @@ def ollama(server, stream, sync=True):
     return ollama_client(server, sync).chat("m", ASK, options={"num_predict": 9}, stream=stream)
 
 
+def gemini(server, stream, sync=True, vertex=False):
+    client = gemini_client(server, vertex)
+    models = client.models if sync else client.aio.models
+    generate = models.generate_content_stream if stream else models.generate_content
+    return generate(model="m", contents="Hello", config={"max_output_tokens": 9})
+
+
+def vertex(server, stream, sync=True):
+    return gemini(server, stream, sync, vertex=True)
+
+
+def bedrock_converse(server, stream, sync=True):
+    request = {
+        "messages": [{"role": "user", "content": [{"text": "Hello"}]}],
+        "inferenceConfig": {"maxTokens": 9},
+    }
+    return _ask_bedrock(server, "converse_stream" if stream else "converse", request, sync)
+
+
+def bedrock_invoke(server, stream, sync=True):
+    request = {
+        "body": json.dumps({"anthropic_version": "bedrock-2023-05-31", "messages": ASK, "max_tokens": 9})
+    }
+    return _ask_bedrock(
+        server, "invoke_model_with_response_stream" if stream else "invoke_model", request, sync
+    )
+
+
+def _ask_bedrock(server, method, request, sync):
+    if not sync:
+        return _ask_bedrock_async(server, method, request)
+    reply = getattr(bedrock_client(server), method)(modelId="m", **request)
+    return reply["body"].read() if method == "invoke_model" else reply.get("stream") or reply.get("body")
+
+
+async def _ask_bedrock_async(server, method, request):
+    async def events(stream, closing):
+        async with closing:
+            async for event in stream:
+                yield event
+
+    async with contextlib.AsyncExitStack() as closing:
+        client = await closing.enter_async_context(bedrock_client(server, sync=False))
+        reply = await getattr(client, method)(modelId="m", **request)
+        if method.endswith("stream"):
+            return events(reply.get("stream") or reply["body"], closing.pop_all())
+        return await reply["body"].read() if "body" in reply else reply
+
+
 PROVIDERS = {
     openai_chat: "openai",
     openai_responses: "openai",
     anthropic: "anthropic",
     ollama: "ollama",
+    gemini: "gcp.gemini",
+    vertex: "gcp.vertex_ai",
+    bedrock_converse: "aws.bedrock",
+    bedrock_invoke: "aws.bedrock",
 }
 """Each runs through the tests of `test_plain.py` and `test_tap.py`."""
 

@@ -7,20 +7,7 @@ from samespan import providers
 from tests.support import Call, Reply, Usage
 from tests.support.wire.anthropic import Anthropic
 
-from . import asking
-from .asking import CHAT, ollama, openai_chat, openai_client
-
-
-def gemini(server, stream):
-    client = pytest.importorskip("google.genai").Client(
-        api_key="none", http_options={"base_url": server.origin}
-    )
-    generate = client.models.generate_content_stream if stream else client.models.generate_content
-    reply = generate(model="m", contents="Hello", config={"max_output_tokens": 9})
-    return list(reply) if stream else reply
-
-
-PROVIDERS = {**asking.PROVIDERS, gemini: "gcp.gemini"}
+from .asking import CHAT, PROVIDERS, bedrock_converse, ollama, openai_chat, openai_client
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -40,7 +27,7 @@ def test_all_but_the_content_is_read_from_the_sdk(server, telemetry, ask, stream
         "request.max_tokens": 9,
         "request.stream": stream or None,
         "response.id": None if ask is ollama else "m-reply-1",
-        "response.model": "m-0613",
+        "response.model": None if ask is bedrock_converse else "m-0613",
         "response.finish_reasons": ["tool_call"],
         "usage.input_tokens": 100,
         "usage.output_tokens": 20,

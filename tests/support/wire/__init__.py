@@ -3,9 +3,11 @@
 from examples.scripted_model.openai_chat import OpenAIChat
 
 from .anthropic import Anthropic
+from .bedrock import Converse, InvokeAnthropic
 from .dashscope import DashScopeEmbeddings
 from .deepseek import DeepSeek
 from .gemini import Gemini, GeminiEmbeddings
+from .gemini_interactions import Interactions
 from .ollama import Ollama, OllamaEmbeddings
 from .openai_embeddings import OpenAIEmbeddings
 from .openai_responses import OpenAIResponses
@@ -24,4 +26,7 @@ PROTOCOLS = (
     OllamaEmbeddings(),
     Gemini(),
     GeminiEmbeddings(),
+    Interactions(),
+    Converse(),
+    InvokeAnthropic(),
 )

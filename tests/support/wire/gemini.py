@@ -5,6 +5,7 @@ import re
 from examples.scripted_model.protocol import Protocol
 
 from .base import Embeddings
+from .verbatim import Verbatim
 
 
 class Gemini(Protocol):
@@ -33,6 +34,10 @@ class Gemini(Protocol):
         for word in answer.words():
             yield _response(answer, [{"text": word}])
         yield _last(answer, _calls(answer) or [{"text": ""}])
+
+
+class VerbatimGemini(Verbatim):
+    model = Gemini.model
 
 
 class GeminiEmbeddings(Embeddings):

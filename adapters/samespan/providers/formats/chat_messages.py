@@ -44,7 +44,19 @@ def read(value: Any, role: str) -> Iterator[Message]:
     elif (found := _chat_messages(value)) is not None:
         yield from history(found)
     elif value is not None:
-        yield Message(role, signals.current().encoder.text(value)[0] or "")
+        yield Message(role, as_text(value))
+
+
+def as_text(value: object) -> str:
+    """A string as it is, and anything else as JSON."""
+    return value if type(value) is str else signals.current().encoder.text(value)[0] or ""
+
+
+def with_results_apart(role: str, found: list[Part]) -> Iterator[Message]:
+    """A turn whose tool results each become a message, ahead of the rest."""
+    yield from (Message("tool", (part,)) for part in found if isinstance(part, ToolResponse))
+    if (rest := tuple(part for part in found if not isinstance(part, ToolResponse))) or not found:
+        yield Message(role, rest)
 
 
 def tool_requests(value: Any) -> Iterator[ToolRequest]:
