@@ -163,7 +163,9 @@ class ToolRun(ToolReader):
         if item.state != "running" and self._result_state == "success":
             self._result_state = item.state
         if self._text is not None:
-            self._text.add("".join(block.text for block in item.content if block.type == "text"))
+            for block in item.content:
+                if block.type == "text":
+                    self._text.add(block.text)
         return None
 
     def result(self, value: Any) -> Ending | None:
