@@ -41,9 +41,12 @@ class Chat(Reader[ModelCall]):
     def read_input(self, call: Call) -> None:
         self.record_input(call["messages"], None if self.is_structured else call["tools"])
 
+    def has_recorded(self, messages: Any, tools: Any) -> bool:
+        return messages is self._given[0] and tools is self._given[1]
+
     def record_input(self, messages: Any, tools: Any) -> None:
         """Record what is sent. An override, or the request for structured output, may change it later."""
-        if messages is self._given[0] and tools is self._given[1]:
+        if self.has_recorded(messages, tools):
             return
         self._given = messages, tools
         call, turn = self.operation, self._turn
@@ -54,11 +57,12 @@ class Chat(Reader[ModelCall]):
             call.record_input(content.history(messages, reader, reasoning), definitions)
 
     def on_item(self, item: Any) -> Progress | None:
-        # A response is a dict, whose items are much quicker to read than its attributes.
-        if isinstance(item, dict) and item.get("is_last"):
+        # A response is a dict, whose items are much quicker to read than its attributes and methods.
+        if isinstance(item, dict) and dict.get(item, "is_last"):
             self.operation.streamed = True
             return Progress.FINAL
-        self.operation.saw_chunk()
+        if not self.operation.wire_chunk_times:
+            self.operation.saw_chunk()
         return None
 
     def on_result(self, result: Any) -> None:
@@ -128,7 +132,11 @@ class _StructuredAttempt(Observer):
 def needs_attempt(call: Call) -> bool:
     """Whether a single request can add anything to its model call's span."""
     chat = Chat.running(call.instance)
-    return chat is not None and (chat.operation.wants_content or chat.is_structured)
+    if chat is None or chat.is_structured:
+        return chat is not None
+    return chat.operation.wants_content and not (
+        call["tool_choice"] is None and chat.has_recorded(call["messages"], call["tools"])
+    )
 
 
 def read_attempt(call: Call) -> Observer | None:
