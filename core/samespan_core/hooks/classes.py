@@ -39,6 +39,7 @@ class Classes:
     def __init__(self, *prefixes: str) -> None:
         self._prefixes = prefixes
         self._names: _ByClass[tuple[str, ...]] = _ByClass()
+        self._nearest: _ByClass[str] = _ByClass()
 
     def is_own(self, kind: type) -> bool:
         """Whether the framework defines this very class."""
@@ -58,10 +59,10 @@ class Classes:
 
     def name_of(self, value: object) -> str:
         """The name of the value's nearest class that is the framework's, or an empty string."""
-        names = self._names.get(id(type(value)))
-        if names is None:
-            names = self.names(type(value))
-        return names[0] if names else ""
+        try:
+            return self._nearest[id(type(value))]
+        except KeyError:
+            return self._nearest.keep(type(value), next(iter(self.names(type(value))), ""))
 
     def is_overridden(self, kind: type, method: str) -> bool:
         """Whether the program has put a method of its own in front of the framework's."""

@@ -17,6 +17,8 @@ from samespan_core.hooks.readers import Observer, Progress
 Begin = Callable[[], Observer | None]
 """Gives the observer, at the moment when the code starts to run."""
 Relay = TypeVar("Relay")
+# Reading a member of an enum costs as much as several calls.
+_SKIP_CLASS = Progress.SKIP_CLASS
 
 
 def run(observer: Observer, function: Callable[..., Any], call: Call) -> Any:
@@ -82,8 +84,10 @@ def run_generator(begin: Begin, inner: Generator[Any, Any, Any]) -> Generator[An
             raise
         if on_item is not None and type(item) is not skipped and not observer.finished:
             try:
-                if (progress := on_item(item)) is not None:
-                    skipped = _note(observer, progress, item) or skipped
+                if (progress := on_item(item)) is _SKIP_CLASS:
+                    skipped = type(item)
+                elif progress is not None:
+                    _note(observer, progress, item)
             except Exception as failure:
                 report(failure)
         try:
@@ -129,8 +133,10 @@ async def run_async_generator(begin: Begin, inner: AsyncGenerator[Any, Any]) -> 
             raise
         if on_item is not None and type(item) is not skipped and not observer.finished:
             try:
-                if (progress := on_item(item)) is not None:
-                    skipped = _note(observer, progress, item) or skipped
+                if (progress := on_item(item)) is _SKIP_CLASS:
+                    skipped = type(item)
+                elif progress is not None:
+                    _note(observer, progress, item)
             except Exception as failure:
                 report(failure)
         try:
@@ -168,15 +174,11 @@ def _item_reader(observer: Observer) -> Callable[[Any], Progress | None] | None:
     return None if getattr(on_item, "__func__", None) is Observer.on_item else on_item
 
 
-def _note(observer: Observer, progress: Progress, item: object) -> type | None:
-    """Act on what an item says. Gives the class to skip, if any."""
-    if progress is Progress.SKIP_CLASS:
-        return type(item)
+def _note(observer: Observer, progress: Progress, item: object) -> None:
     if progress is Progress.FINAL:
         observer.finish("on_result", item)
     else:
         observer.progress = progress
-    return None
 
 
 def _first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
