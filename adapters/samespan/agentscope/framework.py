@@ -2,7 +2,8 @@
 
 from samespan_core.hooks import Classes
 
-class_name = Classes("agentscope.").name_of
+CLASSES = Classes("agentscope.")
+class_name = CLASSES.name_of
 """The name of the AgentScope class that a value is an instance of, or an empty string."""
 
 

@@ -36,7 +36,7 @@ HOOKS = [
     _selected(
         f"{_MODEL}.__call__|generate_structured_output", models.Chat, subclasses=True, inner=_INSIDE_A_CHAT
     ),
-    _selected("agentscope.tool:Toolkit.call_tool", tools.ToolkitCall),
+    Hook("agentscope.tool:Toolkit.call_tool", tools.ToolkitCall, when=tools.needs_toolkit_layer),
     _selected("agentscope.tool:ToolBase.__call__", tools.ToolRun, subclasses=True),
     _selected("agentscope.embedding:EmbeddingModelBase.__call__", knowledge.Embedding, subclasses=True),
     _selected("agentscope.rag:KnowledgeBase.search", knowledge.Search, subclasses=True),

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from samespan.agentscope import content, endings, selection, state, toolkits
-from samespan.agentscope.framework import class_name
+from samespan.agentscope.framework import CLASSES, class_name
 from samespan_core.base.messages import ToolRequest
 from samespan_core.hooks import Call, Ending, Progress, StreamedText, ToolCalls, ToolCallState, ToolReader
 
@@ -21,6 +21,8 @@ class _ToolStream(ToolReader):
     """A layer that yields a tool's chunks, and then a response with the whole result."""
 
     toolkit: Any
+    is_direct = False
+    """Whether the toolkit gets the call just as it is, with none of the program's code in between."""
     _had_chunk = False
 
     def on_item(self, item: Any) -> Progress | None:
@@ -32,8 +34,8 @@ class _ToolStream(ToolReader):
             return None
         if not self.state.entered:
             self.operation.describe(toolkits.description(self.toolkit, self.state.request.name))
-        # The toolkit got the call, and failed before it came to the tool.
-        if item.state == "error" and self.state.tool is not None and not self.state.entered:
+        reached_toolkit = self.is_direct or self.state.tool is not None
+        if item.state == "error" and reached_toolkit and not self.state.entered:
             self.record(endings.of_complaint(content.text_of(item.content)))
         else:
             self.record(endings.of_result(item.state, item.content))
@@ -65,7 +67,13 @@ class AgentToolCall(_ToolStream):
     """The toolkit's run of the call, while there is one."""
 
     def start(self, call: Call) -> ToolRequest:
-        self.toolkit, request = call.instance.toolkit, content.tool_request(call["tool_call"])
+        agent, request = call.instance, content.tool_request(call["tool_call"])
+        self.toolkit = agent.toolkit
+        self.is_direct = (
+            not agent._acting_middlewares
+            and CLASSES.is_own(type(agent))
+            and CLASSES.is_own(type(self.toolkit))
+        )
         if (turn := selection.current_turn()) is not None:
             # A middleware may have put an operation between the turn and this call.
             ToolCalls.of(turn.operation).seen.add(request.id)
@@ -98,6 +106,12 @@ class AgentToolCall(_ToolStream):
                 if block.type == "tool_result" and block.id == self.request.id:
                     return Ending.completed(block.output, content.text_of)
         return None
+
+
+def needs_toolkit_layer(call: Call) -> bool:
+    """Whether the toolkit's run can show anything that the agent's layer does not."""
+    outer = AgentToolCall.running()
+    return (outer is None or not outer.is_direct or outer.state.entered) and selection.is_traced(call)
 
 
 class ToolkitCall(_ToolStream):
