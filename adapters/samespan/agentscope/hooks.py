@@ -12,7 +12,7 @@ _MODEL = "agentscope.model:ChatModelBase"
 _MIDDLEWARE = "agentscope.middleware"
 
 _selected = partial(Hook, when=selection.is_traced)
-_turn = partial(Hook, parent=selection.context_of_untraced_agent)
+_turn = partial(Hook, when=selection.concerns_agent, parent=selection.context_of_untraced_agent)
 _workflow = partial(Hook, subclasses=True, when=selection.traces_everything)
 
 _INSIDE_A_TURN = [

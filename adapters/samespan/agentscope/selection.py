@@ -56,6 +56,11 @@ def is_agent_traced(call: Call) -> bool:
     )
 
 
+def concerns_agent(call: Call) -> bool:
+    """Whether an agent is traced, or runs inside one that is."""
+    return is_traced(call) or is_agent_traced(call)
+
+
 def context_of_untraced_agent(call: Call) -> Context | None:
     """The context for an untraced agent inside a traced one, whose calls must not count as that one's."""
     context = CURRENT.get()

@@ -1,4 +1,5 @@
 from agentscope import middleware
+from agentscope.agent import Agent
 
 import samespan
 from samespan.agentscope import TracingMiddleware
@@ -65,6 +66,21 @@ async def test_uninstrument_stops_it(server, telemetry):
     samespan.uninstrument()
     assert (await carrier.reply(QUESTION)).get_text_content() == "Rain."
     assert not telemetry.spans
+
+
+async def test_uninstrument_forgets_that_everything_was_traced(server, telemetry):
+    samespan.instrument_agentscope()
+    samespan.uninstrument()
+    await guide(server, TracingMiddleware()).reply(QUESTION)
+    await guide(server).reply(QUESTION)
+    assert telemetry.tree() == ONE_TOOL
+
+
+async def test_an_agent_without_it_streams_with_nothing_in_between(server, telemetry):
+    own_code = Agent.reply_stream.__code__
+    carrier = guide(server, TracingMiddleware())
+    assert carrier.reply_stream(QUESTION).ag_code is not own_code
+    assert guide(server).reply_stream(QUESTION).ag_code is own_code
 
 
 async def test_the_built_in_middleware_is_silent_while_the_adapter_is_on(server, telemetry):
