@@ -74,6 +74,13 @@ def alive(references):
     return [found for reference in references if (found := reference()) is not None]
 
 
+async def alive_later(references):
+    """AgentScope 2.0.4 drops generators of its own, which the loop takes some rounds to close."""
+    for _ in range(20):
+        await asyncio.sleep(0)
+    return alive(references)
+
+
 @pytest.mark.parametrize("concurrent", [True, False])
 async def test_a_tool_error_that_cannot_be_printed(server, telemetry, concurrent):
     def weather(city: str):
@@ -126,7 +133,7 @@ async def test_classes_that_the_program_drops_are_collected(server, traced):
         await agent(chat_model, kinds[2](weather), kind=kinds[0]).reply(QUESTION)
         return [weakref.ref(kind) for kind in kinds]
 
-    assert not alive(await request())
+    assert not await alive_later(await request())
     assert len(traced.spans) == 4
 
 
@@ -142,7 +149,7 @@ async def test_a_task_that_outlives_a_turn_keeps_neither_its_agent_nor_its_input
         await guide.reply(question)
         return weakref.ref(guide), weakref.ref(question)
 
-    assert not alive(await request())
+    assert not await alive_later(await request())
     assert len(contexts) == 1
 
 
