@@ -59,7 +59,7 @@ def lost_files(manifest: Manifest) -> Iterator[str]:
     for path, (then, checksum) in manifest.items():
         try:
             now = FileStat.of(os.stat(path))
-        except OSError:
+        except (OSError, UnicodeEncodeError):  # the second: a name that was saved under another locale
             yield path
             continue
         if now == then:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import agent, chat, run, write
+from tests.analysis.serving import COMMAND
 
 SECRET = "tangerine-4471"
 WITH_CONTENT = "SELECT count(attributes) FROM spans"
@@ -130,3 +132,13 @@ def test_a_cache_whose_files_only_grew_stays(cached, samespan, cache_dir, tmp_pa
     write(cached, *other_runs(1))
     samespan("summary", write(tmp_path / "elsewhere.jsonl", run(chat(0, 1))))
     assert copies(cache_dir) == before
+
+
+def test_a_cache_from_another_locale_stops_no_command(samespan, tmp_path):
+    for name in ("é.jsonl", "t.jsonl"):
+        assert samespan("summary", write(tmp_path / name, run(chat(0, 1)))).code == 0
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = subprocess.run(
+        [*COMMAND, "summary", tmp_path / "t.jsonl"], capture_output=True, env=os.environ | ascii_only
+    )
+    assert (result.returncode, result.stderr) == (0, b"")
