@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -24,6 +25,9 @@ class Parameter(NamedTuple):
 
 class AdapterState:
     """What an adapter keeps between calls. `uninstrument()` drops it."""
+
+    add_hooks: Callable[[Iterable[Any]], None]
+    """Puts in hooks whose targets are known only at run time. The same `Hook` object goes in once."""
 
     def __init__(self, framework: Framework, own: object = None) -> None:
         self.framework, self.own, self.pauses = framework, own, PauseStore()

@@ -27,7 +27,7 @@ class Patches:
     """The hooks of one adapter, in place. It imports nothing. `remove()` is final."""
 
     def __init__(self, hooks: Iterable[Hook | ChunkHook], state: AdapterState) -> None:
-        self.state = state
+        self.state, state.add_hooks = state, self.add
         # Emptied to switch off. wrapt tests a list without running any Python code.
         self._enabled = [True]
         self._lock = threading.RLock()

@@ -47,10 +47,15 @@ class ClientCall(Operation):
     """The reply came from the framework's own cache, so no token was used."""
     trusts_response = False
     """`response` is the user's own word, and wins over `wire`."""
+    may_be_estimated = False
+    """The framework's counts came through a library that makes up missing ones, so only `replies` count."""
     wire: Response | None = None
     """The latest of `replies`, or an empty one from the moment when a request leaves."""
     read_error: Callable[[Response, BaseException], None] | None = None
     """Set by the tap. Marks the reply as failed if an exception stands for a failure inside an HTTP 200."""
+
+    status_of: Callable[[BaseException], str | None] | None = None
+    """Set by the tap, for a library whose exceptions carry HTTP statuses that no server sent."""
 
     _genai_util_names: tuple[str, str]
     _tokens: Tokens | None = None
@@ -91,8 +96,15 @@ class ClientCall(Operation):
     def reaches(self, url: object, provider: str) -> None:
         """The tap saw where the request really goes. `provider` counts if the adapter named none."""
         for key, value in endpoint_attributes(self._provider or provider, url).items():
-            if self._start_attributes.get(key) != value:
+            if key in self._end_attributes or self._start_attributes.get(key) != value:
                 self._end_attributes[key] = value
+
+    def routed_to(self, model: str, provider: str) -> None:
+        """A library that serves many providers has chosen who is asked, and for which model."""
+        self._provider = provider
+        self._end_attributes |= endpoint_attributes(provider, None)
+        model = self._end_attributes["gen_ai.request.model"] = label(model, MAX_NAME_BYTES)
+        self.span.update_name(f"{self._start_attributes['gen_ai.operation.name']} {model}")
 
     def add_reply(self, key: object, reply: Response) -> None:
         self.replies[key] = self.wire = reply
@@ -112,7 +124,8 @@ class ClientCall(Operation):
         if self.read_error is not None and self.wire is not None:
             for link in errors.chain(error, implicit=False):
                 self.read_error(self.wire, link)
-        return self._reported_failure() or errors.http_status(error) or errors.class_name(error)
+        status_of = self.status_of or errors.http_status
+        return self._reported_failure() or status_of(error) or errors.class_name(error)
 
     def _reported_failure(self) -> str | None:
         reply = self.wire if self.wire is not None and self.wire.finish_reasons else self.response
@@ -129,6 +142,8 @@ class ClientCall(Operation):
         if self.cache_hit:
             at_end["samespan.cache.hit"] = True
         elif not self._delegated:
+            if self.may_be_estimated and not self.trusts_response:
+                self.response.tokens = None
             self._tokens = billed_tokens(self.replies.values(), self.response, self.trusts_response)
             if self._tokens is not None:
                 provider = at_end.get(_PROVIDER) or self._start_attributes.get(_PROVIDER)

@@ -116,11 +116,29 @@ async def _ask_bedrock_async(server, method, request):
         return await reply["body"].read() if "body" in reply else reply
 
 
+def litellm_openai(server, stream, sync=True):
+    """Through the openai SDK."""
+    return _litellm("openai/m", server.url, stream, sync, **(COUNTED if stream else {}))
+
+
+def litellm_anthropic(server, stream, sync=True):
+    """Through LiteLLM's own HTTP client."""
+    return _litellm("anthropic/m", server.origin, stream, sync)
+
+
+def _litellm(model, url, stream, sync, **options):
+    sdk = pytest.importorskip("litellm")
+    ask = sdk.completion if sync else sdk.acompletion
+    return ask(model, ASK, max_tokens=9, api_base=url, api_key="none", stream=stream, **options)
+
+
 PROVIDERS = {
     openai_chat: "openai",
     openai_responses: "openai",
     anthropic: "anthropic",
     ollama: "ollama",
+    litellm_openai: "openai",
+    litellm_anthropic: "anthropic",
     gemini: "gcp.gemini",
     vertex: "gcp.vertex_ai",
     bedrock_converse: "aws.bedrock",

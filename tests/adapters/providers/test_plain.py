@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +12,7 @@ from opentelemetry import trace
 import samespan
 from tests.support import Call, Gate, Reply, Usage, outline
 
-from .asking import PROVIDERS, answered, short, tokens
+from .asking import PROVIDERS, answered, litellm_anthropic, short, tokens
 
 pytestmark = [pytest.mark.usefixtures("plain"), pytest.mark.parametrize("ask", PROVIDERS)]
 BOTH = pytest.mark.parametrize("stream", [False, True])
@@ -124,7 +125,12 @@ def test_a_dropped_stream_is_cancelled_and_nothing_is_kept(server, telemetry, as
         assert trace.get_current_span() is trace.INVALID_SPAN
     reference = weakref.ref(stream)
     del stream
-    gc.collect()
+    deadline = time.monotonic() + 20
+    # LiteLLM holds a stream until a thread has logged its last chunk.
+    while reference() is not None or telemetry.open_spans:
+        gc.collect()
+        if time.monotonic() > deadline:
+            break
     assert reference() is None and not telemetry.open_spans
     outcomes = [span.attributes.get("samespan.outcome") for span in telemetry.spans]
     # A stream that sends its request at the first read may have no span yet.
@@ -149,7 +155,8 @@ async def test_a_cancelled_task_cancels_the_call(server, telemetry, ask, stream)
 
 @BOTH
 def test_a_reply_without_usage_has_unknown_tokens(server, telemetry, ask, stream):
-    server.script("m", Reply("Rain.", usage=None))
+    # LiteLLM refuses a reply of Anthropic's that has no counts at all.
+    server.script("m", Reply("Rain.", usage=Usage(0, 0) if ask is litellm_anthropic else None))
     answered(ask, server, stream)
     assert tokens(telemetry) == (None,) * 5
     assert short(telemetry)["response.finish_reasons"] == ["stop"]

@@ -8,7 +8,7 @@ from .dashscope import DashScopeEmbeddings
 from .deepseek import DeepSeek
 from .gemini import Gemini, GeminiEmbeddings
 from .gemini_interactions import Interactions
-from .ollama import Ollama, OllamaEmbeddings
+from .ollama import Ollama, OllamaEmbeddings, OllamaModelInfo
 from .openai_embeddings import OpenAIEmbeddings
 from .openai_responses import OpenAIResponses
 from .openai_text import OpenAIText
@@ -24,6 +24,7 @@ PROTOCOLS = (
     DashScopeEmbeddings(),
     Ollama(),
     OllamaEmbeddings(),
+    OllamaModelInfo(),
     Gemini(),
     GeminiEmbeddings(),
     Interactions(),

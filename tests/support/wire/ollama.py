@@ -3,6 +3,7 @@
 import json
 
 from examples.scripted_model.protocol import Protocol
+from examples.scripted_model.script import Reply
 
 from .base import Embeddings
 
@@ -58,3 +59,16 @@ def _ending(answer):
     usage = answer.reply.usage
     counts = {"prompt_eval_count": usage.input, "eval_count": usage.output} if usage else {}
     return {"done": True, "done_reason": answer.finish(tool_call="stop"), **counts}
+
+
+class OllamaModelInfo(Protocol):
+    """LiteLLM asks for it, to price a call."""
+
+    path = r"/api/show$"
+    unscripted = Reply()
+
+    def model(self, path, body):
+        return "model information"
+
+    def whole(self, answer):
+        return {}

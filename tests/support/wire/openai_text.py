@@ -9,20 +9,22 @@ class OpenAIText(Protocol):
     def whole(self, answer):
         prompt = answer.request["prompt"]
         prompts = 1 if isinstance(prompt, str) else len(prompt)
-        document = _completion(answer, answer.reply.text, answer.finish(), prompts)
-        if usage := answer.reply.usage:
-            document["usage"] = {
-                "prompt_tokens": usage.input,
-                "completion_tokens": usage.output,
-                "total_tokens": usage.input + usage.output,
-            }
-        return document
+        return _completion(answer, answer.reply.text, answer.finish(), prompts) | _usage(answer.reply.usage)
 
     def events(self, answer):
         for word in answer.words():
             yield _completion(answer, word, None)
         yield _completion(answer, "", answer.finish())
+        if answer.reply.usage and (answer.request.get("stream_options") or {}).get("include_usage"):
+            yield _completion(answer, "", None, 0) | _usage(answer.reply.usage)
         yield "[DONE]"
+
+
+def _usage(usage):
+    if not usage:
+        return {}
+    counts = {"prompt_tokens": usage.input, "completion_tokens": usage.output}
+    return {"usage": {**counts, "total_tokens": usage.input + usage.output}}
 
 
 def _completion(answer, text, finish, count=1):

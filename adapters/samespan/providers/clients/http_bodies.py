@@ -1,10 +1,12 @@
 """Sees an httpx response as it is read, by the SDK or by the program, as a stream or a raw response is."""
 
+from functools import partial
 from typing import Any
 
 from opentelemetry import context as otel
 
 from samespan.providers.clients import unread
+from samespan.providers.clients.json_body import JsonBody
 from samespan.providers.plain import PlainCall
 from samespan_core.hooks import Call, Hook, Observer
 
@@ -57,36 +59,19 @@ class _ParsedStream(_Reading):
 
 
 class _Bytes(_Reading):
-    """The program reads the bytes itself: of one JSON value, or of server-sent events."""
+    """The program reads the bytes itself."""
 
     def __init__(self, request: AwaitsResponse, response: Any) -> None:
         super().__init__(request)
-        self._response = response
-        self._has_events = "event-stream" in response.headers.get("content-type", "")
-        self._buffer: bytearray | None = bytearray()
+        self._body = JsonBody(response.headers.get("content-type", ""), partial(request.read_data, response))
 
     def on_item(self, item: Any) -> None:
-        if self._buffer is None or self.request.finished:
-            return
-        self._buffer += item
-        if self._has_events and (b"\n" in item or b"\r" in item):
-            lines = self._buffer.splitlines(keepends=True)
-            self._buffer = bytearray() if lines[-1].endswith((b"\n", b"\r")) else lines.pop()
-            for line in lines:
-                self._read_line(line)
-        if len(self._buffer) > unread.MAX_BUFFERED_BYTES:
-            self._buffer = None
+        if not self.request.finished:
+            self._body.add(item)
 
     def on_result(self, result: Any) -> None:
-        if self._buffer and self._has_events:
-            self._read_line(self._buffer)
-        elif self._buffer:
-            self.request.read_data(self._response, unread.parsed(self._buffer))
+        self._body.end()
         super().on_result(result)
-
-    def _read_line(self, line: bytearray) -> None:
-        if line.startswith(b"data:"):
-            self.request.read_data(self._response, unread.parsed(line[5:]))
 
 
 def is_parsed_stream_awaited(call: Call) -> bool:

@@ -6,7 +6,7 @@ from time import perf_counter
 from samespan.providers.formats import chat_messages
 from samespan.providers.formats.reply import Body, Format, Json, Output, Reply
 from samespan_core.base.messages import Message, ToolRequest
-from samespan_core.operations import Tokens, media
+from samespan_core.operations import Response, Tokens, media
 
 # Those of DeepSeek, Moonshot, and gateways to Anthropic's models.
 _OTHER_NAMES_OF_CACHED = ("prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens")
@@ -38,7 +38,7 @@ def code_in(error: object) -> object:
     return error.get("code") if isinstance(error, dict) else None
 
 
-def read_usage(reply: Reply, usage: Json, sent: str, received: str) -> None:
+def read_usage(reply: Response, usage: Json, sent: str, received: str) -> None:
     """`sent` and `received` are the API's words for input and output."""
     cache = usage.get(f"{sent}_tokens_details") or {}
     tokens = Tokens(
