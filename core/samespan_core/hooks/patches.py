@@ -108,7 +108,7 @@ class Patches:
         is_method = isinstance(owner, type) and not isinstance(function, staticmethod)
         site = Site(_full_name(hook, name), function, self.state, is_method, declared)
         if isinstance(hook, Hook):
-            wrapper = wrapper_for(hook, site, function, self._adding(hook.inner) if hook.inner else None)
+            wrapper = wrapper_for(hook, site, function, self._adding(hook.inner) if hook.inner else ())
         elif type(function) is FunctionType and is_method:
             self._chunk_wrappers.append(plain := chunk_wrapper(hook, site, function, self._enabled))
             return self._put(owner, name, plain)
@@ -118,15 +118,15 @@ class Patches:
         proxy._self_target = hook.target
         return self._put(owner, name, proxy)
 
-    def _adding(self, hooks: Iterable[Hook | ChunkHook]) -> Callable[[], None]:
-        waiting = [hooks]
+    def _adding(self, hooks: Iterable[Hook | ChunkHook]) -> list[Callable[[], None]]:
+        """A list with one function, which adds the hooks and empties the list."""
 
         def add_once() -> None:
-            if waiting:
-                self.add(hooks)
-                waiting.clear()
+            self.add(hooks)
+            waiting.clear()
 
-        return add_once
+        waiting = [add_once]
+        return waiting
 
     def _put(self, owner: Any, name: str, replacement: object) -> None:
         self._patched.setdefault(owner, {}).setdefault(name, name not in vars(owner))

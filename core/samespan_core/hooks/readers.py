@@ -143,11 +143,9 @@ class Reader(Observer, Generic[Kind]):
     def running(cls, instance: object = None) -> Self | None:
         """The reader of the innermost operation, if that is open, of this class and for this object."""
         reader = getattr(CURRENT.get().get(OPERATION), "reader", None)
-        return (
-            reader
-            if isinstance(reader, cls) and (instance is None or reader.call.instance is instance)
-            else None
-        )
+        if isinstance(reader, cls) and (instance is None or reader.call.instance is instance):
+            return reader
+        return None
 
     def _open(self) -> Observer | None:
         operation = self.start(self.call)

@@ -1,7 +1,7 @@
 """The one set of wrappers: for functions, coroutines, generators and async generators."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from types import AsyncGeneratorType, GeneratorType
 from typing import Any
@@ -11,7 +11,7 @@ from opentelemetry.context import Context
 from samespan_core.base.framework import Framework
 from samespan_core.base.guard import report, warn_moved
 from samespan_core.config import signals
-from samespan_core.context.current import CURRENT, OPERATION, SCOPE, SUPPRESSED, Scope, leave, scope_of
+from samespan_core.context.current import CURRENT, OPERATION, SCOPE, SUPPRESSED, capture, restored, scope_of
 from samespan_core.hooks import relays
 from samespan_core.hooks.call import AdapterState, Args, Call, Kwargs, Site
 from samespan_core.hooks.hook import ChunkHook, Hook
@@ -19,24 +19,29 @@ from samespan_core.hooks.proxy import FunctionProxy, Wrapper
 from samespan_core.hooks.readers import Instead, Observer, Reader, with_context
 from samespan_core.operations.client import ClientCall
 
+_SUPPRESSED_BY_NAME = "suppress_instrumentation"
+
 
 def is_active() -> bool:
     """Whether anything would take note of an operation that started here."""
     try:
         context = CURRENT.get()
         if OPERATION in context or signals.current().any or scope_of(context).usages:
-            return not (context.get(SUPPRESSED) or context.get("suppress_instrumentation"))
+            return not (context.get(SUPPRESSED) or context.get(_SUPPRESSED_BY_NAME))
     except Exception as failure:
         report(failure)
     return False
 
 
 def wrapper_for(
-    hook: Hook, site: Site, function: object, prepare: Callable[[], None] | None = None
+    hook: Hook, site: Site, function: object, prepare: Sequence[Callable[[], None]] = ()
 ) -> Wrapper:
-    """The wrapt wrapper that shows a function's calls to the hook's reader. `prepare` runs before it."""
+    """The wrapt wrapper that shows a function's calls to the hook's reader.
+
+    All that can be is decided here, once. What is in `prepare` runs first, and may take itself out.
+    """
     function = getattr(function, "__func__", function)
-    make, when, find_parent, always = hook.reader, hook.when, hook.parent, hook.always
+    make, when, find_parent, always, get = hook.reader, hook.when, hook.parent, hook.always, CURRENT.get
     has_several_ways = hook.subclasses or "|" in hook.target
     reader_class = make if has_several_ways and isinstance(make, type) and issubclass(make, Reader) else None
     ignores_reentry = reader_class is not None and reader_class.on_reentry is Reader.on_reentry
@@ -44,48 +49,67 @@ def wrapper_for(
 
     def is_wanted(call: Call) -> bool:
         try:
-            if ignores_reentry and reader_class is not None and reader_class.running(call.instance):
-                return False
+            if ignores_reentry:
+                outer: Any = getattr(get().get(OPERATION), "reader", None)
+                if isinstance(outer, reader_class) and outer.call.instance is call.instance:  # type: ignore[arg-type]
+                    return False
             return when is None or bool(when(call))
         except Exception as failure:
             report(failure)
             return False
 
-    def begin(call: Call, made_in: Scope | None) -> Any:
+    def observe(call: Call) -> Any:
         """The observer of a call that starts to run now, an `Instead`, or None."""
-        token = None
         try:
-            context = CURRENT.get()
-            if not always and (context.get(SUPPRESSED) or context.get("suppress_instrumentation")):
-                return None
-            if prepare is not None:
-                prepare()
-            parent = None if find_parent is None else find_parent(call)
-            if parent is not None:
-                token = CURRENT.set(parent)
-            elif made_in is not None and made_in.entry is not None and scope_of(context).entry is None:
-                # A stream that is made in a session and read after it, as web frameworks do, belongs to it.
-                token = CURRENT.set(Context({**context, SCOPE: made_in}))
-            outer = None if reader_class is None else reader_class.running(call.instance)
-            made = make(call) if outer is None else outer.on_reentry(call)
-            observer = made._open() if isinstance(made, Observer) else None
-            if observer is None:
-                return made if type(made) is Instead else parent and with_context(call, parent)
-            if observer.context is None:
-                observer.context = parent
-            return observer
+            for step in prepare:
+                step()
+            if reader_class is None:
+                made = make(call)
+                return made._open() if isinstance(made, Observer) else made if type(made) is Instead else None
+            outer: Any = getattr(get().get(OPERATION), "reader", None)
+            is_reentry = isinstance(outer, reader_class) and outer.call.instance is call.instance
+            made = outer.on_reentry(call) if is_reentry else make(call)
+            return made and made._open()  # type: ignore[union-attr]
         except Exception as failure:
             report(failure)
             return None
-        finally:
-            if token is not None:
-                leave(token)
+
+    def observe_in_parent(call: Call) -> Any:
+        try:
+            parent = find_parent(call)  # type: ignore[misc]
+        except Exception as failure:
+            report(failure)
+            return None
+        if parent is None:
+            return observe(call)
+        with restored(parent):
+            observer = observe(call)
+        if observer is None:
+            return with_context(call, parent)
+        if isinstance(observer, Observer) and observer.context is None:
+            observer.context = parent
+        return observer
+
+    begin = observe if find_parent is None else observe_in_parent
+
+    def begin_later(call: Call, made_in: Context) -> Any:
+        """`begin` at the first step of a coroutine or generator, which may be in another context."""
+        context = get()
+        if context is not made_in:
+            if not always and (context.get(SUPPRESSED) or context.get(_SUPPRESSED_BY_NAME)):
+                return None
+            scope: Any = made_in.get(SCOPE)
+            if scope is not None and scope.entry is not None and scope_of(context).entry is None:
+                # A stream that is made in a session and read after it, as web frameworks do, belongs to it.
+                with restored(Context({**context, SCOPE: scope})):
+                    return begin(call)
+        return begin(call)
 
     def call_function(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Any:
         if not (always or is_active()):
             return wrapped(*args, **kwargs)
         call = Call(site, instance, args, kwargs)
-        observer = begin(call, None) if when is None or is_wanted(call) else None
+        observer = begin(call) if when is None or is_wanted(call) else None
         if observer is None:
             return wrapped(*call.args, **call.kwargs)
         return observer.value if type(observer) is Instead else relays.run(observer, wrapped, call)
@@ -94,9 +118,7 @@ def wrapper_for(
         if always or is_active():
             call = Call(site, instance, args, kwargs)
             if not is_filtered or is_wanted(call):
-                relay: Any = relays.run_coroutine(
-                    partial(begin, call, scope_of(CURRENT.get())), wrapped, call
-                )
+                relay: Any = relays.run_coroutine(partial(begin_later, call, capture()), wrapped, call)
                 relay.__name__, relay.__qualname__ = names
                 return relay
         return wrapped(*args, **kwargs)
@@ -108,7 +130,7 @@ def wrapper_for(
         if relay is not None and (always or is_active()):
             call = Call(site, instance, args, kwargs)
             if not is_filtered or is_wanted(call):
-                return relays.named_after(inner, relay(partial(begin, call, scope_of(CURRENT.get())), inner))
+                return relays.named_after(inner, relay(partial(begin_later, call, capture()), inner))
         return inner
 
     if site.is_coroutine:

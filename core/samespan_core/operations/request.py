@@ -76,8 +76,9 @@ _KNOWN = _GROUPS.union(_FIELDS)
 def request_attributes(parameters: Mapping[str, Any], nested: bool = False) -> dict[str, Any]:
     """The attributes for a request's settings. Unknown names and unfit values are passed over."""
     attributes = {}
-    for name, value in parameters.items():
-        if value is None or name not in _KNOWN:
+    # A model object has dozens of other fields, which this passes over without running Python code.
+    for name in filter(_KNOWN.__contains__, parameters):
+        if (value := parameters[name]) is None:
             continue
         if field := _FIELDS.get(name):
             if (fit := field[1](value)) is not None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import compress
 from typing import Any
 
 from samespan_core.base.labels import label
@@ -12,6 +13,7 @@ _TOKEN_KEYS = tuple(
     f"gen_ai.usage.{name}_tokens"
     for name in ("input", "output", "cache_read.input", "cache_write.input", "reasoning.output")
 )
+_MIXED_MODELS = "samespan.usage.mixed_models"
 _LIFETIME = re.compile(r"[0-9]{1,4}[smhd]")
 _HAVE_A_STANDARD_TIER = ("openai", "azure.ai.openai")
 
@@ -34,16 +36,14 @@ def billed_tokens(replies: Iterable[Response], reported: Response, trusts_report
 
 def usage_attributes(tokens: Tokens, replies: Collection[Response], provider: object) -> dict[str, Any]:
     """The counts, and all else that sets their price."""
-    attributes: dict[str, Any] = {}
-    for place, count in enumerate(tokens):
-        if count or (count == 0 and place < 2):
-            attributes[_TOKEN_KEYS[place]] = count
-    models = set()
+    attributes: dict[str, Any] = dict(compress(zip(_TOKEN_KEYS, tokens, strict=False), tokens))
+    if 0 in (totals := tokens[:2]):
+        attributes[_TOKEN_KEYS[totals.index(0)]] = 0
+    if len(replies) > 1 and len({str(reply.model) for reply in replies if reply.tokens and reply.model}) > 1:
+        attributes[_MIXED_MODELS] = True
     for reply in replies:
-        if len(replies) > 1 and reply.tokens and isinstance(reply.model, str) and reply.model:
-            models.add(reply.model)
-        if reply.has_other_models_tokens or len(models) > 1:
-            attributes["samespan.usage.mixed_models"] = True
+        if reply.has_other_models_tokens:
+            attributes[_MIXED_MODELS] = True
         if reply.service_tier and isinstance(reply.service_tier, str):
             key = (
                 "openai.response.service_tier"

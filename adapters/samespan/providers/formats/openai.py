@@ -14,18 +14,21 @@ _WRITTEN = "cache_creation_input_tokens"
 
 
 def read(reply: Reply, data: Json) -> None:
+    choices = data.get("choices") or ()
+    if len(choices) == 1 and reply.model and not data.get("usage"):
+        [choice] = choices
+        delta = choice.get("delta")
+        # Nearly every chunk is just a piece of text.
+        if delta and len(delta) == 1 and delta.get("content") and not choice.get("finish_reason"):
+            reply.chunk_times.append(perf_counter())
+            if reply.output is not None:
+                _add_content(reply.output, delta["content"], choice.get("index") or 0)
+            return
     # Azure's first chunk has an empty id and model.
     if not reply.model:
         reply.id, reply.model = data.get("id"), data.get("model")
-    for choice in data.get("choices") or ():
-        delta = choice.get("delta")
-        # Nearly every chunk is just a piece of text.
-        if delta and len(delta) == 1 and (text := delta.get("content")) and not choice.get("finish_reason"):
-            reply.chunk_times.append(perf_counter())
-            if reply.output is not None:
-                _add_content(reply.output, text, choice.get("index") or 0)
-        else:
-            _read_choice(reply, choice)
+    for choice in choices:
+        _read_choice(reply, choice)
     if "service_tier" in data:
         reply.service_tier = data["service_tier"] or reply.service_tier
     if usage := data.get("usage") or ("x_groq" in data and (data["x_groq"] or {}).get("usage")):
