@@ -1,6 +1,6 @@
 """Which calls are traced: all of them, or those of the agents that carry the middleware."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from opentelemetry.context import Context, create_key
 
@@ -8,9 +8,6 @@ from samespan.kit import Adapter
 from samespan_core.context.current import CURRENT
 from samespan_core.hooks import Call, Instead
 from samespan_core.hooks.call import AdapterState
-
-if TYPE_CHECKING:
-    from samespan.agentscope.turns import Turn
 
 TURN = create_key("samespan.agentscope.turn")
 """The operation of the innermost agent's turn, if that agent is traced. It may have ended."""
@@ -36,8 +33,8 @@ class Traced:
     """A middleware of this kind selects its agent."""
 
 
-def current_turn() -> "Turn | None":
-    """The innermost agent's turn, if that is traced and still open."""
+def current_turn() -> Any:
+    """The innermost agent's `Turn` if that is traced and still open, or else None."""
     return getattr(CURRENT.get().get(TURN), "reader", None)
 
 

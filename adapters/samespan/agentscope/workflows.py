@@ -1,7 +1,7 @@
 """A run of a `TeamPipeline`, a `GoalPipeline` or an `SOPEngine`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from samespan.agentscope import content, state
 from samespan.agentscope.framework import class_name
@@ -9,9 +9,6 @@ from samespan_core.base.messages import Message
 from samespan_core.context.pauses import Pause
 from samespan_core.hooks import Call, Progress, Reader
 from samespan_core.operations import AgentRun, Operation
-
-if TYPE_CHECKING:
-    from samespan.agentscope.turns import Turn
 
 REQUESTS = ("RequireUserConfirmEvent", "RequireExternalExecutionEvent")
 TEAM_TOOL = "TeamAssign"
@@ -24,7 +21,7 @@ class Workflow(Reader[AgentRun]):
 
     def start(self, call: Call) -> AgentRun:
         self.pipeline = call.instance
-        self.turns: dict[int, Turn] = {}
+        self.turns: dict[int, Any] = {}
         """Each agent's latest turn, by the agent's id."""
         self._requested: dict[str, str] = {}
         """The tools that the consumer was asked about, by call id."""
