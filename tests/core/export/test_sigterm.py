@@ -120,7 +120,7 @@ def test_the_programs_handler_runs_and_chooses_the_status(stop, tmp_path, is_set
 import os, signal, sys
 def handler(number, frame):
     emit("in handler")
-    print(repr(previous), flush=True)
+    os.write(1, repr(previous).encode() + b"\\n")  # The signal can arrive inside a print().
     {leave}(7)
 assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
 previous = signal.signal(signal.SIGTERM, handler)

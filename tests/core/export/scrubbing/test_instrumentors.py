@@ -53,7 +53,8 @@ def test_httpx(folder, check, telemetry, capture, monkeypatch):
         with pytest.raises(httpx.ConnectError):
             client.get("http://127.0.0.1/search", params={"q": QUESTION}, headers=headers)
     check()
-    assert "aHVudGVyMg" in telemetry.exported_text()
+    # The oldest instrumentor captures no headers.
+    assert "aHVudGVyMg" in telemetry.exported_text() or instrumentation.__version__ == "0.60b0"
     assert "aHVudGVyMg" not in folder.text
     (span,) = folder.spans
     assert folder.attributes(span.events[0])["exception.type"] == "httpx.ConnectError"
