@@ -30,6 +30,8 @@ _OPTIONS = [
     *("-p", "samespan_observer", "-p", "no:cacheprovider", "-p", "no:unraisableexception"),
     # A suite's own filters go by the caller that a warning names, which is allowed to differ.
     *("-W", "always"),
+    # Given when a module is compiled, so only in the first run.
+    *("-W", "ignore:invalid escape sequence"),
     # Tests of LangChain's network guards, which run no agent and name real hosts and metadata addresses.
     *("--ignore-glob=*/test_ssrf_*", "--ignore-glob=*/test_pytest_config.py"),
     *("--continue-on-collection-errors", "--timeout=120", "--tb=short", "--disable-warnings"),
