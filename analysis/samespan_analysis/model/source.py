@@ -152,6 +152,9 @@ class Source(Protocol):
     ) -> list[Figures]:
         """One entry for each name, those with most tokens (for tools, most time) first."""
 
+    def streams_without_usage(self, where: Filter = EVERYTHING) -> dict[str | None, int]:
+        """By framework, the calls that lack tokens because their client did not ask for them."""
+
     def samples(self, by: str, where: Filter = EVERYTHING, *, pair_by: str | None = None) -> list[Sample]:
         """One entry for each run, oldest first. `by` and `pair_by` name a field of runs or any attribute."""
 

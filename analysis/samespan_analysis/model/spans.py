@@ -15,6 +15,8 @@ AGENT_KINDS = frozenset({"workflow", "agent"})
 MODEL_KINDS = frozenset({"model", "embedding"})
 TOOL_KINDS = frozenset({"tool", "retrieval", "memory"})
 
+CACHE_LIFETIMES = ("5m", "30m", "1h", "12h")
+
 STATUSES = ("ok", "error", "limit", "cancelled", "paused", "denied")
 # Frameworks differ on whether reaching a limit raises, so a fair comparison counts it as a failure in all.
 FAILED_STATUSES = ("error", "limit")
@@ -66,6 +68,9 @@ class Span:
     agent: str | None = None
     """The nearest agent's name. `Trace` fills it in from the ancestors."""
     provider: str | None = None
+    host: str | None = None
+    """The server that was called, on a span that reports tokens; likewise the tier."""
+    service_tier: str | None = None
     model: str | None = None
     """The model that was asked for or, failing that, the one that answered."""
     response_model: str | None = None
@@ -76,6 +81,17 @@ class Span:
     output_tokens: int | None = None
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
+    cache_write_5m_tokens: int | None = None
+    """A part of `cache_write_tokens`. There is one for each of `CACHE_LIFETIMES`."""
+    cache_write_30m_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None
+    cache_write_12h_tokens: int | None = None
+    unpriceable: bool = False
+    """The tokens are those of several models, or were cached for a lifetime that no price can name."""
+    usage_not_requested: bool = False
+    """A stream whose client did not ask for its usage."""
+    failed_in_reply: bool = False
+    """The provider began to answer and then reported a failure, so `error_type` is no HTTP status."""
     cost: float | None = None
     """US dollars for the reported tokens."""
     attributes: dict[str, Any] = field(default_factory=dict)

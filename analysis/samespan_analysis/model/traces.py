@@ -212,4 +212,4 @@ def _lacks_tokens(call: Span) -> bool:
         return call.input_tokens is None or (call.output_tokens is None and call.kind == "model")
     # A request that the provider refused with an HTTP status used nothing.
     refused = call.error_type is not None and call.error_type.isascii() and call.error_type.isdigit()
-    return call.counts_call and not refused
+    return call.counts_call and (call.failed_in_reply or not refused)

@@ -92,4 +92,5 @@ def summary_json(found: Summary) -> dict[str, Any]:
             for row in found.tools
         ],
         "cut_short": [f"{grouping}s" for grouping in found.cut_short],
+        "streams_without_usage": [asdict(streams) for streams in found.streams_without_usage],
     }

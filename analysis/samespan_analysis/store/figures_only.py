@@ -76,6 +76,7 @@ ALLOWED_ATTRIBUTES = frozenset(
 _SPAN_FIGURES = (
     *("trace_id", "span_id", "parent_id", "start_ns", "end_ns", "kind", "error", "outcome"),
     *("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"),
+    "failed_in_reply",
 )
 _SPAN_NAMES = (
     *("name", "scope", "error_type", "service", "framework", "session", "agent"),
@@ -176,6 +177,10 @@ class FiguresOnly(Source):
     ) -> list[Figures]:
         groups = self._source.totals_by(by, self._unmask(where), limit=limit)
         return [self._mask_fields(group, ["name"]) for group in groups]
+
+    def streams_without_usage(self, where: Filter = EVERYTHING) -> dict[str | None, int]:
+        found = self._source.streams_without_usage(self._unmask(where))
+        return {self._mask(framework): calls for framework, calls in found.items()}
 
     def samples(self, by: str, where: Filter = EVERYTHING, *, pair_by: str | None = None) -> list[Sample]:
         # A group is named by the attribute's value, so grouping by content would show it.

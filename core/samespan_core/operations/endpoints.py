@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import urlsplit
 
+from samespan_core.base.hosts import provider_at
 from samespan_core.base.labels import label
 
 _ALIASES = {
@@ -24,30 +25,6 @@ _ALIASES = {
     }.items()
     for alias in aliases.split()
 }
-# Most vendors speak OpenAI's protocol, so the host knows better than the client's class.
-_DOMAINS = {
-    "aiplatform.googleapis.com": "gcp.vertex_ai",
-    "anthropic.com": "anthropic",
-    "cohere.ai": "cohere",
-    "cohere.com": "cohere",
-    "dashscope-intl.aliyuncs.com": "dashscope",
-    "dashscope-us.aliyuncs.com": "dashscope",
-    "dashscope.aliyuncs.com": "dashscope",
-    "deepseek.com": "deepseek",
-    "generativelanguage.googleapis.com": "gcp.gemini",
-    "groq.com": "groq",
-    "minimax.io": "minimax",
-    "minimaxi.com": "minimax",
-    "mistral.ai": "mistral",
-    "moonshot.ai": "moonshot_ai",
-    "moonshot.cn": "moonshot_ai",
-    "openai.azure.com": "azure.ai.openai",
-    "openai.com": "openai",
-    "openrouter.ai": "openrouter",
-    "perplexity.ai": "perplexity",
-    "volces.com": "volcengine",
-    "x.ai": "x_ai",
-}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -63,11 +40,8 @@ def server_attributes(url: object) -> Mapping[str, str | int]:
 @lru_cache(maxsize=256)
 def _endpoint(provider: str | None, url: str) -> Mapping[str, str | int]:
     server = _server(url)
-    # Vertex joins a region to its name with a hyphen.
-    host = f".{server.get('server.address', '')}".replace("-aiplatform.", ".aiplatform.")
-    name = next((name for domain, name in _DOMAINS.items() if host.endswith(f".{domain}")), None)
-    if name is None and provider:
-        name = _ALIASES.get(re.sub(r"[^a-z]", "", provider.lower()), provider.lower())
+    named = provider and _ALIASES.get(re.sub(r"[^a-z]", "", provider.lower()), provider.lower())
+    name = provider_at(str(server.get("server.address", "")), named) or named
     return {"gen_ai.provider.name": label(name), **server} if name else server
 
 

@@ -44,6 +44,28 @@ def test_missing_tokens_are_unknown(tmp_path, samespan):
     assert (found["input_tokens"], found["cost"], found["calls_without_tokens"]) == (None, None, 1)
 
 
+def test_the_setting_that_gives_a_streams_usage_is_named(tmp_path, samespan):
+    unasked = {"samespan.usage.requested": False}
+    runs = [
+        run(chat(0, 1, tokens=None, attrs=unasked), framework=name)
+        for name in ("langchain", "langchain", "autogen", "custom")
+    ]
+    path = write(tmp_path / "t.jsonl", *runs, run(chat(0, 1, tokens=None)), run(chat(0, 1)))
+    options = 'stream_options={"include_usage": True}'
+    plain = {"openai SDK": options}
+    assert samespan("summary", path, "--json").json["streams_without_usage"] == [
+        {"framework": "langchain", "calls": 2, "settings": {"ChatOpenAI": "stream_usage=True", **plain}},
+        {"framework": "autogen", "calls": 1, "settings": {"OpenAIChatCompletionClient": options, **plain}},
+        {"framework": "custom", "calls": 1, "settings": plain},
+    ]
+    assert "ChatOpenAI: stream_usage=True" in samespan("summary", path).out
+    text = samespan("summary", path, "--framework", "custom").out
+    assert options in text
+    assert "stream_usage" not in text
+    for budget in ("--max-cost", "--max-tokens"):
+        assert samespan("check", path, budget, 1000).code == 1
+
+
 @pytest.mark.parametrize(
     ("options", "tokens"),
     [

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,8 @@ from genai_prices.data_snapshot import get_snapshot
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.model.spans import Span
+from samespan_core.base.hosts import provider_at
+from tests.analysis import priced_calls
 from tests.analysis.builders import chat, run, write
 
 OWN = """
@@ -71,6 +74,46 @@ def test_every_published_model_costs_what_genai_prices_says():
                     assert ours == pytest.approx(float(theirs.total_price)), (provider.id, model.id)
                     checked += 1
     assert checked > 2000
+
+
+def test_hosts_tiers_and_lifetimes_set_the_price(tmp_path, samespan):
+    traces = write(tmp_path / "t.jsonl", *priced_calls.runs())
+    (tmp_path / "p.toml").write_text(priced_calls.PRICES)
+    for _ in ("looked up", "saved"):
+        found = samespan("summary", traces, "--prices", tmp_path / "p.toml", "--top", 99, "--json").json
+        assert {row["name"]: row["cost"] for row in found["sessions"]} == pytest.approx(priced_calls.COSTS)
+
+
+# For the providers whose pattern is no plain URL.
+URLS = {
+    "anthropic": "api.anthropic.com/",
+    "aws": "bedrock-runtime.eu-west-1.amazonaws.com/",
+    "azure": "mine.cognitiveservices.azure.com/",
+    "cloudflare": "api.cloudflare.com/client/v4/accounts/1/ai/",
+    "cohere": "api.cohere.com/",
+    "databricks": "mine.cloud.databricks.com/serving-endpoints/",
+    "elevenlabs": "api.elevenlabs.io/",
+    "google": "us-east5-aiplatform.googleapis.com/",
+    "minimax": "api.minimax.io/",
+    "moonshotai": "api.moonshot.cn/",
+    "openrouter": "openrouter.ai/",
+}
+
+
+def test_spans_know_the_host_of_every_provider_in_genai_prices():
+    prices, moment = Prices(None), "2026-12-01T12:00"
+    for provider in get_snapshot().providers:
+        # Modal's hosts are also its customers' own servers. The others share a host, and differ by path.
+        if provider.id.startswith(("modal", "huggingface_", "openai-")):
+            continue
+        plain = provider.api_pattern.removeprefix("https://").removesuffix("(?:/|$)").replace("\\", "")
+        url = URLS.get(provider.id, plain)
+        host = url.partition("/")[0]
+        assert re.match(provider.api_pattern, f"https://{url}"), provider.id
+        assert provider_at(host), provider.id
+        for model in provider.models:
+            listed = cost(prices, provider.id, model.id, (1000, 100), moment)
+            assert cost(prices, "openai", model.id, (1000, 100), moment, host=host) == listed, provider.id
 
 
 def test_published_prices_change_only_on_the_half_hour():
@@ -140,6 +183,8 @@ BAD = {
     "appears twice": '{"m": {"input": 1, "input": 2, "output": 1}}',
     "two prices": "[m]\ninput = 1\noutput = 1\n[M]\ninput = 2\noutput = 2",
     "without `above`": "[m]\nabove = 5\ninput = 1\noutput = 1",
+    "also needs prices": '{"m": [{"input": 1, "output": 1}, {"service_tier": "flex", "above": 5, "input": 1,'
+    ' "output": 1}]}',
     "not valid TOML.*line 1": "model,input,output",
     "nested too deeply": "m = " + "[" * 100_000,
 }

@@ -16,6 +16,7 @@ _SPELLINGS = names.TEXTS | names.COUNTS
 _RENAME = {field: keys[0] for field, keys in _SPELLINGS.items()} | {"session_id": "session.id"}
 _UNUSUAL_KEYS = frozenset(key for keys in _SPELLINGS.values() for key in keys) - set(_RENAME.values())
 _COUNT = re.compile(names.COUNT_PATTERN)
+_LIFETIME_FIELDS = {key: field for field, key in names.LIFETIME_COUNTS.items()}
 _NAME_PREFIX = re.compile(names.NAME_PREFIX_PATTERN)
 
 
@@ -62,6 +63,8 @@ def fill_fields(span: Span) -> Span:
     span.provider = found.provider
     span.model = found.request_model or found.response_model
     span.response_model = found.response_model
+    if span.input_tokens or span.output_tokens:
+        _fill_billing(span)
     if kind == "other":
         return span
 
@@ -69,6 +72,10 @@ def fill_fields(span: Span) -> Span:
     if kind in MODEL_KINDS:
         if names.CACHE_HIT in attributes and as_text(attributes[names.CACHE_HIT]) == "true":
             span.input_tokens = span.output_tokens = 0
+        if names.USAGE_REQUESTED in attributes:
+            span.usage_not_requested = as_text(attributes[names.USAGE_REQUESTED]) == "false"
+        if span.error_type:
+            span.failed_in_reply = "error" in as_text(attributes.get(names.FINISH_REASONS))
     elif kind == "tool":
         span.tool = found.tool or _NAME_PREFIX.sub("", span.name) or None
         span.tool_call_id = found.tool_call_id
@@ -88,6 +95,24 @@ def as_text(value: object) -> str:
 
 def service_of(resource: Mapping[str, Any]) -> str | None:
     return as_text(resource.get("service.name")) or None
+
+
+def _fill_billing(span: Span) -> None:
+    attributes = span.attributes
+    for field, keys in names.BILLING_TEXTS.items():
+        for key in keys:
+            if key in attributes and (text := as_text(attributes[key])):
+                setattr(span, field, text)
+                break
+    if names.MIXED_MODELS in attributes:
+        span.unpriceable = as_text(attributes[names.MIXED_MODELS]) == "true"
+    if span.cache_write_tokens:
+        for key, value in attributes.items():
+            if key in _LIFETIME_FIELDS:
+                if number := _COUNT.fullmatch(as_text(value)):
+                    setattr(span, _LIFETIME_FIELDS[key], int(number[1]))
+            elif key.startswith(names.LIFETIME_PREFIX):
+                span.unpriceable = True
 
 
 def _any_spelling(attributes: dict[str, Any]) -> _Fields:

@@ -1,6 +1,6 @@
 """The names that analysis understands. Python and the ClickHouse queries both go by these tables."""
 
-from samespan_analysis.model.spans import Kind
+from samespan_analysis.model.spans import CACHE_LIFETIMES, Kind
 
 TEXTS = {
     "operation": (
@@ -44,6 +44,23 @@ COUNTS = {
 }
 COUNT_PATTERN = r"^([0-9]{1,12})(?:\.0+)?$"
 
+BILLING_TEXTS = {
+    "host": ("server.address",),
+    "service_tier": (
+        "openai.response.service_tier",
+        "samespan.service_tier",
+        "gen_ai.openai.response.service_tier",
+    ),
+}
+"""Like `TEXTS`, but read only where there are tokens to price."""
+LIFETIME_PREFIX = "samespan.usage.cache_write."
+LIFETIME_COUNTS = {
+    f"cache_write_{lifetime}_tokens": f"{LIFETIME_PREFIX}{lifetime}.input_tokens"
+    for lifetime in CACHE_LIFETIMES
+}
+MIXED_MODELS = "samespan.usage.mixed_models"
+USAGE_REQUESTED = "samespan.usage.requested"
+FINISH_REASONS = "gen_ai.response.finish_reasons"
 CACHE_HIT = "samespan.cache.hit"
 OUTCOMES = ("limit", "cancelled", "paused", "denied")
 

@@ -11,7 +11,8 @@ import msgspec
 
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.limits import MAX_PRICE_FILE_BYTES
-from samespan_analysis.ingest.prices.rates import Rate, Rates
+from samespan_analysis.ingest.prices.rates import PriceKey, Rate, Rates, special_tier
+from samespan_core.base.hosts import provider_at
 
 _Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
@@ -23,14 +24,22 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     output: _Dollars
     cache_read: _Dollars | None = None
     cache_write: _Dollars | None = None
+    cache_write_5m: _Dollars | None = None
+    cache_write_30m: _Dollars | None = None
+    cache_write_1h: _Dollars | None = None
+    cache_write_12h: _Dollars | None = None
     provider: str | None = None
+    service_tier: str | None = None
     since: date = date.min
     above: Annotated[int, msgspec.Meta(ge=0, lt=10**12)] = 0
 
     def rate(self) -> Rate:
-        prices = (self.input, self.cache_read, self.cache_write, self.output)
-        start = self.above + 1 if self.above else 0
-        return Rate(start, 0.0, *((self.input if price is None else price) / 1e6 for price in prices))
+        read, written = (self.input if one is None else one for one in (self.cache_read, self.cache_write))
+        # These two are the providers' default lifetimes.
+        short = (written if one is None else one for one in (self.cache_write_5m, self.cache_write_30m))
+        long = (None if one is None else one / 1e6 for one in (self.cache_write_1h, self.cache_write_12h))
+        known = (price / 1e6 for price in (self.input, read, written, self.output, *short))
+        return Rate._make((self.above + 1 if self.above else 0, 0.0, *known, *long))
 
 
 class OwnPrices:
@@ -48,9 +57,11 @@ class OwnPrices:
         except ValueError as error:
             raise UserError(f"{path}: {error}") from None
 
-    def candidates(self, provider: str | None, models: list[str]) -> list[list[_Entry]]:
+    def candidates(self, key: PriceKey) -> list[list[_Entry]]:
         """The entries under each name that fits: exact names first, then patterns, the longest first."""
-        models = [model.lower() for model in models]
+        models = [model.lower() for model in (key.response_model, key.model) if model]
+        named, tier = key.provider and key.provider.lower(), special_tier(key.service_tier)
+        providers = dict.fromkeys((provider_at(key.host or "", named) or named, named, None))
         patterns = sorted((name for name in self._models if "*" in name), key=len, reverse=True)
         names = models + [name for name in patterns if any(fnmatchcase(model, name) for model in models)]
 
@@ -59,9 +70,10 @@ class OwnPrices:
                 entry
                 for entry in self._models.get(name, ())
                 if (entry.provider and entry.provider.lower()) == wanted
+                and special_tier(entry.service_tier) == tier
             ]
             for name in names
-            for wanted in (provider and provider.lower(), None)
+            for wanted in providers
         ]
 
 
@@ -99,9 +111,10 @@ def _parse(raw: bytes, suffix: str) -> dict[str, list[_Entry]]:
             raise ValueError(f"the prices of {name!r}: {error}{hint}") from None
         listed = parsed.setdefault(name.strip().lower(), [])
         listed += entries
-        if len({(entry.provider, entry.since, entry.above) for entry in listed}) < len(listed):
+        calls = {(one.provider, special_tier(one.service_tier), one.since, one.above) for one in listed}
+        if len(calls) < len(listed):
             raise ValueError(f"{name!r} has two prices for the same calls")
-        if listed and all(entry.above for entry in listed):
+        if {tier for _, tier, _, _ in calls} != {tier for _, tier, _, above in calls if not above}:
             raise ValueError(f"{name!r} also needs prices without `above`, for smaller calls")
     return parsed
 

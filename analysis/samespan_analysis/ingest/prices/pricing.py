@@ -6,17 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from samespan_analysis.ingest.prices.own import OwnPrices, rates_on
-from samespan_analysis.ingest.prices.rates import Rates
-from samespan_analysis.model.spans import Span
+from samespan_analysis.ingest.prices.rates import PERIOD_NS, PriceKey, Rate, Rates
+from samespan_analysis.model.spans import CACHE_LIFETIMES, Span
 
 if TYPE_CHECKING:
     from samespan_analysis.ingest.prices.published import PublishedPrices
 
-PERIOD_NS = 1800 * 10**9
-"""Prices change by date or time of day, but only on the hour or half hour."""
-
-ListRates = dict[tuple[str | None, str, int], Rates]
-"""By provider, model and period."""
+ListRates = dict[PriceKey, Rates]
 
 
 class Prices:
@@ -29,39 +25,42 @@ class Prices:
         self.rates = functools.lru_cache(maxsize=4096)(self._rates)
 
     def cost(self, span: Span) -> float | None:
-        if span.input_tokens is None and span.output_tokens is None:
+        if not span.input_tokens and not span.output_tokens:
+            is_known = span.input_tokens == 0 and (span.output_tokens == 0 or span.kind != "model")
+            return 0.0 if is_known else None
+        if span.unpriceable:
             return None
-        tokens_in, tokens_out = span.input_tokens or 0, span.output_tokens or 0
-        if not tokens_in and not tokens_out:
-            return 0.0
-        rates = self.rates(span.provider, span.model, span.response_model, span.start_ns // PERIOD_NS)
-        for start, call, per_input, per_read, per_write, per_output in reversed(rates):
-            if tokens_in >= start:
-                read, written = span.cache_read_tokens or 0, span.cache_write_tokens or 0
-                # More cached than input means that the instrumentor left the cached ones out.
-                fresh = tokens_in - read - written if tokens_in >= read + written else tokens_in
-                return (
-                    call + fresh * per_input + read * per_read + written * per_write + tokens_out * per_output
-                )
+        period = span.start_ns // PERIOD_NS
+        key = PriceKey(span.provider, span.host, span.model, span.response_model, span.service_tier, period)
+        for rate in reversed(self.rates(key)):
+            if (span.input_tokens or 0) >= rate.from_input_tokens:
+                return _cost_at(rate, span)
         return None
 
-    def _rates(
-        self, provider: str | None, model: str | None, response_model: str | None, period: int
-    ) -> Rates:
-        models = [name for name in (response_model, model) if name]
-        when = datetime.fromtimestamp(period * PERIOD_NS // 10**9, UTC)
-        if self._own and (rates := rates_on(when.date(), self._own.candidates(provider, models))):
+    def _rates(self, key: PriceKey) -> Rates:
+        when = datetime.fromtimestamp(key.period * PERIOD_NS // 10**9, UTC)
+        if self._own and (rates := rates_on(when.date(), self._own.candidates(key))):
             return rates
-        for name in models:
-            key = provider, name, period
-            if key not in self.list_rates:
-                self.list_rates[key] = self._published.rates(provider, name, when)
-            if rates := self.list_rates[key]:
-                return rates
-        return ()
+        if key not in self.list_rates:
+            self.list_rates[key] = self._published.rates(key, when)
+        return self.list_rates[key]
 
     @functools.cached_property
     def _published(self) -> "PublishedPrices":
         from samespan_analysis.ingest.prices.published import PublishedPrices
 
         return PublishedPrices()
+
+
+def _cost_at(rate: Rate, span: Span) -> float | None:
+    cost, timed = rate.call + (span.output_tokens or 0) * rate.output, 0
+    for lifetime in CACHE_LIFETIMES:
+        if tokens := getattr(span, f"cache_write_{lifetime}_tokens"):
+            if (price := getattr(rate, f"cache_write_{lifetime}")) is None:
+                return None
+            cost, timed = cost + tokens * price, timed + tokens
+    tokens_in, read = span.input_tokens or 0, span.cache_read_tokens or 0
+    written = max(span.cache_write_tokens or 0, timed)
+    # More cached than input means that the instrumentor left the cached ones out.
+    fresh = tokens_in - read - written if tokens_in >= read + written else tokens_in
+    return cost + fresh * rate.input + read * rate.cache_read + (written - timed) * rate.cache_write

@@ -5,6 +5,7 @@ from rich.text import Text
 
 from samespan_analysis.analyses.summary import Summary
 from samespan_analysis.base import formatting
+from samespan_analysis.base.text import plain
 from samespan_analysis.present.summary import summary_headlines, summary_tables
 from samespan_analysis.present.terminal.output import console
 from samespan_analysis.present.terminal.tables import draw_table
@@ -31,6 +32,11 @@ def print_summary(summary: Summary) -> None:
         screen.print(
             f"Token counts are missing for {formatting.plural(totals.calls_without_tokens, 'call')}."
         )
+    for streams in summary.streams_without_usage:
+        under = f" ({plain(streams.framework, 60)})" if streams.framework else ""
+        screen.print(Text(f"{formatting.plural(streams.calls, 'stream')}{under} did not ask for usage. Set:"))
+        for client, setting in streams.settings.items():
+            screen.print(Text(f"  {client}: {setting}"))
     if unpriced := totals.calls_without_cost - totals.calls_without_tokens:
         screen.print(
             f"No price is known for {formatting.plural(unpriced, 'call')}; give yours with --prices FILE."

@@ -15,6 +15,7 @@ from samespan_analysis.base import limits
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.ingest.conventions.fields import fill_fields
 from samespan_analysis.ingest.prices.pricing import Prices
+from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.source import EVERYTHING, Filter, Rows
 from samespan_analysis.model.spans import Event, Link, Span
 from samespan_analysis.model.traces import Trace
@@ -148,7 +149,8 @@ class ClickHouseSource(SqlSource):
             listed = ", ".join(f"{column} {kind}" for column, kind in columns.items())
             self._connection.command(f"CREATE TEMPORARY TABLE {self._temporary}_{name} ({listed})")
         needed = self._select(statements.PRICES_NEEDED, where)
-        self._insert("rates", [(key, *rate) for key, *call in needed for rate in self._prices.rates(*call)])
+        rates = [(key, *rate) for key, *call in needed for rate in self._prices.rates(PriceKey(*call))]
+        self._insert("rates", rates)
 
         table = f"{self._temporary}_complex"
         self._connection.command(

@@ -8,11 +8,12 @@ temporary tables, so the rules of the tree are written once.
 from collections.abc import Mapping
 
 from samespan_analysis.ingest.conventions import names
-from samespan_analysis.ingest.prices.pricing import PERIOD_NS
+from samespan_analysis.ingest.prices.rates import PERIOD_NS, PriceKey
 from samespan_analysis.model.source import Filter
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS
 from samespan_analysis.store.sql.expressions import (
     INPUT_TOKENS,
+    LIFETIME_RATES,
     RATE_COLUMNS,
     RUN_TOTALS,
     SPAN_COST,
@@ -43,10 +44,12 @@ def _typed(columns: Mapping[str, str]) -> dict[str, str]:
 
 SPAN_TYPES, RUN_TYPES = _typed(SPAN_COLUMNS), _typed(RUN_COLUMNS)
 RATE_TYPES = {"rate_key": "UInt64"} | {name: _TYPES[kind] for name, kind in RATE_COLUMNS.items()}
+RATE_TYPES |= dict.fromkeys(LIFETIME_RATES, "Nullable(Float64)")
 
 
 def _text(field: str) -> str:
-    keys = (names.TEXTS | names.COUNTS)[field]
+    lifetimes = {name: (key,) for name, key in names.LIFETIME_COUNTS.items()}
+    keys = (names.TEXTS | names.COUNTS | names.BILLING_TEXTS | lifetimes)[field]
     return "coalesce({})".format(", ".join(f"nullIf(SpanAttributes['{key}'], '')" for key in keys))
 
 
@@ -60,6 +63,15 @@ _OF_SCOPE = ", ".join(
 )
 _FRAMEWORK = f"coalesce({_text('framework')}, multiIf({_OF_SCOPE}, NULL))"
 _START = "toUnixTimestamp64Nano(Timestamp)"
+_BILLING = ", ".join(
+    [f"{_text(name)} AS {name}" for name in names.BILLING_TEXTS]
+    + [f"if(cache_write_tokens > 0, {_count(name)}, NULL) AS {name}" for name in names.LIFETIME_COUNTS]
+)
+_HAS_OTHER_LIFETIME = f"""ifNull(cache_write_tokens, 0) > 0 AND arrayExists(
+    key -> startsWith(key, '{names.LIFETIME_PREFIX}')
+        AND NOT has([{sql_list(names.LIFETIME_COUNTS.values())}], key),
+    mapKeys(SpanAttributes))"""
+_KEY_TEXTS = ", ".join(f"ifNull({name}, '')" for name in PriceKey._fields[:-1])
 
 _FIELDS = f"""
     toString(TraceId) AS trace_id, toString(SpanId) AS span_id,
@@ -85,13 +97,17 @@ _FIELDS = f"""
     if(from_cache, 0, {_count("input_tokens")}) AS input_tokens,
     if(from_cache, 0, {_count("output_tokens")}) AS output_tokens,
     {_count("cache_read_tokens")} AS cache_read_tokens, {_count("cache_write_tokens")} AS cache_write_tokens,
+    {_BILLING},
+    toBool(SpanAttributes['{names.MIXED_MODELS}'] = 'true' OR ({_HAS_OTHER_LIFETIME})) AS unpriceable,
+    toBool({_MODEL} AND SpanAttributes['{names.USAGE_REQUESTED}'] = 'false') AS usage_not_requested,
+    toBool(position(SpanAttributes['{names.FINISH_REASONS}'], 'error') > 0) AS failed_in_reply,
     toBool(true) AS counts_call,
     toBool(input_tokens IS NOT NULL OR output_tokens IS NOT NULL) AS counts_tokens,
     toBool({_MODEL} AND if(counts_tokens, input_tokens IS NULL OR (output_tokens IS NULL AND kind = 'model'),
-        error_type IS NULL OR match(ifNull(error_type, ''), '[^0-9]'))) AS lacks_tokens,
+        error_type IS NULL OR failed_in_reply OR match(ifNull(error_type, ''), '[^0-9]'))) AS lacks_tokens,
     {INPUT_TOKENS} AS tokens_in,
     intDiv(start_ns, {PERIOD_NS}) AS period,
-    sipHash64(ifNull(provider, ''), ifNull(model, ''), ifNull(response_model, ''), period) AS price_key"""
+    sipHash64({_KEY_TEXTS}, period) AS price_key"""
 
 
 _IS_CALL = f"({_MODEL} OR {_TOOL})"
@@ -107,9 +123,7 @@ COMPLEX_TRACES = f"""
             AND (kind != 'other' OR cityHash64(trace_id, span_id) IN (
                 SELECT cityHash64(trace_id, ifNull(parent_id, '')) FROM fields))) > 0"""
 
-PRICES_NEEDED = (
-    "SELECT DISTINCT price_key, provider, model, response_model, period FROM fields WHERE counts_tokens"
-)
+PRICES_NEEDED = f"SELECT DISTINCT price_key, {', '.join(PriceKey._fields)} FROM fields WHERE counts_tokens"
 
 _ORDER = "start_ns, -end_ns, span_id"
 _ENDING = f"({SPAN_STATUS}, error_type)"

@@ -5,22 +5,21 @@ from collections.abc import Iterable
 
 import msgspec
 
-from samespan_analysis.ingest.prices.pricing import PERIOD_NS, Prices
+from samespan_analysis.ingest.prices.pricing import Prices
+from samespan_analysis.ingest.prices.rates import PERIOD_NS, PriceKey
 from samespan_analysis.store.duckdb.database import Connection
 from samespan_analysis.store.sql.expressions import INPUT_TOKENS, RATE_COLUMNS, RUN_TOTALS, SPAN_COST
 from samespan_analysis.store.sql.tables import RUN_COSTS
 
-_KEY_COLUMNS = {
-    **dict.fromkeys(("rate_provider", "rate_model", "rate_response_model"), "VARCHAR"),
-    "rate_period": "BIGINT",
-}
+_KEY_TEXTS = PriceKey._fields[:-1]
+_KEY_COLUMNS = {f"rate_{name}": "VARCHAR" for name in _KEY_TEXTS} | {"rate_period": "BIGINT"}
 _COLUMNS = _KEY_COLUMNS | RATE_COLUMNS | {"to_tokens": "BIGINT"}
 _PERIOD = f"start_ns // {PERIOD_NS}"
 _VIEWS = f"""
     CREATE TEMP VIEW span_rows AS
     SELECT unpriced_spans.*, {SPAN_COST} AS cost FROM unpriced_spans LEFT JOIN rates
-        ON provider IS NOT DISTINCT FROM rate_provider AND model IS NOT DISTINCT FROM rate_model
-        AND response_model IS NOT DISTINCT FROM rate_response_model AND {_PERIOD} = rate_period
+        ON {" AND ".join(f"{name} IS NOT DISTINCT FROM rate_{name}" for name in _KEY_TEXTS)}
+        AND {_PERIOD} = rate_period
         AND {INPUT_TOKENS} >= from_tokens AND {INPUT_TOKENS} < to_tokens;
 
     CREATE TEMP VIEW run_rows AS
@@ -32,23 +31,18 @@ _VIEWS = f"""
         FROM span_rows WHERE counts_tokens OR lacks_tokens GROUP BY trace_id
     ) ON priced_trace = trace_id"""
 
-PriceKey = tuple[str | None, str | None, str | None, int]
-"""What decides a call's rates: its provider, model, response model and period."""
-
 
 def price_keys(connection: Connection) -> list[PriceKey]:
     """The distinct keys of the stored calls."""
-    sql = (
-        f"SELECT DISTINCT provider, model, response_model, {_PERIOD} FROM unpriced_spans WHERE counts_tokens"
-    )
-    return connection.execute(sql).fetchall()
+    sql = f"SELECT DISTINCT {', '.join(_KEY_TEXTS)}, {_PERIOD} FROM unpriced_spans WHERE counts_tokens"
+    return list(map(PriceKey._make, connection.execute(sql).fetchall()))
 
 
 def rate_table(keys: Iterable[PriceKey], prices: Prices) -> str:
     """The rates for these keys as JSON, which DuckDB takes in far faster than Python's values."""
     rows = []
     for key in keys:
-        rates = prices.rates(*key)
+        rates = prices.rates(key)
         ends = [*(rate.from_input_tokens for rate in rates[1:]), 2**62]
         for rate, end in zip(rates, ends, strict=False):
             rows.append(dict(zip(_COLUMNS, (*key, *rate, end), strict=True)))

@@ -9,10 +9,9 @@ import msgspec
 
 from samespan_analysis.base.files import replacing
 from samespan_analysis.ingest.prices.pricing import ListRates
-from samespan_analysis.ingest.prices.rates import Rates
-from samespan_analysis.store.duckdb.priced_views import PriceKey
+from samespan_analysis.ingest.prices.rates import PriceKey, Rates
 
-_Saved = tuple[str, list[tuple[tuple[str | None, str, int], Rates]]]
+_Saved = tuple[str, list[tuple[PriceKey, Rates]]]
 """The version of genai-prices, and its rates."""
 
 _NAME = "list-prices.json"
@@ -29,7 +28,6 @@ def load_list_prices(folder: Path) -> ListRates:
 
 def save_list_prices(folder: Path, rates: ListRates, keys: Iterable[PriceKey]) -> None:
     """Save those of the rates that `keys` need, so that no name outlives the file that had it."""
-    needed = {(provider, model, period) for provider, *models, period in keys for model in models}
-    kept = [item for item in rates.items() if item[0] in needed]
+    kept = [(key, rates[key]) for key in keys if key in rates]
     with suppress(OSError), replacing(folder / _NAME) as file:
         file.write(msgspec.json.encode((version("genai-prices"), kept)))

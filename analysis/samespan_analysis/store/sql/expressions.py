@@ -5,7 +5,7 @@
 
 from collections.abc import Iterable
 
-from samespan_analysis.model.spans import FAILED_STATUSES
+from samespan_analysis.model.spans import CACHE_LIFETIMES, FAILED_STATUSES
 
 
 def sql_list(values: Iterable[str]) -> str:
@@ -23,18 +23,27 @@ def kind_in(kinds: Iterable[str]) -> str:
 
 SPAN_STATUS = "coalesce(outcome, CASE WHEN error THEN 'error' ELSE 'ok' END)"
 
+LIFETIME_RATES = [f"per_write_{lifetime}" for lifetime in CACHE_LIFETIMES]
 RATE_COLUMNS = {"from_tokens": "BIGINT"} | dict.fromkeys(
-    ("per_call", "per_input", "per_read", "per_write", "per_output"), "DOUBLE"
+    ("per_call", "per_input", "per_read", "per_write", "per_output", *LIFETIME_RATES), "DOUBLE"
 )
 """The fields of a `Rate`, under the names that `SPAN_COST` reads."""
 
-INPUT_TOKENS, _OUTPUT, _READ, _WRITTEN = (
-    f"coalesce({name}_tokens, 0)" for name in ("input", "output", "cache_read", "cache_write")
+INPUT_TOKENS, _OUTPUT, _READ = (f"coalesce({name}_tokens, 0)" for name in ("input", "output", "cache_read"))
+_BY_LIFETIME = [f"coalesce(cache_write_{lifetime}_tokens, 0)" for lifetime in CACHE_LIFETIMES]
+_TIMED = f"({' + '.join(_BY_LIFETIME)})"
+_TIMED_COST = " + ".join(
+    f"CASE WHEN {tokens} > 0 THEN {tokens} * {rate} ELSE 0.0 END"
+    for tokens, rate in zip(_BY_LIFETIME, LIFETIME_RATES, strict=True)
 )
-SPAN_COST = f"""CASE WHEN NOT counts_tokens THEN NULL WHEN {INPUT_TOKENS} + {_OUTPUT} = 0 THEN 0.0 ELSE
-    per_call + CASE WHEN {INPUT_TOKENS} >= {_READ} + {_WRITTEN}
+_WRITTEN = f"greatest(coalesce(cache_write_tokens, 0), {_TIMED})"
+SPAN_COST = f"""CASE WHEN NOT counts_tokens THEN NULL
+    WHEN {INPUT_TOKENS} + {_OUTPUT} = 0 THEN
+        CASE WHEN input_tokens IS NOT NULL AND (output_tokens IS NOT NULL OR kind != 'model') THEN 0.0 END
+    WHEN unpriceable THEN NULL
+    ELSE per_call + CASE WHEN {INPUT_TOKENS} >= {_READ} + {_WRITTEN}
         THEN {INPUT_TOKENS} - {_READ} - {_WRITTEN} ELSE {INPUT_TOKENS} END * per_input
-    + {_READ} * per_read + {_WRITTEN} * per_write + {_OUTPUT} * per_output END"""
+    + {_READ} * per_read + ({_WRITTEN} - {_TIMED}) * per_write + {_TIMED_COST} + {_OUTPUT} * per_output END"""
 """The cost of a span that is joined to its rate. Null if it has none."""
 
 SPAN_TOTALS = {

@@ -141,6 +141,14 @@ class SqlSource(Source):
     ) -> list[Figures]:
         return [_as_figures(row) for row in self._figures(by, where, limit)]
 
+    def streams_without_usage(self, where: Filter = EVERYTHING) -> dict[str | None, int]:
+        chosen, parameters = condition(where, self._dialect)
+        in_runs = f"AND trace_id IN (SELECT trace_id FROM run_rows WHERE {chosen})" if parameters else ""
+        sql = f"""
+            SELECT framework, count(*) FROM span_rows WHERE usage_not_requested AND lacks_tokens {in_runs}
+            GROUP BY framework ORDER BY count(*) DESC, framework NULLS LAST"""
+        return {row[0]: row[1] for row in self._query(sql, parameters, where)}
+
     def samples(self, by: str, where: Filter = EVERYTHING, *, pair_by: str | None = None) -> list[Sample]:
         chosen, parameters = condition(where, self._dialect)
         labels, joins = [], ""

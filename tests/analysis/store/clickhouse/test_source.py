@@ -10,7 +10,7 @@ from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.source import Filter
 from samespan_analysis.store.clickhouse import source as clickhouse_source
 from samespan_analysis.store.opening import open_source
-from tests.analysis import runs
+from tests.analysis import priced_calls, runs
 from tests.analysis.builders import T0, agent, chat, request, run, span, tool, write
 from tests.analysis.random_runs import random_requests
 from tests.analysis.store.answers import approx, exact
@@ -83,6 +83,20 @@ def test_both_engines_give_each_run_the_figures_that_its_trace_does(seed, server
                 sum(run.totals.cost or 0 for run in in_python)
             )
         assert len(in_python) == 120
+
+
+def test_both_engines_price_hosts_tiers_and_lifetimes(server, tmp_path):
+    requests = [request(spans) for spans in priced_calls.runs()]
+    (tmp_path / "runs.jsonl").write_text("".join(json.dumps(one) + "\n" for one in requests))
+    (tmp_path / "prices.toml").write_text(priced_calls.PRICES)
+    collector.create_table(server)
+    collector.export(server, requests)
+    for place in (tmp_path / "runs.jsonl", ADDRESS):
+        with closing(open_source([place], prices=tmp_path / "prices.toml")) as source:
+            for found in (source.runs(limit=1000).runs, [trace.run for trace in source.traces()]):
+                assert {one.session: one.totals.cost for one in found} == pytest.approx(priced_calls.COSTS)
+            assert source.streams_without_usage() == {"agentscope": 1}
+            assert source.streams_without_usage(Filter(session="standard")) == {}
 
 
 def test_names_are_the_same(engines):
