@@ -14,9 +14,9 @@ _WRITTEN = "cache_creation_input_tokens"
 
 
 def read(reply: Reply, data: Json) -> None:
-    choices = data.get("choices") or ()
+    choices = data.get("choices") or []
     if len(choices) == 1 and reply.model and not data.get("usage"):
-        [choice] = choices
+        choice = choices[0]
         delta = choice.get("delta")
         # Nearly every chunk is just a piece of text.
         if delta and len(delta) == 1 and delta.get("content") and not choice.get("finish_reason"):
