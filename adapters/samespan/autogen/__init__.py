@@ -7,7 +7,7 @@ from samespan_core.hooks.instrumentor import AdapterInstrumentor
 
 __all__ = ["AutoGenInstrumentor"]
 
-_REQUIRES = [f"autogen-{part}>=0.7.1,<0.8" for part in ("core", "agentchat", "ext")]
+_REQUIRES = [f"autogen-{part}>=0.7.0,<0.8" for part in ("core", "agentchat", "ext")]
 ADAPTER = Adapter("autogen", _REQUIRES, HOOKS, unwrap=errors.unwrap)
 
 
