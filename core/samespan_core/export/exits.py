@@ -27,9 +27,13 @@ def flush_before_any_exit(method: _Flush) -> None:
 
 
 def flush_before_sigterm(flush: _Flush) -> None:
-    """Call `flush` at SIGTERM only. It may wait for a network, which `os._exit` must not."""
+    """Call `flush` at SIGTERM, and before `os._exit` in a process that handles that signal itself.
+
+    It may wait for a network, which must not hold up the end of every forked child.
+    """
     if flush not in _sigterm_flushes:
         _sigterm_flushes.append(flush)
+    _wrap_os_exit()
     sigterm.intercept(_flush_at_sigterm)
 
 
@@ -53,7 +57,9 @@ def _wrap_os_exit() -> None:
     @functools.wraps(os_exit)
     def flush_and_exit(status: int) -> NoReturn:
         try:
-            run_all(_live_file_flushes(), MAX_FLUSH_SECONDS)
+            # A handler may only set a flag or wake a loop, so the stack cannot tell why the program ends.
+            slow = _sigterm_flushes if sigterm.program_has_handler() else []
+            run_all([*_live_file_flushes(), *slow], MAX_FLUSH_SECONDS)
             sigterm.die_if_received()
         finally:
             os_exit(status)

@@ -49,6 +49,11 @@ def is_intercepted() -> bool:
     return _interceptor is not None
 
 
+def program_has_handler() -> bool:
+    """Whether this process has or had a handler of the program's. One that a fork inherits does not count."""
+    return _interceptor is not None and _interceptor.handler_pid == os.getpid()
+
+
 def die_if_received() -> None:
     """Keep a program that ends by itself during the callback from exiting with another status."""
     if _interceptor is not None and _interceptor.received:
@@ -70,6 +75,7 @@ class _Interceptor:
         self._is_registered = False
         self._blocked_for_fork: set[int] = set()
         self.received = False
+        self.handler_pid = os.getpid() if callable(self._get_handler(signal.SIGTERM)) else None
         self._wrap_signal_module()
         os.register_at_fork(
             before=self._before_fork,
@@ -144,6 +150,8 @@ class _Interceptor:
         def set_handler(signum: int, handler: Any, /) -> object:
             if signum != signal.SIGTERM:
                 return self._set_handler(signum, handler)
+            if callable(handler):
+                self.handler_pid = os.getpid()
             self._unregister()
             try:
                 return as_seen(self._set_handler(signum, handler))

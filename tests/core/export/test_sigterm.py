@@ -252,6 +252,36 @@ def test_the_otlp_exporter_under_the_variables(stop, collector):
     assert names == ["last"]
 
 
+EXIT_IN_HANDLER = "signal.signal(signal.SIGTERM, lambda *_: os._exit(7))"
+HARD_EXITS = {
+    "in the handler": f"{EXIT_IN_HANDLER}; {READY}; time.sleep(100)",
+    "later, in the loop": f"""
+        import asyncio
+        async def main():
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, os._exit, 7)
+            {READY}; await asyncio.sleep(100)
+        asyncio.run(main())
+    """,
+    "after a child that must not wait for the backend": f"""
+        import warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        {EXIT_IN_HANDLER}
+        if os.fork() == 0:
+            emit("child"); os._exit(0)
+        os.wait()
+        {READY}; time.sleep(100)
+    """,
+}
+
+
+@pytest.mark.parametrize("name", HARD_EXITS)
+def test_the_otlp_exporter_when_the_program_answers_with_os_exit(stop, collector, name):
+    endpoint, names = collector
+    variables = {"OTEL_TRACES_EXPORTER": "otlp", "OTEL_EXPORTER_OTLP_ENDPOINT": endpoint}
+    assert stop(HARD_EXITS[name], True, variables) == (7, "")
+    assert names == ["last"]
+
+
 def test_a_provider_of_the_programs_own_with_sampling(stop, collector):
     endpoint, names = collector
     program = f"""
