@@ -16,6 +16,7 @@ from samespan_core.export.scrubbing.keys import KeyKind, kind_of
 TRUNCATED = "samespan.content.truncated"
 _CONTENT_KINDS = (KeyKind.KNOWN_CONTENT, KeyKind.LIKELY_CONTENT)
 _MAX_CACHED_CHARACTERS = 256
+_MIN_PHONE_NUMBER = 10**6
 
 _Cleaned = tuple[Any, bool]
 """The value to write, or None to leave it out, and whether it was cut to fit."""
@@ -62,7 +63,8 @@ class AttributeScrubber:
             return value, False
         # A number under a key that only sounds like content, such as `results`, is a count.
         if isinstance(value, int | float) and kind is not KeyKind.KNOWN_CONTENT:
-            return value, False
+            may_identify = isinstance(value, int) and value >= _MIN_PHONE_NUMBER and kind is not KeyKind.USAGE
+            return self._redact_value(key, kind, value) if may_identify else (value, False)
         if kind is KeyKind.USAGE and text.holds_only_numbers(_as_text(value)):
             return value, False
         if not self.captures and (value := _without_content(key, kind, value)) is None:
@@ -94,7 +96,8 @@ def _without_content(key: str, kind: KeyKind, value: Any) -> Any:
         if kind is KeyKind.URL or (text.is_url(value) and " " not in value):
             return None if value.startswith("data:") else text.url_without_content(value)
         value = text.without_query(value) if "?" in value and "=" in value and " " not in value else value
-        return value if text.is_label(value) else None
+        may_stay = text.is_name if kind is KeyKind.LIKELY_NAME else text.is_label
+        return value if may_stay(value) else None
     if isinstance(value, list | tuple):
         members = [_without_content(key, kind, member) for member in value]
         return None if None in members else members

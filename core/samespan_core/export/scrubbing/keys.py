@@ -8,6 +8,8 @@ from functools import lru_cache
 class KeyKind(Enum):
     NAME = auto()
     """A name or id of the sort that samespan's own spans carry as it is."""
+    LIKELY_NAME = auto()
+    """A name by the key's last word, such as `role` in `crew_agent.role`."""
     USAGE = auto()
     """Token counts or costs, which some instrumentors write as JSON text."""
     URL = auto()
@@ -59,6 +61,9 @@ _NAME = re.compile(
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _LIST_INDEX = re.compile(r"\.[0-9]+(?:\.|$)")
 _USAGE_WORDS = frozenset(("usage", "cost", "tokens"))
+_NAME_WORDS = frozenset(
+    ("name", "type", "kind", "role", "node", "system", "provider", "model", "version", "tenant")
+)
 _URL_WORDS = frozenset(("url", "uri", "href", "link", "target", "path", "endpoint", "referer", "referrer"))
 _CONTENT_WORD = re.compile(
     "answer|arg|argument|backstory|body|chunk|command|comment|completion|content|context|cookie|data"
@@ -83,4 +88,6 @@ def kind_of(key: str) -> KeyKind:
     if _CONTENT_WORD.fullmatch(words[-1].removesuffix("s")) or _CONTENT_WORD.fullmatch(words[-1]):
         return KeyKind.LIKELY_CONTENT
     # Instrumentors flatten lists of messages and documents into numbered keys.
-    return KeyKind.LIKELY_CONTENT if _LIST_INDEX.search(key) else KeyKind.OTHER
+    if _LIST_INDEX.search(key):
+        return KeyKind.LIKELY_CONTENT
+    return KeyKind.LIKELY_NAME if words[-1] in _NAME_WORDS else KeyKind.OTHER

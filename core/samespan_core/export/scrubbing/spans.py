@@ -21,6 +21,7 @@ _FINISH_REASONS = "gen_ai.response.finish_reasons"
 _NUMBERED_REASON = re.compile(r"(?:gen_ai\.completion|llm\.output_messages)\.[0-9]+\..*finish_reason")
 _CONTENT_EVENT = re.compile(r"gen_ai\.(?:\w+\.message|choice)|(?:gen_ai|llm)\.content\..+")
 _QUERY_IN_NAME = re.compile(r"\?[^\s=]{0,64}=.*", re.DOTALL)
+_CLASS_NAME = re.compile(r"[A-Za-z_][\w.<>]*", re.ASCII)
 _COMMAND_LINE = ("process.command_args", "process.command_line")
 
 
@@ -47,7 +48,7 @@ class Scrubber:
             name=self._span_name(str(span.name), given, attributes),
             attributes=attributes,
             events=[self._event(event) for event in span.events if self._keeps(event)],
-            links=[Link(link.context, self._bounded(link)) for link in span.links],
+            links=self._links(span),
             status=self._status(span),
             resource=self._resource(span.resource),
         )
@@ -56,18 +57,20 @@ class Scrubber:
         """Our spans are clean as made, but other code can add to them while they are current."""
         attributes, resource = span.attributes or {}, self._resource(span.resource)
         added = {key: attributes[key] for key in attributes if _needs_scrubbing(key, self._captures)}
-        events = span.events
-        if not added and not events and resource is span.resource and not span.status.description:
+        events, description = span.events, span.status.description
+        if not (added or events or description or span.links) and resource is span.resource:
             return span
         kept = {key: value for key, value in attributes.items() if key not in added}
-        quotes_message = ": " in (span.status.description or "")
+        # With capture off, our description is the error's type or class.
+        error_type = attributes.get("error.type")
+        is_ours = error_type and (description == error_type or _CLASS_NAME.fullmatch(description or ""))
         return _ScrubbedSpan(
             span,
             name=span.name,
             attributes=kept | self._attributes.scrub(added),
             events=[one if self._is_own(one) else self._event(one) for one in events if self._keeps(one)],
-            links=span.links,
-            status=self._status(span) if quotes_message and not self._captures else span.status,
+            links=self._links(span),
+            status=span.status if is_ours else self._status(span),
             resource=resource,
         )
 
@@ -76,8 +79,8 @@ class Scrubber:
             name = _QUERY_IN_NAME.sub("", name)
             # Some instrumentors name a span after its statement or its task.
             removed = (value for key, value in given.items() if key not in kept and key != "logfire.msg")
-            if not text.is_label(name) and any(_quotes(name, value) for value in removed):
-                name = first if text.is_label(first := name.strip().partition(" ")[0]) else "span"
+            if not text.is_name(name) and any(_quotes(name, value) for value in removed):
+                name = first if text.is_name(first := name.strip().partition(" ")[0]) else "span"
         return self._redact_name(name) or "span"
 
     def _is_own(self, event: Event) -> bool:
@@ -93,6 +96,9 @@ class Scrubber:
         name = str(event.name)
         name = self._attributes.redact(name) if self._captures or text.is_label(name) else ""
         return Event(name or "event", self._bounded(event), event.timestamp)
+
+    def _links(self, span: ReadableSpan) -> list[Link]:
+        return [Link(link.context, self._bounded(link)) for link in span.links]
 
     def _bounded(self, holder: Event | Link) -> BoundedAttributes:
         """Scrubbed attributes, in the type that carries the count of those that the SDK dropped."""
@@ -164,7 +170,7 @@ def _needs_scrubbing(key: str, captures: bool) -> bool:
 def _quotes(name: str, value: object) -> bool:
     if not isinstance(value, str):
         return False
-    return value.strip().startswith(name.strip().rstrip(".…")) or (not text.is_label(value) and value in name)
+    return value.strip().startswith(name.strip().rstrip(".…")) or (not text.is_name(value) and value in name)
 
 
 def _finish_reasons(span: ReadableSpan) -> Iterator[str]:

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from urllib.parse import unquote, unquote_plus
 
 _TOKEN = re.compile(r"[!-~]{0,128}")
-_MAX_LABEL_WORDS = 3
-_MAX_LABEL_BYTES = 40
+# A space or a non-ASCII letter as URLs and forms write it. One `+` also stands in versions and media types.
+_ENCODED_WORDS = re.compile(r"%(?:20|[C-Fc-f][0-9A-Fa-f]%)|\+[A-Za-z]++\+")
+_DATA_STARTS = ("{", "[", "data:")
+_MAX_NAME_WORDS = 3
+_MAX_NAME_BYTES = 40
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]{0,31}://|/")
 _ORIGIN = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]{0,31}://)(?:[^/?#\s]*@)?([^/?#\s]*)")
 _QUERY = re.compile(r"[?#]")
@@ -16,13 +19,17 @@ _NUMBERS = re.compile(r'(?:[-+0-9.eE,\s{}\[\]"]|null)*+')
 
 
 def is_label(text: str) -> bool:
-    """Whether `text` has the shape of an id or a short name, and not of a sentence or a JSON document."""
-    if text.startswith(("{", "[", "data:")):
-        return False
-    if _TOKEN.fullmatch(text):
+    """Whether `text` is one ASCII word. Two words, or unspaced Chinese, can be a message."""
+    is_word = _TOKEN.fullmatch(text) and not text.startswith(_DATA_STARTS)
+    return bool(is_word) and not _ENCODED_WORDS.search(text)
+
+
+def is_name(text: str) -> bool:
+    """Whether `text`, which stands where a name is expected, is as short as one."""
+    if is_label(text):
         return True
-    is_short = len(text) <= _MAX_LABEL_BYTES and len(text.encode(errors="replace")) <= _MAX_LABEL_BYTES
-    return is_short and len(text.split()) <= _MAX_LABEL_WORDS
+    is_short = len(text) <= _MAX_NAME_BYTES and len(text.encode(errors="replace")) <= _MAX_NAME_BYTES
+    return is_short and len(text.split()) <= _MAX_NAME_WORDS and not text.startswith(_DATA_STARTS)
 
 
 def holds_only_numbers(text: str) -> bool:
@@ -43,7 +50,7 @@ def url_without_content(url: str) -> str:
     """`url` without user info, query and fragment, and with `REDACTED` for a path segment of free text."""
     origin, rest = _split_origin(url)
     segments = without_query(rest).split("/")
-    return origin + "/".join(one if _is_one_word(unquote_plus(one)) else "REDACTED" for one in segments)
+    return origin + "/".join(one if is_label(unquote_plus(one)) else "REDACTED" for one in segments)
 
 
 def redact_url(url: str, redact: Callable[[str], str]) -> str:
@@ -63,7 +70,3 @@ def frames_of(stacktrace: str) -> str:
 def _split_origin(url: str) -> tuple[str, str]:
     found = _ORIGIN.match(url)
     return (found[1] + found[2], url[found.end() :]) if found else ("", url)
-
-
-def _is_one_word(text: str) -> bool:
-    return " " not in text and is_label(text)

@@ -91,6 +91,20 @@ def test_names_and_figures_stay_as_they_are(folder, emit, capture):
         ("unknown", "我的斑马在哪里，请帮我查一下订单", None),
         ("unknown", '{"a":"zebra"}', None),
         ("unknown", ["a", "where is my zebra"], None),
+        ("unknown", "I am pregnant", None),
+        ("unknown", "我怀孕了", None),
+        ("unknown", "q=I+am+pregnant", None),
+        ("unknown", "my%20zebra", None),
+        ("unknown", "/ask?q=my zebra", None),
+        ("url.path", "/ask/%E6%96%91%E9%A9%AC/1", "/ask/REDACTED/1"),
+        ("unknown", "application/ld+json", "application/ld+json"),
+        ("crew_agent.role", "Senior Researcher", "Senior Researcher"),
+        ("graph.node", "查询天气", "查询天气"),
+        ("graph.node", "where is my zebra", None),
+        ("app.card", 4242424242424242, "[REDACTED:card]"),
+        ("app.phone", 2125550187, "[REDACTED:phone]"),
+        ("http.response.body.size", 13812345678, 13812345678),
+        ("app.started", 1741944413589793238, 1741944413589793238),
         ("tool.usage", "ask it about a zebra", None),
     ],
 )
@@ -124,7 +138,7 @@ def fail_with_text(span):
     except Exception as error:
         span.record_exception(error)
         span.set_status(trace.StatusCode.ERROR, "ExceptionGroup: zebra of dana@example.com")
-    span.add_event("the zebra of dana@example.com has left", {"body": "zebra"})
+    span.add_event("zebra dana@example.com", {"body": "zebra"})
     span.add_event("gen_ai.user.message", {"content": "zebra"})
     span.set_attribute("input.value", "zebra of dana@example.com")
 
@@ -215,6 +229,37 @@ def test_what_the_program_adds_to_our_span_is_scrubbed(folder, capture):
     assert folder.text.count("zebra") == (2 if capture else 0)
     assert "dana" not in folder.text
     assert folder.attributes()["app.tier"] == "gold"
+
+
+@pytest.mark.parametrize("attributes", [{}, {"error.type": "refused"}])
+@pytest.mark.parametrize(("capture", "written"), [(False, ""), (True, "no zebra for [REDACTED:email]")])
+def test_a_status_or_link_that_the_program_gives_our_span_is_scrubbed(folder, capture, written, attributes):
+    samespan.configure(capture_content=capture)
+
+    @samespan.workflow("flow")
+    def flow():
+        span = trace.get_current_span()
+        span.set_attributes(attributes)
+        span.set_status(trace.StatusCode.ERROR, "no zebra for dana@example.com")
+        span.add_link(trace.SpanContext(1, 2, is_remote=True), {"note": "no zebra for dana@example.com"})
+
+    flow()
+    (span,) = folder.spans
+    assert (span.status.code, span.status.message) == (2, written)
+    assert folder.attributes(span.links[0]).get("note", "") == written
+
+
+@pytest.mark.parametrize(("capture", "written"), [(False, "OSError"), (True, "OSError: [REDACTED:email]")])
+def test_our_own_status_stays(folder, capture, written):
+    samespan.configure(capture_content=capture)
+
+    @samespan.workflow("flow")
+    def flow():
+        raise OSError("dana@example.com")
+
+    with pytest.raises(OSError, match="dana"):
+        flow()
+    assert [span.status.message for span in folder.spans] == [written]
 
 
 @pytest.mark.parametrize(("max_blob_bytes", "copies"), [(0, 0), (1000, 2)])
