@@ -14,6 +14,7 @@ from samespan_core.content.redaction.heuristics import (
     is_prose,
     looks_like,
     looks_random,
+    may_be_credential,
     repeats_name,
 )
 from samespan_core.content.redaction.names import (
@@ -98,7 +99,7 @@ def find_labelled_secrets(text: str, lowered: str, stem: str, hits: list[Hit]) -
         name = _REVERSED_NAME.match(before[::-1])[0][::-1]  # type: ignore[index]
         if (role := secret_role(name)) and (label := _SEPARATOR.match(lowered, position)):
             start, end = _value(text, label, name, role)
-            if start < end and not is_placeholder(lowered, start, end):
+            if start < end and may_be_credential(lowered, start, end):
                 hits.append((start, end, "secret"))
             position = max(position, end)
 

@@ -22,7 +22,21 @@ _PLACEHOLDER = re.compile(
     )""",
     re.VERBOSE,
 )
-_SUBSTITUTION = re.compile(r"\$[{(]|\{\{|[~.]{0,2}/[a-z.]{1,32}/|https?://")
+# Apart from the placeholders, because under one of the user's own keys a "yes" is the private value.
+_NOT_A_CREDENTIAL = re.compile(
+    r"""password:</
+      | (?: yes|no|on|off|enabled|disabled|unset|missing|incorrect|invalid|expired
+          | \[?(?:redacted|filtered|hidden|masked)\]? | (?:bearer|basic|token)[ ]
+          | \? | \$[1-9] | :(?:new_)?(?:password|token|secret|api_key)        # parameters of SQL
+          | !(?:ref|sub|getatt|vault) | (?:option|promise|list)<[a-z]{1,32}>  # YAML tags, generic types
+          | [\^~][0-9]{1,3}(?:\.[0-9]{1,3}){2}                                # a range of versions
+          | (?:enter|confirm|forgot|invalid|wrong)[ ](?:(?:your|the|a)[ ])?(?:new[ ])?password[?.:]?
+          | password[ ]is[ ]required\.? | [a-z]{2,4}[_-]x{3,64} | replace[_-]me
+          | (?:your|insert|paste)(?:[ _-][a-z]{1,16}){0,3}[ _-](?:key|token|secret)(?:[ _-]here)?
+        )\Z""",
+    re.VERBOSE,
+)
+_SUBSTITUTION = re.compile(r"\$[{(]|\{\{|[~.]{0,2}/(?:[a-z.]{1,32}|Users)/|[A-Z]:\\{1,4}Users\\|https?://")
 _KEYWORD = re.compile(r"(?:await|new|not|lambda|yield|async|function|typeof)[ :(]|[(\[{](?:[\s)\]}]|\Z)")
 _IDENTIFIER = r"[A-Za-z_$][A-Za-z0-9_]{0,64}+"
 _REFERENCE = re.compile(rf"[*&(\[]{{0,2}}({_IDENTIFIER}(?:(?:\??\.|::|->){_IDENTIFIER}){{0,8}}+)")
@@ -59,6 +73,11 @@ def looks_like(role: str, value: str) -> bool:
 
 def is_placeholder(lowered: str, start: int, end: int) -> bool:
     return _PLACEHOLDER.match(lowered, start, end) is not None
+
+
+def may_be_credential(lowered: str, start: int, end: int) -> bool:
+    """Whether a value is neither a placeholder, nor a switch, a status or the label of a form's field."""
+    return not (is_placeholder(lowered, start, end) or _NOT_A_CREDENTIAL.match(lowered, start, end))
 
 
 def repeats_name(name: str, value: str) -> bool:

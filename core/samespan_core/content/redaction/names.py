@@ -36,6 +36,7 @@ _SECRET_NAME = re.compile(
 )
 _NOT_SECRET = re.compile(
     r"""(?: (?:page|next|continuation|pagination|sync|input|output|prompt|completion|total|cancellation
+              |unexpected|to[ _-]first
               |(?<![a-z])(?:eos|bos|pad|unk|sep|cls|mask|stop|max|per))[ _.-]?token
           | (?:public|pub|publishable|primary|foreign|partition|sort|row|cache|idempotency|routing|object|s3
               |host|issue|project|message|dedup)[_.-]key

@@ -74,6 +74,18 @@ def test_a_value_is_found_in_a_url(kind, value):
     assert DEFAULT.redact(url) == f"GET /a?q=%E4%B8%AD%20[REDACTED:{kind}]%2C%20ok and /b%20c"
 
 
+@pytest.mark.parametrize(
+    "password",
+    ["?x7Lm2", "$1tr0ng", "!Refund9", "12.11.90", "yesterday", "enter your password 7", "your key 9"],
+)
+def test_a_password_may_start_like_a_placeholder(password):
+    assert DEFAULT.redact(f'password = "{password}"') == f'password = "{SECRET}"'
+
+
+def test_a_yes_is_private_under_a_key_of_the_users_own():
+    assert Redactor(keys=["pregnant"]).redact("pregnant: yes") == f"pregnant: {SECRET}"
+
+
 def test_an_escape_inside_a_password_does_not_end_it():
     assert DEFAULT.redact("?password=a%20b%26c%3Dd&n=1") == f"?password={SECRET}&n=1"
 
@@ -107,6 +119,21 @@ def test_escapes_and_separators_do_not_change_a_hash():
         '{"size": 17179869184, "total_bytes": 15234567890}',
         "github.com/a/b/actions/runs/15234567890",
         "密码是6到20位的字母和数字",
+        "UPDATE users SET password = ? WHERE id = ?",
+        "UPDATE users SET password = $1, token = :token WHERE id = $2",
+        "password: !Ref DbPassword",
+        "let token: Option<String> = None;",
+        '{"jsonwebtoken": "^9.0.2", "tough-cookie": "~4.1.3"}',
+        '{"Authorization": "Bearer " + token}',
+        '{"password": "Enter your password", "forgotPassword": "Forgot your password?"}',
+        '<label for="password">Password:</label>',
+        'API_KEY="your api key" TOKEN=INSERT_TOKEN_HERE SECRET=REPLACE_ME',
+        "password=[FILTERED] token=REDACTED show_password=off",
+        "Password: incorrect",
+        "Unexpected token: 'else'",
+        "time_to_first_token=0.412s",
+        "pwd: /Users/dana",
+        r"PWD=C:\Users\dana",
     ],
 )
 def test_code_and_figures_are_left_alone(text):
