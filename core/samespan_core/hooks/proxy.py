@@ -20,6 +20,8 @@ def _holder(function: Any) -> Any:
 
 
 class _BoundProxy(wrapt.BoundFunctionWrapper):  # type: ignore[type-arg]
+    __module__ = "builtins"
+
     def __reduce_ex__(self, protocol: object) -> Any:
         owner = self._self_instance
         return getattr, (_holder(self) if owner is None else owner, self.__name__)
@@ -33,6 +35,9 @@ class _BoundProxy(wrapt.BoundFunctionWrapper):  # type: ignore[type-arg]
 
 
 class FunctionProxy(wrapt.FunctionWrapper):  # type: ignore[type-arg]
+    # That of a real function's type. Pydantic's `from_attributes` takes an object of any other for a model.
+    # A plain function in the proxy's place would lose `__globals__`, where frameworks look up annotations.
+    __module__ = "builtins"
     __bound_function_wrapper__ = _BoundProxy
     _self_target = ""
     """The target of the hook that it serves."""

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
-from types import AsyncGeneratorType, GeneratorType
+from types import AsyncGeneratorType, FunctionType, GeneratorType
 from typing import Any
 
 from opentelemetry.context import Context
@@ -34,11 +34,18 @@ def is_active() -> bool:
 
 
 def wrapper_for(
-    hook: Hook, site: Site, function: object, prepare: Sequence[Callable[[], None]] = ()
+    hook: Hook,
+    site: Site,
+    function: object,
+    prepare: Sequence[Callable[[], None]] = (),
+    *,
+    checks_arguments: bool = False,
 ) -> Wrapper:
     """The wrapt wrapper that shows a function's calls to the hook's reader.
 
     All that can be is decided here, once. What is in `prepare` runs first, and may take itself out.
+    A coroutine is made only at its relay's first step. With `checks_arguments`, it still refuses wrong
+    arguments at the call, where a program that passes on a model's arguments may wait for the `TypeError`.
     """
     function = getattr(function, "__func__", function)
     make, when, find_parent, always, get = hook.reader, hook.when, hook.parent, hook.always, CURRENT.get
@@ -123,6 +130,15 @@ def wrapper_for(
                 return relay
         return wrapped(*args, **kwargs)
 
+    def call_checked(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Any:
+        try:
+            # This runs none of the function's code.
+            wrapped(*args, **kwargs).close()
+            way = call_coroutine
+        except TypeError:
+            way = call_function
+        return way(wrapped, instance, args, kwargs)
+
     def call_generator(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Any:
         inner = wrapped(*args, **kwargs)
         # Another library's wrapper may have put an iterator of its own in the generator's place.
@@ -135,7 +151,8 @@ def wrapper_for(
 
     if site.is_coroutine:
         names = getattr(function, "__name__", site.method), getattr(function, "__qualname__", site.method)
-        return call_coroutine
+        is_async_def = type(function) is FunctionType and function.__code__.co_flags & inspect.CO_COROUTINE
+        return call_checked if checks_arguments and is_async_def else call_coroutine
     if inspect.isasyncgenfunction(function) or inspect.isgeneratorfunction(function):
         return call_generator
     return call_function
@@ -150,7 +167,8 @@ _RELAYS: dict[type, Callable[..., Any]] = {
 def traced_function(function: Any, framework: Framework, reader: Callable[[Call], Observer | None]) -> Any:
     """`function`, with its signature and kind, and with `reader` told of its calls. For a decorator."""
     site = Site("function", function, AdapterState(framework), is_method=False)
-    return FunctionProxy(function, wrapper_for(Hook("decorated:function", reader), site, function))
+    hook = Hook("decorated:function", reader)
+    return FunctionProxy(function, wrapper_for(hook, site, function, checks_arguments=True))
 
 
 def chunk_wrapper(hook: ChunkHook, site: Site, function: Callable[..., Any], enabled: list[bool]) -> Any:

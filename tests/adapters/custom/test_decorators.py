@@ -3,6 +3,7 @@ import inspect
 import pickle
 import subprocess
 import sys
+from collections.abc import Callable
 
 import pytest
 from opentelemetry import trace
@@ -108,10 +109,30 @@ def test_a_wrong_call_raises_as_it_would(telemetry):
     assert telemetry.tree() == "execute_tool lookup !TypeError"
 
 
+def test_a_wrong_call_of_a_coroutine_function_raises_before_it_is_awaited(telemetry):
+    with pytest.raises(TypeError, match="task") as caught:
+        Planner().plan()
+    assert caught.value.__context__ is None
+    assert telemetry.tree() == "invoke_agent planner !TypeError"
+
+
 def test_signature_kind_and_pickling_are_kept():
     assert str(inspect.signature(lookup)) == "(city: str, *, days: int = 1, **more: str) -> dict"
     assert inspect.iscoroutinefunction(Planner().plan)
     assert pickle.loads(pickle.dumps(lookup)) is lookup
+
+
+@pytest.mark.parametrize("function", [lookup, Planner().plan, Planner.plan, Planner.outside, Planner.static])
+def test_pydantic_does_not_take_a_function_for_a_model(function):
+    pydantic = pytest.importorskip("pydantic")
+
+    class Declaration(pydantic.BaseModel, from_attributes=True):
+        name: str | None = None
+
+    assert pydantic.TypeAdapter(Declaration | Callable).validate_python(function) is function
+    with pytest.raises(pydantic.ValidationError):
+        Declaration.model_validate(function)
+    assert function.__module__ == __name__
 
 
 def test_types_are_kept(tmp_path):
