@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from samespan.autogen import errors, messages
 from samespan.autogen.agents import Turn
-from samespan.autogen.classes import is_a, is_overridden, text_of, unless_default
+from samespan.autogen.classes import is_a, text_of, unless_default
 from samespan_core.base.messages import ToolRequest
 from samespan_core.context.current import CURRENT
 from samespan_core.hooks import Call, Ending, Progress, ToolCallState, ToolReader
@@ -34,11 +34,6 @@ class _Layer(ToolReader):
     def error(self, error: BaseException) -> Ending | None:
         if super().error(error) is None:
             return None
-        # An override may raise another exception, as a timeout does for the cancellation inside it.
-        # AutoGen's own `run_json` does so only where it fails to print the tool's.
-        kind, method = type(self.call.instance), self.call.site.method
-        if not self.operation.ended and (self.layer != "reached" or is_overridden(kind, method)):
-            self.operation.error = self.operation.error_type = None
         error, error_type = errors.classify(error)
         if not self.state.entered and type(error).__name__ == "ValidationError":
             error_type = "invalid_arguments"

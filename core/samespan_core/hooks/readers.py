@@ -92,6 +92,20 @@ class Observer:
         except Exception as failure:
             report(failure)
 
+    @classmethod
+    def of(cls, operation: Operation | None) -> Self | None:
+        """The reader that opened an operation which is still open, if it is of this class."""
+        reader = None if operation is None else operation.reader
+        return reader if isinstance(reader, cls) else None
+
+    @classmethod
+    def running(cls, instance: object = None) -> Self | None:
+        """The reader of the innermost operation, if that is open, of this class and for this object."""
+        reader = getattr(CURRENT.get().get(OPERATION), "reader", None)
+        if isinstance(reader, cls) and (instance is None or reader.call.instance is instance):
+            return reader
+        return None
+
     def _open(self) -> "Observer | None":
         """Gives what is to be told of the rest of the call. Once something is open, it must not raise."""
         try:
@@ -131,20 +145,6 @@ class Reader(Observer, Generic[Kind]):
 
     def on_reentry(self, call: Call) -> Observer | None:
         """The same object is called again through the same hook, as by `super()`. It gets no second span."""
-        return None
-
-    @classmethod
-    def of(cls, operation: Operation | None) -> Self | None:
-        """The reader of an open operation, if it is of this class."""
-        reader = None if operation is None else operation.reader
-        return reader if isinstance(reader, cls) else None
-
-    @classmethod
-    def running(cls, instance: object = None) -> Self | None:
-        """The reader of the innermost operation, if that is open, of this class and for this object."""
-        reader = getattr(CURRENT.get().get(OPERATION), "reader", None)
-        if isinstance(reader, cls) and (instance is None or reader.call.instance is instance):
-            return reader
         return None
 
     def _open(self) -> Observer | None:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from opentelemetry.context import Context, create_key
 
@@ -14,6 +14,7 @@ from samespan_core.hooks.call import Call
 from samespan_core.hooks.readers import Observer, Progress
 from samespan_core.operations import Operation, ToolCall, current_operation
 from samespan_core.operations.base import Outcome
+from samespan_core.operations.errors import is_cancellation
 
 _DEFERRED = create_key("samespan.deferred_tool_call")
 
@@ -58,9 +59,18 @@ class Ending(NamedTuple):
         return cls(outcome="cancelled")
 
     def record_on(self, operation: ToolCall) -> None:
-        """A later result replaces an earlier one. The first failure stands, as it is nearest to the cause."""
-        if operation.ended or operation.error is not None or operation.error_type or operation.outcome:
+        """A later result replaces an earlier one. The first failure stands, as it is nearest to the cause.
+
+        A cancellation gives way to a failure, since that is how a timeout looks from the inside.
+        """
+        if operation.ended or operation.error_type:
             return
+        if operation.error is not None or operation.outcome:
+            error, outcome = operation.error, operation.outcome
+            was_cancelled = outcome in (None, "cancelled") and (error is None or is_cancellation(error))
+            is_failure = self.error_type or (self.error is not None and not is_cancellation(self.error))
+            if not (was_cancelled and is_failure):
+                return
         if self.error is not None or self.error_type or self.outcome:
             operation.error, operation.error_type = self.error, self.error_type
             operation.outcome = self.outcome
@@ -217,18 +227,6 @@ class ToolReader(Observer):
         if (operation := self.state.operation) is not None and not operation.ended:
             operation.error = operation.error_type = operation.outcome = None
         self.state.entered = False
-
-    @classmethod
-    def of(cls, operation: Operation | None) -> Self | None:
-        """The reader that opened an operation which is still open, if it is of this class."""
-        reader = None if operation is None else operation.reader
-        return reader if isinstance(reader, cls) else None
-
-    @classmethod
-    def running(cls) -> Self | None:
-        """The reader that opened the innermost operation, if that is open and the reader of this class."""
-        reader = getattr(CURRENT.get().get(OPERATION), "reader", None)
-        return reader if isinstance(reader, cls) else None
 
     def _open(self) -> Observer | None:
         request = self.start(self.call)

@@ -84,6 +84,22 @@ async def test_a_swallowed_exception_keeps_its_class(server, traced, tool):
     assert "error.type" not in traced.attributes("invoke_agent guide")
 
 
+async def test_a_timeout_in_an_override_is_no_cancellation(server, traced):
+    async def weather(city: str):
+        await asyncio.Event().wait()
+
+    class Impatient(Allowed):
+        async def __call__(self, **kwargs):
+            async with asyncio.timeout(0):
+                return await super().__call__(**kwargs)
+
+    assert (await use(server, traced, Impatient(weather)))["error.type"] == "TimeoutError"
+    traced.clear()
+    with pytest.raises(TimeoutError):
+        await Impatient(weather)(city="Oslo")
+    assert traced.tree() == "execute_tool weather !TimeoutError"
+
+
 async def test_a_consumer_that_leaves_at_the_errors_text_does_not_hide_it(server, traced):
     guide = agent(model(server, calling()), Allowed(_breaking, name="weather", is_concurrency_safe=False))
     await (await leave_at(guide.reply_stream(QUESTION), event.ToolResultTextDeltaEvent)).aclose()

@@ -171,6 +171,28 @@ def test_tool_that_middleware_runs_in_a_bare_thread_is_one_call(telemetry, scrip
     assert_tree(telemetry, around("weather"))
 
 
+@pytest.mark.parametrize(("answers", "mark"), [(False, "!TimeoutError"), (True, "!tool_error")])
+async def test_a_timeout_in_middleware_is_no_cancellation(telemetry, scripted, answers, mark):
+    deadline = asyncio.timeout(None)
+
+    @tool("weather")
+    async def slow(city: str) -> str:
+        """Tell the weather."""
+        deadline.reschedule(0)
+        await asyncio.Event().wait()
+
+    @middleware.wrap_tool_call
+    async def impatient(request, handler):
+        with contextlib.suppress(TimeoutError if answers else ()):
+            async with deadline:
+                return await handler(request)
+        return ToolMessage("Too slow.", tool_call_id=request.tool_call["id"], status="error")
+
+    with contextlib.suppress(TimeoutError):
+        await create_agent(scripted(CALLING, "Sorry."), [slow], middleware=[impatient]).ainvoke(ASK)
+    assert f"  execute_tool weather {mark}" in telemetry.tree().splitlines()
+
+
 def test_tool_under_an_operation_of_the_middleware_is_one_call(telemetry, scripted):
     @middleware.wrap_tool_call
     def audit(request, handler):

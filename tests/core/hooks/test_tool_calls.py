@@ -1,5 +1,6 @@
 """A tool call passes a dispatcher, which may refuse it, and then the tool itself."""
 
+import asyncio
 import contextlib
 
 import pytest
@@ -91,6 +92,29 @@ def test_an_exception_that_the_outer_layer_swallows_still_fails_the_span(outer, 
 
     dispatch(swallow)
     assert telemetry.tree() == "execute_tool weather !KeyError"
+
+
+@pytest.mark.parametrize(
+    ("inside", "outside", "mark"),
+    [
+        (asyncio.CancelledError, TimeoutError, "!TimeoutError"),
+        (asyncio.CancelledError, GeneratorExit, "~cancelled"),
+        (KeyError, TimeoutError, "!KeyError"),
+        (KeyError, asyncio.CancelledError, "!KeyError"),
+    ],
+)
+def test_only_a_cancellation_gives_way_to_an_outer_failure(outer, telemetry, inside, outside, mark):
+    def stop():
+        raise inside
+
+    def replace():
+        with contextlib.suppress(inside):
+            Tool("weather", stop).run("call_1")
+        raise outside
+
+    with pytest.raises(outside):
+        dispatch(replace)
+    assert telemetry.tree() == f"execute_tool weather {mark}"
 
 
 def test_a_retry_that_works_is_a_success(outer, telemetry):
