@@ -7,7 +7,7 @@ from typing import Any
 from samespan.agentscope import content, selection
 from samespan.agentscope.framework import class_name
 from samespan_core.base.messages import Message, ToolRequest, tool_definition
-from samespan_core.hooks import Call, Observer, Progress, Reader, ToolCalls
+from samespan_core.hooks import Call, Observer, Progress, Reader
 from samespan_core.operations import ModelCall, Tokens
 
 _CACHE_COUNTED_APART = ("anthropic", "minimax")
@@ -89,7 +89,7 @@ class Chat(Reader[ModelCall]):
             call.outcome = "cancelled"
             if self._turn is not None:
                 # The model had not finished asking for these.
-                ToolCalls.of(self._turn.operation).seen.update(requests)
+                self._turn.seen_calls.update(requests)
         else:
             call.response.called_tools = bool(requests)
             call.record_output(output)

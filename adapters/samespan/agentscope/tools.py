@@ -12,9 +12,16 @@ from typing import Any
 from samespan.agentscope import content, endings, selection, state, toolkits
 from samespan.agentscope.framework import CLASSES, class_name
 from samespan_core.base.messages import ToolRequest
-from samespan_core.hooks import Call, Ending, Progress, StreamedText, ToolCalls, ToolCallState, ToolReader
+from samespan_core.hooks import Call, Ending, Progress, StreamedText, ToolCallState, ToolReader
 
 MAX_TOKENS_A_CHARACTER = 4
+
+
+def take_request(block: Any) -> ToolRequest:
+    """The request of a call that now gets its span, so that an interruption gives it no second one."""
+    if (turn := selection.current_turn()) is not None:
+        turn.seen_calls.add(block.id)
+    return content.tool_request(block)
 
 
 class _ToolStream(ToolReader):
@@ -67,17 +74,14 @@ class AgentToolCall(_ToolStream):
     """The toolkit's run of the call, while there is one."""
 
     def start(self, call: Call) -> ToolRequest:
-        agent, request = call.instance, content.tool_request(call["tool_call"])
+        agent = call.instance
         self.toolkit = agent.toolkit
         self.is_direct = (
             not agent._acting_middlewares
             and CLASSES.is_own(type(agent))
             and CLASSES.is_own(type(self.toolkit))
         )
-        if (turn := selection.current_turn()) is not None:
-            # A middleware may have put an operation between the turn and this call.
-            ToolCalls.of(turn.operation).seen.add(request.id)
-        return request
+        return take_request(call["tool_call"])
 
     def _on_response(self) -> None:
         worker = self.worker
@@ -123,7 +127,7 @@ class ToolkitCall(_ToolStream):
 
     def start(self, call: Call) -> ToolRequest:
         self.toolkit, self.conversation_id = call.instance, getattr(call["state"], "session_id", None)
-        return content.tool_request(call["tool_call"])
+        return take_request(call["tool_call"])
 
     def belongs_to(self, state: ToolCallState) -> bool:
         outer, asked = state.owner, state.request

@@ -38,6 +38,8 @@ class Turn(Reader[AgentRun]):
 
     def start(self, call: Call) -> AgentRun | None:
         self.agent = call.instance
+        self.seen_calls: set[str | None] = set()
+        """The ids of the tool calls that have a span, or need none."""
         return self._start(call) if selection.is_agent_traced(call) else None
 
     def _start(self, call: Call) -> AgentRun:

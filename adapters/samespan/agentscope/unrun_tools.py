@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from samespan.agentscope import content, endings, selection, state, toolkits
+from samespan.agentscope import endings, selection, state, toolkits, tools
 from samespan.agentscope.framework import class_name
 from samespan.agentscope.workflows import TEAM_TOOL
 from samespan_core.hooks import Call, Ending, Observer, ToolCalls
@@ -17,7 +17,7 @@ def record_refusal(call: Call) -> None:
 def record_interruption(call: Call) -> None:
     if (turn := selection.current_turn()) is not None:
         for block in state.unfinished_calls(call.instance):
-            if block.id not in ToolCalls.of(turn.operation).seen:
+            if block.id not in turn.seen_calls:
                 _settle(call, block, Ending.cancelled())
 
 
@@ -43,7 +43,7 @@ def _settle(call: Call, block: Any, ending: Ending) -> None:
     agent, was_sent = call.instance, block.state == "submitted"
     ToolCalls.settle(
         call.framework,
-        content.tool_request(block),
+        tools.take_request(block),
         ending,
         description=toolkits.description(agent.toolkit, block.name),
         start_time=state.time_sent(agent, block.id) if was_sent else None,

@@ -109,8 +109,6 @@ class ToolCalls:
         """Those under way that a later layer has to find, even from a thread without their context."""
         self.waiting: list[ToolRequest] = []
         """Those that the model asked for, where the code that runs a tool is not told the call's id."""
-        self.seen: set[str | None] = set()
-        """Those that have a span, or need none."""
 
     @classmethod
     def of(cls, operation: Operation | None) -> "ToolCalls":
@@ -147,7 +145,7 @@ def _start(
     start: int | None,
     conversation: object,
 ) -> ToolCall:
-    operation = ToolCall(
+    return ToolCall(
         framework,
         request.name,
         call_id=request.id,
@@ -155,9 +153,6 @@ def _start(
         start_time=start,
         conversation_id=conversation,
     )
-    if request.id is not None and operation.parent is not None:
-        ToolCalls.of(operation.parent).seen.add(request.id)
-    return operation
 
 
 class ToolReader(Observer):
