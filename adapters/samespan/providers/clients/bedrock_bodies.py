@@ -39,7 +39,7 @@ class _Reading(Observer):
         self.call, self.request = call, request
 
     @classmethod
-    def of(cls, call: Call) -> Observer | None:
+    def open(cls, call: Call) -> Observer | None:
         request = unread.waiting.get(id(call.instance))
         return None if request is None else cls(call, request)
 
@@ -84,14 +84,14 @@ def _hook(target: str, reader: Any, needs: str | None = None) -> Hook:
 
 _NEW_BOTOCORE, _NEW_AIOBOTOCORE = "botocore>=1.44", "aiobotocore>=3.11"
 HOOKS = [
-    _hook("botocore.eventstream:EventStream.__iter__", _Events.of),
+    _hook("botocore.eventstream:EventStream.__iter__", _Events.open),
     _hook("botocore.eventstream:EventStream.close", unread.close),
-    _hook("botocore.response:StreamingBody.read|readinto|readlines", _Bytes.of, _NEW_BOTOCORE),
+    _hook("botocore.response:StreamingBody.read|readinto|readlines", _Bytes.open, _NEW_BOTOCORE),
     _hook("botocore.response:StreamingBody.close|__exit__", unread.close),
-    _hook("aiobotocore.eventstream:AioEventStream.__anext__", _Events.of),
+    _hook("aiobotocore.eventstream:AioEventStream.__anext__", _Events.open),
     *(
         _hook(f"aiobotocore.response:{name}.{methods}", reader, _NEW_AIOBOTOCORE)
         for name in ("StreamingBody", "HttpxStreamingBody")
-        for methods, reader in (("read|readinto", _Bytes.of), ("close|aclose", unread.close))
+        for methods, reader in (("read|readinto", _Bytes.open), ("close|aclose", unread.close))
     ),
 ]
