@@ -16,13 +16,13 @@ from opentelemetry.instrumentation.utils import suppress_instrumentation
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 
 from samespan_core.base.guard import report, warn_once
+from samespan_core.base.threads import start_thread
 from samespan_core.export import sigterm
 from samespan_core.export.batch_options import BatchOptions
 from samespan_core.export.exporter import FileSpanExporter
 from samespan_core.export.losses import LossCounter
 from samespan_core.export.otlp_json import Line
 from samespan_core.export.scrubbing import Scrubber, current_scrubber
-from samespan_core.export.threads import start_thread
 
 # Room for all that sampling can release at once.
 MAX_UNENCODED_SPANS = 16_384

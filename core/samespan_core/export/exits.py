@@ -7,8 +7,8 @@ import weakref
 from collections.abc import Callable
 from typing import NoReturn
 
+from samespan_core.base.threads import run_all
 from samespan_core.export import sigterm
-from samespan_core.export.threads import run_all
 
 MAX_FLUSH_SECONDS = 5.0
 

@@ -26,7 +26,7 @@ from types import FrameType
 from typing import Any
 
 from samespan_core.base.guard import report
-from samespan_core.export.threads import start_thread
+from samespan_core.base.threads import start_thread
 
 # Code that holds locks which a flush needs.
 _EXPORT_MODULES = ("samespan_core.export.", "opentelemetry.sdk.")

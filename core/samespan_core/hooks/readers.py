@@ -88,7 +88,7 @@ class Observer:
                 finally:
                     # The context may refer to this object.
                     self.context = None
-                    self._close()
+                    self._close(ending == "on_leave")
         except Exception as failure:
             report(failure)
 
@@ -114,7 +114,7 @@ class Observer:
             report(failure)
         return self
 
-    def _close(self) -> None:
+    def _close(self, was_left: bool) -> None:
         pass
 
 
@@ -160,8 +160,9 @@ class Reader(Observer, Generic[Kind]):
             report(failure)
         return self
 
-    def _close(self) -> None:
+    def _close(self, was_left: bool) -> None:
         operation = self.operation
+        operation.was_left = was_left
         if self.progress is Progress.PAUSED and operation.outcome is None and operation.error is None:
             operation.pause()
         operation.end()

@@ -292,7 +292,7 @@ class ToolReader(Observer):
     def _answers(self, asked: ToolRequest) -> bool:
         return self.request.name == asked.name if self.request.id is None else self.request.id == asked.id
 
-    def _close(self) -> None:
+    def _close(self, was_left: bool) -> None:
         state = self.state
         if state.owner is not self:
             return
@@ -302,4 +302,5 @@ class ToolReader(Observer):
         if (operation := state.operation) is not None:
             if self.progress is Progress.PAUSED and operation.outcome is None and operation.error is None:
                 operation.pause((operation.name,))
+            operation.was_left = was_left
             operation.end()

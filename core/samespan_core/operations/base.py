@@ -13,7 +13,8 @@ from samespan_core.base.framework import Framework
 from samespan_core.base.guard import report, warn_once
 from samespan_core.base.labels import label
 from samespan_core.base.logs_api import LogRecord, SeverityNumber
-from samespan_core.base.stacks import frames
+from samespan_core.base.stacks import frames, is_called_from
+from samespan_core.base.threads import start_thread
 from samespan_core.config import signals
 from samespan_core.config.metrics import Instruments
 from samespan_core.content import Encoded, Encoder
@@ -59,6 +60,8 @@ class Operation:
     agent_name: str | None = None
     """That of the nearest agent or named workflow."""
     ended = False
+    was_left = False
+    """Its stream was closed or dropped, so it may be the garbage collector that ends it."""
     span: Span = INVALID_SPAN
     wants_content = False
 
@@ -279,8 +282,12 @@ class Operation:
             self._emit_details()
         if self._recording and self._end_attributes:
             self.span.set_attributes(self._end_attributes)
-        if self._signals.instruments is not None:
-            self._measure(self._signals.instruments, seconds)
+        if (instruments := self._signals.instruments) is not None:
+            if (self.outcome or self.was_left) and is_called_from("opentelemetry.sdk.metrics"):
+                # The garbage collector has interrupted the SDK, which may hold a lock that is not reentrant.
+                start_thread("samespan-metrics", partial(self._measure, instruments, seconds))
+            else:
+                self._measure(instruments, seconds)
 
     def _record_failure(self) -> None:
         error = self.error

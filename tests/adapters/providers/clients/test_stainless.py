@@ -4,6 +4,8 @@ import asyncio
 import gc
 import json
 import pickle
+import sys
+import threading
 
 import pytest
 
@@ -165,6 +167,40 @@ def test_a_dropped_stream_lets_go_of_its_connection_as_soon_as_when_untraced(ser
         assert traced == is_closed_without_the_collector()
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("read", [0, 1, "up to the finish reason"])
+def test_a_stream_that_is_collected_while_metrics_are_read_blocks_nothing(server, telemetry, read):
+    server.script("m", "a b c")
+    openai_chat(server, False)
+
+    def collect_under_the_sdks_lock(frame, event, _):
+        lock = getattr(frame.f_locals.get("self"), "_lock", None)
+        if "Histogram" in frame.f_code.co_qualname and hasattr(lock, "locked") and lock.locked():
+            sys.setprofile(None)
+            gc.collect()
+
+    def read_metrics():
+        sys.setprofile(collect_under_the_sdks_lock)
+        telemetry.points()
+
+    gc.disable()
+    try:
+        stream = openai_chat(server, True)
+        stream.cycle = stream
+        if read:
+            next(chunk for chunk in stream if read == 1 or chunk.choices[0].finish_reason)
+        del stream
+        reader = threading.Thread(target=read_metrics, daemon=True)
+        reader.start()
+        reader.join(20)
+    finally:
+        gc.enable()
+    assert not reader.is_alive() and len(telemetry.spans) == 2
+    for thread in threading.enumerate():
+        if thread.name == "samespan-metrics":
+            thread.join(20)
+    assert sum(point.count for point in telemetry.points("gen_ai.client.inference.duration")) == 2
 
 
 def test_the_caller_gets_the_sdks_own_objects(server, telemetry):
