@@ -10,8 +10,10 @@ from samespan.providers.clients import litellm_replies
 from samespan.providers.clients.litellm_requests import Request
 from samespan.providers.clients.litellm_streams import FollowsStream
 from samespan.providers.plain import PlainCall, needs_span
-from samespan_core.context.current import CURRENT
+from samespan_core.context.current import CURRENT, capture
 from samespan_core.hooks import Call, Hook, Observer
+from samespan_core.hooks.readers import with_context
+from samespan_core.hooks.threads import carried_into_threads
 from samespan_core.operations import ModelCall
 from samespan_core.operations.client import ClientCall
 
@@ -97,5 +99,11 @@ PLAIN_HOOKS = [
         f"litellm.router_rust.core:RustCore.{_FUNCTIONS}|aanthropic_messages|anthropic_messages",
         _Attempts,
         needs="litellm>=1.115",
+    ),
+    # These hand their calls to a thread pool, where they would have no parent, session or `usage()`.
+    Hook(
+        "litellm:batch_completion|batch_completion_models|batch_completion_models_all_responses",
+        lambda call: with_context(call, carried_into_threads(capture())),
+        needs="litellm>=1.100",
     ),
 ]

@@ -309,3 +309,21 @@ def test_once_under_a_frameworks_model_class(server, telemetry, prefix, usage, s
     assert telemetry.tree() == "chat m"
     assert short(telemetry)["provider.name"] == PROVIDERS[prefix]
     assert tokens(telemetry)[:2] == ((100, 20) if usage else (None, None))
+
+
+@pytest.mark.parametrize("several", ["prompts", "models"])
+def test_a_batch_of_completions_counts_where_it_was_asked_for(server, telemetry, several):
+    sdk = pytest.importorskip("litellm")
+    server.script("m", "Rain.")
+    login = {"api_base": server.url, "api_key": "none"}
+
+    @samespan.agent("a")
+    def agent():
+        if several == "prompts":
+            return sdk.batch_completion("openai/m", [ASK, ASK], **login)
+        return sdk.batch_completion_models_all_responses(models=["openai/m"] * 2, messages=ASK, **login)
+
+    with samespan.usage() as used:
+        assert len(agent()) == 2
+    assert [span.name for span in telemetry.children("invoke_agent a")] == ["chat m", "chat m"]
+    assert used.input_tokens == 60
