@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from opentelemetry.context import Context
+from opentelemetry.context import Context, get_value
 from opentelemetry.trace import SpanKind, get_current_span
 
 from samespan_core.base.framework import Framework
@@ -23,6 +23,8 @@ METRIC_KEYS = (
     "server.port",
 )
 _GENAI_UTIL = "opentelemetry.util.genai.invocation"
+_GENAI_UTIL_KEYS = ("CLIENT_INFERENCE_CONTEXT_KEY", "CLIENT_EMBEDDING_CONTEXT_KEY")
+_OURS = ".set_by_samespan"
 _CALL_MARKS = (
     ("gen_ai.operation.name", ("chat", "text_completion", "generate_content", "embeddings")),
     ("llm.request.type", ("chat", "completion", "embedding")),
@@ -34,10 +36,18 @@ _PROVIDER = "gen_ai.provider.name"
 def is_in_foreign_call() -> bool:
     """Whether the current span is another instrumentor's, for a model or embedding call."""
     span, ours = get_current_span(), current_operation()
-    if (ours is not None and ours.span is span) or not span.is_recording():
+    if ours is not None and ours.span is span:
         return False
+    if not span.is_recording():
+        return _GENAI_UTIL in sys.modules and not span.get_span_context().trace_flags.sampled and _is_marked()
     attributes = getattr(span, "attributes", None) or {}
     return any(attributes.get(key) in values for key, values in _CALL_MARKS)
+
+
+def _is_marked() -> bool:
+    """A span that is not sampled has no attributes, but OpenTelemetry's instrumentors mark the context."""
+    keys = (getattr(sys.modules[_GENAI_UTIL], name, "") for name in _GENAI_UTIL_KEYS)
+    return any(get_value(key) is not None and get_value(f"{key}{_OURS}") is None for key in keys)
 
 
 class ClientCall(Operation):
@@ -113,7 +123,7 @@ class ClientCall(Operation):
         """The context value under which OpenTelemetry's own GenAI instrumentations make no second span."""
         module = sys.modules[_GENAI_UTIL]
         key, data = (getattr(module, name, None) for name in self._genai_util_names)
-        return {key: data()} if key and data else None
+        return {key: data(), f"{key}{_OURS}": True} if key and data else None
 
     def _conclude(self) -> None:
         if self.error_type is None and (self.error is None or errors.is_cancellation(self.error)):

@@ -8,9 +8,10 @@ import sys
 import threading
 
 import pytest
+from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 import samespan
-from tests.support import Call, Gate, Reply, outline
+from tests.support import Call, Gate, Reply, Telemetry, outline
 
 from ..asking import ASK, CHAT, COUNTED, answered, anthropic_client, openai_chat, openai_client, short, tokens
 
@@ -309,3 +310,23 @@ def test_inside_another_instrumentors_span_a_call_is_only_counted(server, teleme
         official.uninstrument()
     assert telemetry.span("chat m").instrumentation_scope.name != "samespan"
     assert used.input_tokens == telemetry.attributes("invoke_agent a")["samespan.total.input_tokens"] == 30
+
+
+@pytest.mark.parametrize("embeds", [False, True])
+def test_another_instrumentors_call_that_is_not_sampled_is_measured_once(server, embeds):
+    official = pytest.importorskip("opentelemetry.instrumentation.genai.openai").OpenAIInstrumentor()
+    server.script("m", "a")
+
+    def measured():
+        with Telemetry(sampler=ALWAYS_OFF).installed() as telemetry, samespan.usage() as used:
+            official.instrument(**telemetry.providers)
+            try:
+                client = openai_client(server)
+                client.embeddings.create(model="m", input="a") if embeds else openai_chat(server, False)
+            finally:
+                official.uninstrument()
+        return sorted(point.name for point in telemetry.points()), used.input_tokens
+
+    names, counted = measured()
+    samespan.uninstrument()
+    assert names and names == measured()[0] and counted == 30
