@@ -21,6 +21,8 @@ from . import drivers
 from .scenario import SCENARIOS, Scenario
 from .stage import Stage
 
+FAILED_REPLY = "insufficient_system_resource"
+"""The scenarios' finish reason for a failure that no exception tells of."""
 CONVERSATION = "talk-1"
 AGENTS = ("invoke_agent", "invoke_workflow")
 PORT, SECONDS = "<the server's port>", "<seconds>"
@@ -52,8 +54,7 @@ class Node:
 
     @property
     def has_reply(self):
-        """Also if the provider reported a failure as the finish reason of a whole reply."""
-        return self.completed or self.attributes.get("error.type") == "insufficient_system_resource"
+        return self.completed or self.attributes.get("error.type") == FAILED_REPLY
 
     @property
     def label(self):

@@ -97,6 +97,7 @@ def bedrock_invoke(server, stream, sync=True):
 
 def _ask_bedrock(server, method, request, sync):
     if not sync:
+        pytest.importorskip("aiobotocore")
         return _ask_bedrock_async(server, method, request)
     reply = getattr(bedrock_client(server), method)(modelId="m", **request)
     return reply["body"].read() if method == "invoke_model" else reply.get("stream") or reply.get("body")

@@ -142,8 +142,11 @@ async def test_a_cancelled_task_cancels_the_call(server, telemetry, ask, stream)
     gate = Gate()
     server.script("m", Reply("a b c", **{"stream_gate" if stream else "gate": gate}))
 
+    # Made here, where a missing SDK skips the test.
+    reply = ask(server, stream, sync=False)
+
     async def read():
-        return [chunk async for chunk in await ask(server, stream, sync=False)]
+        return [chunk async for chunk in await reply]
 
     task = asyncio.create_task(read())
     await gate.reached()

@@ -2,11 +2,12 @@
 
 from opentelemetry.trace import StatusCode
 
+from ..recording import FAILED_REPLY
 from .content import CONTENT
 from .values import describe
 
 DETAILS = "gen_ai.client.inference.operation.details"
-_WITHOUT_EXCEPTION = (None, "tool_not_found", "invalid_arguments", "tool_error")
+_WITHOUT_EXCEPTION = (None, "tool_not_found", "invalid_arguments", "tool_error", FAILED_REPLY)
 _EXCEPTION_LOGS = {
     "chat": "gen_ai.client.inference.exception",
     "embeddings": "gen_ai.client.embeddings.exception",
@@ -28,7 +29,7 @@ def faults(recording):
 def _exceptions(node, recording):
     error = node.attributes.get("error.type")
     inherited = any(child.attributes.get("error.type") == error for child in node.children)
-    arose_here = error not in _WITHOUT_EXCEPTION and not inherited and not node.has_reply
+    arose_here = error not in _WITHOUT_EXCEPTION and not inherited
     as_logs = "OTEL_SEMCONV_EXCEPTION_SIGNAL_OPT_IN" in recording.scenario.environment
     logs = [log for log in node.logs if log.event_name != DETAILS]
     wanted = ([], [_EXCEPTION_LOGS.get(node.operation)]) if as_logs else (["exception"], [])
