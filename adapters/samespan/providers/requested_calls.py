@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 from samespan_core.base.framework import CUSTOM
 from samespan_core.base.messages import ToolRequest
@@ -10,9 +10,13 @@ from samespan_core.hooks import ToolCalls
 from samespan_core.operations import AgentRun, Operation, current_operation
 
 
+def _is_decorated_agent(run: Operation | None) -> TypeGuard[AgentRun]:
+    return isinstance(run, AgentRun) and run.framework is CUSTOM
+
+
 def are_wanted(call: Operation) -> bool:
     """Whether a model call is that of a decorated agent."""
-    return isinstance(run := call.parent, AgentRun) and run.framework is CUSTOM and not run.ended
+    return _is_decorated_agent(run := call.parent) and not run.ended
 
 
 def remember(call: Operation, requests: Iterable[ToolRequest]) -> None:
@@ -23,11 +27,7 @@ def remember(call: Operation, requests: Iterable[ToolRequest]) -> None:
 def claim(name: str, arguments: Mapping[str, Any]) -> str | None:
     """Of several calls to one tool, only the one with these arguments is taken."""
     run = current_operation()
-    if (
-        not isinstance(run, AgentRun)
-        or run.framework is not CUSTOM
-        or not (waiting := ToolCalls.of(run).waiting)
-    ):
+    if not _is_decorated_agent(run) or not (waiting := ToolCalls.of(run).waiting):
         return None
     named: list[ToolRequest] = [request for request in waiting if request.name == name]
     for request in named:

@@ -24,7 +24,7 @@ def record_request(
     call.reaches(url, provider)
     call.request_sent(body)
     call.read_error = read_error
-    if call.wants_content and isinstance(call.reader, PlainCall):
+    if isinstance(call.reader, PlainCall):
         record_input(call, api, body)
 
 

@@ -10,6 +10,7 @@ from samespan_core.context.current import CURRENT, OPERATION, capture, restored
 from samespan_core.hooks.adapter import SharedHooks
 from samespan_core.hooks.call import Call
 from samespan_core.hooks.hook import Hook
+from samespan_core.operations import running
 from samespan_core.operations.client import ClientCall
 
 _CARRIED_FOR = create_key("samespan.carried_into_threads")
@@ -26,10 +27,8 @@ def carried_into_threads(context: Context) -> Context:
 def _carry(call: Call) -> None:
     context = CURRENT.get()
     mark: Any = context.get(_CARRIED_FOR)
-    operation = context.get(OPERATION)
     # A model class that calls its SDK in a pool would otherwise get a second span there, as a plain client.
-    is_model_call = isinstance(operation, ClientCall) and not operation.ended
-    if call.args and (is_model_call or (mark is not None and mark[0] is operation)):
+    if call.args and (running(ClientCall) or (mark is not None and mark[0] is context.get(OPERATION))):
         call.args = (
             partial(_run_in, Context({**capture(), _CARRIED_FOR: None}), call.args[0]),
             *call.args[1:],

@@ -54,12 +54,15 @@ def wrapper_for(
     ignores_reentry = reader_class is not None and reader_class.on_reentry is Reader.on_reentry
     is_filtered = when is not None or ignores_reentry
 
+    def reentered(call: Call) -> Reader[Any] | None:
+        """The running reader of this hook, if it is for the same object."""
+        outer = reader_class.running() if reader_class is not None else None
+        return outer if outer is not None and outer.call.instance is call.instance else None
+
     def is_wanted(call: Call) -> bool:
         try:
-            if ignores_reentry:
-                outer: Any = getattr(get().get(OPERATION), "reader", None)
-                if isinstance(outer, reader_class) and outer.call.instance is call.instance:  # type: ignore[arg-type]
-                    return False
+            if ignores_reentry and reentered(call) is not None:
+                return False
             return when is None or bool(when(call))
         except Exception as failure:
             report(failure)
@@ -70,13 +73,11 @@ def wrapper_for(
         try:
             for step in prepare:
                 step()
-            if reader_class is None:
-                made = make(call)
-                return made._open() if isinstance(made, Observer) else made if type(made) is Instead else None
-            outer: Any = getattr(get().get(OPERATION), "reader", None)
-            is_reentry = isinstance(outer, reader_class) and outer.call.instance is call.instance
-            made = outer.on_reentry(call) if is_reentry else make(call)
-            return made and made._open()  # type: ignore[union-attr]
+            outer = None if reader_class is None else reentered(call)
+            made = make(call) if outer is None else outer.on_reentry(call)
+            if isinstance(made, Observer):
+                return made._open()
+            return made if type(made) is Instead else None
         except Exception as failure:
             report(failure)
             return None
