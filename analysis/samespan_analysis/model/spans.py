@@ -55,6 +55,19 @@ class Span:
     start_ns: int
     end_ns: int
     kind: Kind = "other"
+    timed: bool = True
+    """False if the start or the end was unset. Both are then the time that is known."""
+    is_request: bool = False
+    """Whether the OpenTelemetry kind is SERVER or CONSUMER."""
+    remote_parent: bool = False
+    """The writer says that the parent is in another process."""
+    nested: bool = False
+    """The writer says that this agent or workflow ran inside another operation."""
+    trace_state: str = ""
+    chance: float | None = None
+    """The chance that sampling had of keeping it, above 0."""
+    first_chunk_ns: int | None = None
+    """From the start of a streamed model call to its first chunk."""
     error: bool = False
     """Whether the OpenTelemetry status is ERROR."""
     status_message: str | None = None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from samespan_analysis.base import time_ranges
+from samespan_analysis.model.counting import count_once
 from samespan_analysis.model.runs import Run, TimeSplit, Totals, add_up
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS, Span
 
@@ -31,7 +32,7 @@ class Trace:
         self._children: dict[Span, list[Span]] = {}
         self._top_down = self._grow()
         self._steps: dict[Span, list[Span]] = {}
-        self._count_once()
+        count_once(self._top_down, self._parent, self._enclose())
 
     def get(self, span_id: str) -> Span | None:
         return self._by_id.get(span_id)
@@ -133,47 +134,21 @@ class Trace:
         self.roots.append(span)
         return span
 
-    def _count_once(self) -> None:
-        """Several instrumentors may see one call, and agents may repeat the tokens of their calls."""
-        enclosing: dict[Span, Span] = {}  # the nearest ancestor that is an operation
+    def _enclose(self) -> dict[Span, Span]:
+        """Name each span's agent, and return each span's nearest ancestor that is an operation."""
+        enclosing: dict[Span, Span] = {}
         for span in self._top_down:
-            span.counts_call = True
             parent = self._parent.get(span)
             if parent is None:
                 continue
             if span.agent is None and span.kind not in AGENT_KINDS:
                 span.agent = parent.agent
             outer = enclosing.get(parent) if parent.kind == "other" else parent
-            if outer is None:
-                continue
-            enclosing[span] = outer
-            if span.kind != "other":
-                self._steps.setdefault(outer, []).append(span)
-            if span.kind == outer.kind:
-                if span.kind in MODEL_KINDS:
-                    outer.counts_call = False
-                elif span.kind == "tool" and _same_tool_call(span, outer):
-                    span.counts_call = False
-
-        repeats: set[Span] = set()  # spans whose tokens, if they report any, are reported further down
-        above_tokens: set[Span] = set()
-        for span in reversed(self._top_down):
-            reports = span.input_tokens is not None or span.output_tokens is not None
-            repeated = span in (repeats if span.kind in MODEL_KINDS else above_tokens)
-            span.counts_tokens = reports and not repeated
-            if span in self._parent and (reports or span in above_tokens):
-                above_tokens.add(self._parent[span])
-                if (reports or repeated) and span in enclosing and enclosing[span].kind == span.kind:
-                    repeats.add(enclosing[span])
-
-        covered: set[Span] = set()  # spans below one that reports their tokens for them
-        for span in self._top_down:
-            outer = enclosing.get(span)
-            if outer in covered or (
-                outer and outer.counts_tokens and (outer.kind == span.kind or outer.kind not in MODEL_KINDS)
-            ):
-                covered.add(span)
-            span.lacks_tokens = span.kind in MODEL_KINDS and span not in covered and _lacks_tokens(span)
+            if outer is not None:
+                enclosing[span] = outer
+                if span.kind != "other":
+                    self._steps.setdefault(outer, []).append(span)
+        return enclosing
 
     def _split_time(self) -> TimeSplit:
         model: list[tuple[int, int]] = []
@@ -200,16 +175,3 @@ class Trace:
 
 def _start_order(span: Span) -> tuple[int, int, str]:
     return span.start_ns, -span.end_ns, span.span_id
-
-
-def _same_tool_call(inner: Span, outer: Span) -> bool:
-    ids = inner.tool_call_id, outer.tool_call_id
-    return inner.tool == outer.tool and (ids[0] == ids[1] or None in ids)
-
-
-def _lacks_tokens(call: Span) -> bool:
-    if call.counts_tokens:
-        return call.input_tokens is None or (call.output_tokens is None and call.kind == "model")
-    # A request that the provider refused with an HTTP status used nothing.
-    refused = call.error_type is not None and call.error_type.isascii() and call.error_type.isdigit()
-    return call.counts_call and (call.failed_in_reply or not refused)

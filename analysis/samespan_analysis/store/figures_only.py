@@ -76,7 +76,7 @@ ALLOWED_ATTRIBUTES = frozenset(
 _SPAN_FIGURES = (
     *("trace_id", "span_id", "parent_id", "start_ns", "end_ns", "kind", "error", "outcome"),
     *("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"),
-    "failed_in_reply",
+    *("failed_in_reply", "timed", "is_request", "remote_parent", "nested", "chance", "first_chunk_ns"),
 )
 _SPAN_NAMES = (
     *("name", "scope", "error_type", "service", "framework", "session", "agent"),

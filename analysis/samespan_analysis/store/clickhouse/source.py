@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict
 from itertools import groupby
@@ -16,10 +16,11 @@ from samespan_analysis.base.errors import UserError
 from samespan_analysis.ingest.conventions.fields import fill_fields
 from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.ingest.prices.rates import PriceKey
+from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.source import EVERYTHING, Filter, Rows
 from samespan_analysis.model.spans import Event, Link, Span
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.store.clickhouse import statements
+from samespan_analysis.store.clickhouse import fields, statements
 from samespan_analysis.store.clickhouse.connection import Connection
 from samespan_analysis.store.clickhouse.statements import RATE_TYPES, RUN_TYPES, SPAN_TYPES
 from samespan_analysis.store.duckdb import sandbox
@@ -29,7 +30,7 @@ from samespan_analysis.store.duckdb.priced_views import create_priced_views, pri
 from samespan_analysis.store.duckdb.row_writer import RowWriter
 from samespan_analysis.store.sql.dialect import Dialect, Parameters
 from samespan_analysis.store.sql.filters import condition
-from samespan_analysis.store.sql.source import SqlSource
+from samespan_analysis.store.sql.source import SqlSource, in_batches
 from samespan_analysis.store.sql.tables import run_row, span_from_row, span_row
 
 PAGE_SPANS = 100_000
@@ -44,7 +45,7 @@ _NOT_TEXT = frozenset(
 _TEMPORARY = {"rates": RATE_TYPES, "complex": SPAN_TYPES, "spans": SPAN_TYPES, "runs": RUN_TYPES}
 _WHOLE_SPANS = f"""
     SELECT TraceId, SpanId, ParentSpanId, SpanName, toUnixTimestamp64Nano(Timestamp), Duration,
-        {statements.IS_ERROR}, StatusMessage, ServiceName, ScopeName, SpanAttributes, ResourceAttributes,
+        {fields.IS_ERROR}, StatusMessage, ServiceName, ScopeName, SpanAttributes, ResourceAttributes,
         `Events.Name`, arrayMap(time -> toUnixTimestamp64Nano(time), `Events.Timestamp`), `Events.Attributes`,
         `Links.TraceId`, `Links.SpanId`, `Links.Attributes`
     FROM $table WHERE TraceId IN $ids"""
@@ -101,6 +102,9 @@ class ClickHouseSource(SqlSource):
             )
         return [row[0] for row in rows]
 
+    def _read(self, traces: Sequence[tuple[str, int]], where: Filter) -> Iterator[Batch]:
+        return in_batches(traces, lambda trace_ids: self._spans(trace_ids, where))
+
     def _spans(self, trace_ids: list[str], where: Filter) -> list[Span]:
         sql = f"{_WHOLE_SPANS} AND {statements.window(where)}"
         spans: list[Span] = []
@@ -131,7 +135,8 @@ class ClickHouseSource(SqlSource):
             with database.writing() as copy:
                 rows = RowWriter(copy, folder, attributes=sandbox.may_read_attributes(query))
                 for start in range(0, len(runs), _IDS_AT_ONCE):
-                    rows.add(self._spans([run[0] for run in runs[start : start + _IDS_AT_ONCE]], where), 0, 0)
+                    trace_ids = [run[0] for run in runs[start : start + _IDS_AT_ONCE]]
+                    rows.add(Batch(self._spans(trace_ids, where)), 0, 0)
                 rows.finish()
                 copy.commit()
             with database.reading() as copy:
@@ -185,7 +190,7 @@ class ClickHouseSource(SqlSource):
 
 
 def _parameters(where: Filter, own: Parameters) -> Mapping[str, Any]:
-    return {**statements.PATTERNS, **asdict(where), **own}
+    return {**fields.PATTERNS, **asdict(where), **own}
 
 
 def _whole_span(row: Sequence[Any]) -> Span:

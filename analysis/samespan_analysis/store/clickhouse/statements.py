@@ -7,30 +7,25 @@ temporary tables, so the rules of the tree are written once.
 
 from collections.abc import Mapping
 
-from samespan_analysis.ingest.conventions import names
-from samespan_analysis.ingest.prices.rates import PERIOD_NS, PriceKey
+from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.source import Filter
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS
+from samespan_analysis.store.clickhouse.fields import FIELDS, FRAMEWORK, SESSION, START
 from samespan_analysis.store.sql.expressions import (
-    INPUT_TOKENS,
     LIFETIME_RATES,
     RATE_COLUMNS,
     RUN_TOTALS,
     SPAN_COST,
     SPAN_STATUS,
     kind_in,
-    sql_list,
 )
 from samespan_analysis.store.sql.tables import RUN_COLUMNS, SPAN_COLUMNS
 
 LONGEST_RUN_NS = 86_400 * 10**9
 """A time filter looks this far beyond its ends for the rest of a run, so other partitions are never read."""
 
-PATTERNS = {"count_pattern": names.COUNT_PATTERN, "name_prefix": names.NAME_PREFIX_PATTERN}
-IS_ERROR = "StatusCode IN ('Error', 'STATUS_CODE_ERROR')"
-
 _TYPES = {"VARCHAR": "String", "BIGINT": "Int64", "DOUBLE": "Float64", "BOOLEAN": "Bool"}
-_NEVER_NULL = ("trace_id", "span_id", "name", "kind", "start_ns", "end_ns")
+_NEVER_NULL = ("trace_id", "span_id", "name", "kind", "start_ns", "end_ns", "scope")
 
 
 def _typed(columns: Mapping[str, str]) -> dict[str, str]:
@@ -47,69 +42,7 @@ RATE_TYPES = {"rate_key": "UInt64"} | {name: _TYPES[kind] for name, kind in RATE
 RATE_TYPES |= dict.fromkeys(LIFETIME_RATES, "Nullable(Float64)")
 
 
-def _text(field: str) -> str:
-    lifetimes = {name: (key,) for name, key in names.LIFETIME_COUNTS.items()}
-    keys = (names.TEXTS | names.COUNTS | names.BILLING_TEXTS | lifetimes)[field]
-    return "coalesce({})".format(", ".join(f"nullIf(SpanAttributes['{key}'], '')" for key in keys))
-
-
-def _count(field: str) -> str:
-    return f"toInt64OrNull(extract(ifNull({_text(field)}, ''), $count_pattern))"
-
-
 _AGENT, _MODEL, _TOOL = map(kind_in, (AGENT_KINDS, MODEL_KINDS, TOOL_KINDS))
-_OF_SCOPE = ", ".join(
-    f"position(ScopeName, '{part}') > 0, '{name}'" for part, name in names.FRAMEWORK_OF_SCOPE.items()
-)
-_FRAMEWORK = f"coalesce({_text('framework')}, multiIf({_OF_SCOPE}, NULL))"
-_START = "toUnixTimestamp64Nano(Timestamp)"
-_BILLING = ", ".join(
-    [f"{_text(name)} AS {name}" for name in names.BILLING_TEXTS]
-    + [f"if(cache_write_tokens > 0, {_count(name)}, NULL) AS {name}" for name in names.LIFETIME_COUNTS]
-)
-_HAS_OTHER_LIFETIME = f"""ifNull(cache_write_tokens, 0) > 0 AND arrayExists(
-    key -> startsWith(key, '{names.LIFETIME_PREFIX}')
-        AND NOT has([{sql_list(names.LIFETIME_COUNTS.values())}], key),
-    mapKeys(SpanAttributes))"""
-_KEY_TEXTS = ", ".join(f"ifNull({name}, '')" for name in PriceKey._fields[:-1])
-
-_FIELDS = f"""
-    toString(TraceId) AS trace_id, toString(SpanId) AS span_id,
-    if(match(ParentSpanId, '[^0]'), toString(ParentSpanId), NULL) AS parent_id,
-    CAST(SpanName, 'String') AS name, {_START} AS start_ns, start_ns + toInt64(Duration) AS end_ns,
-    {_text("operation")} AS operation, {_text("request_model")} AS request_model,
-    if(operation IS NULL, if(request_model IS NULL, 'other', 'model'), transform(ifNull(operation, ''),
-        [{sql_list(names.KINDS)}], [{sql_list(names.KINDS.values())}], 'other')
-    ) AS kind,
-    toBool({IS_ERROR}) AS error,
-    arrayFirst(type -> type != '', arrayMap(event -> event['exception.type'], `Events.Attributes`)) AS raised,
-    coalesce({_text("error_type")}, if(error, nullIf(raised, ''), NULL)) AS error_type,
-    if({_text("outcome")} IN ({sql_list(names.OUTCOMES)}), {_text("outcome")}, NULL) AS outcome,
-    nullIf(CAST(ServiceName, 'String'), '') AS service, {_FRAMEWORK} AS framework,
-    {_text("session")} AS session,
-    nullIf(replaceRegexpOne(name, $name_prefix, ''), '') AS subject,
-    if(kind = 'other', NULL, coalesce({_text("agent")}, if(kind = 'agent', subject, NULL))) AS agent,
-    {_text("provider")} AS provider, {_text("response_model")} AS response_model,
-    coalesce(request_model, response_model) AS model,
-    if(kind = 'tool', coalesce({_text("tool")}, subject), NULL) AS tool,
-    if(kind = 'tool', {_text("tool_call_id")}, NULL) AS tool_call_id,
-    {_MODEL} AND SpanAttributes['{names.CACHE_HIT}'] = 'true' AS from_cache,
-    if(from_cache, 0, {_count("input_tokens")}) AS input_tokens,
-    if(from_cache, 0, {_count("output_tokens")}) AS output_tokens,
-    {_count("cache_read_tokens")} AS cache_read_tokens, {_count("cache_write_tokens")} AS cache_write_tokens,
-    {_BILLING},
-    toBool(SpanAttributes['{names.MIXED_MODELS}'] = 'true' OR ({_HAS_OTHER_LIFETIME})) AS unpriceable,
-    toBool({_MODEL} AND SpanAttributes['{names.USAGE_REQUESTED}'] = 'false') AS usage_not_requested,
-    toBool(position(SpanAttributes['{names.FINISH_REASONS}'], 'error') > 0) AS failed_in_reply,
-    toBool(true) AS counts_call,
-    toBool(input_tokens IS NOT NULL OR output_tokens IS NOT NULL) AS counts_tokens,
-    toBool({_MODEL} AND if(counts_tokens, input_tokens IS NULL OR (output_tokens IS NULL AND kind = 'model'),
-        error_type IS NULL OR failed_in_reply OR match(ifNull(error_type, ''), '[^0-9]'))) AS lacks_tokens,
-    {INPUT_TOKENS} AS tokens_in,
-    intDiv(start_ns, {PERIOD_NS}) AS period,
-    sipHash64({_KEY_TEXTS}, period) AS price_key"""
-
-
 _IS_CALL = f"({_MODEL} OR {_TOOL})"
 # This may name a trace that is not complex, but never misses one that is.
 COMPLEX_TRACES = f"""
@@ -181,7 +114,7 @@ def _between(where: Filter, margin: int) -> str:
 def _scope(where: Filter) -> str:
     """Whole traces that may meet the filter. The shared queries then apply it exactly."""
     hints = [] if where.since_ns is None and where.until_ns is None else [_between(where, 0)]
-    for name, value in (("service", "ServiceName"), ("session", _text("session")), ("framework", _FRAMEWORK)):
+    for name, value in (("service", "ServiceName"), ("session", SESSION), ("framework", FRAMEWORK)):
         if getattr(where, name) is not None:
             hints.append(f"{window(where)} AND {value} = ${name}")
     return " AND ".join(
@@ -196,7 +129,7 @@ def prelude(where: Filter, temporary: str) -> str:
         f"CAST({_RUN_VALUES.get(name, name)}, '{kind}')" for name, kind in RUN_TYPES.items()
     )
     return f"""
-    WITH fields AS (SELECT {_FIELDS} FROM $table WHERE {_scope(where)}),
+    WITH fields AS (SELECT {FIELDS} FROM $table WHERE {_scope(where)}),
     priced AS (
         SELECT fields.*, {SPAN_COST} AS cost FROM fields
         ASOF LEFT JOIN {temporary}_rates AS rates ON price_key = rate_key AND tokens_in >= from_tokens),
@@ -206,7 +139,7 @@ def prelude(where: Filter, temporary: str) -> str:
         SELECT * FROM {temporary}_runs
         UNION ALL SELECT {run_values} FROM (SELECT {_RUN_PARTS} FROM plain GROUP BY trace_id)),
     span_attributes AS (
-        SELECT toString(TraceId) AS trace_id, toString(SpanId) AS span_id, {_START} AS start_ns,
+        SELECT toString(TraceId) AS trace_id, toString(SpanId) AS span_id, {START} AS start_ns,
             SpanAttributes AS attributes, ResourceAttributes AS resource
         FROM $table WHERE {_scope(where)})
     """

@@ -1,16 +1,17 @@
 """Turns a stream of spans into rows, in bounded memory, however a trace's spans are spread over it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from samespan_analysis.ingest.conventions.fields import as_text
+from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.store.duckdb.bulk import TEXT_MAP, BulkTable
+from samespan_analysis.store.duckdb.attribute_rows import ATTRIBUTES, AttributeWriter
+from samespan_analysis.store.duckdb.bulk import BulkTable
 from samespan_analysis.store.duckdb.database import Connection
 from samespan_analysis.store.sql.tables import (
     SPAN_FIELDS,
@@ -25,15 +26,9 @@ _ORIGIN = {"file": "INTEGER", "place": "BIGINT", "inherits_agent": "BOOLEAN"}
 # A second copy of a span keeps a row too, to stand in if the file with the first is deleted.
 SPANS = BulkTable("span_copies", SPAN_FIELDS | _ORIGIN | {"is_repeat": "BOOLEAN"})
 RUNS = BulkTable("unpriced_runs", UNPRICED_RUN_COLUMNS)
-ATTRIBUTES = BulkTable(
-    "span_attributes",
-    {"trace_id": "VARCHAR", "span_id": "VARCHAR", "start_ns": "BIGINT", "file": "INTEGER"}
-    | {"attributes": TEXT_MAP, "resource": TEXT_MAP},
-)
 TABLES = (SPANS, RUNS, ATTRIBUTES)
 SPANS_HELD = 40_000
 _OWN_AGENT = "if(inherits_agent, NULL, agent)"
-_ATTRIBUTE_BYTES_HELD = 16 * 2**20
 
 
 class RowWriter:
@@ -46,13 +41,11 @@ class RowWriter:
     def __init__(self, connection: Connection, folder: Path, *, attributes: bool) -> None:
         self._connection = connection
         self._folder = folder
-        self._wants_attributes = attributes
+        self._attributes = AttributeWriter(connection, folder) if attributes else None
         self._older: dict[str, list[Span]] = {}
         self._recent: dict[str, list[Span]] = {}
         self._origins: dict[Span, tuple[int, int, bool]] = {}
         self._arrived = 0
-        self._attribute_rows: list[tuple[Any, ...]] = []
-        self._attribute_bytes = 0
         for table in TABLES:
             table.create(connection)
         connection.execute(
@@ -75,16 +68,18 @@ class RowWriter:
             run(statement, {"files": without_files})
         run("INSERT INTO unpriced_runs FROM former.unpriced_runs WHERE trace_id NOT IN (FROM stale)")
 
-    def add(self, spans: list[Span], file: int, place: int) -> None:
-        if self._wants_attributes:
-            self._add_attributes(spans, file)
+    def add(self, batch: Batch, file: int, place: int) -> None:
+        spans = batch.spans
+        if self._attributes:
+            self._attributes.add(spans, file)
         for span in spans:
             span.attributes, span.events = _NONE, ()
         self._hold(spans, [(file, place, span.agent is None) for span in spans])
 
     def finish(self) -> None:
         self._write_all()
-        self._write_attributes()
+        if self._attributes:
+            self._attributes.finish()
         run = self._connection.execute
         run("INSERT INTO stale SELECT trace_id FROM unpriced_runs GROUP BY trace_id HAVING count(*) > 1")
         if run("FROM stale LIMIT 1").fetchall():
@@ -138,28 +133,8 @@ class RowWriter:
         self._insert(SPANS, rows)
         self._insert(RUNS, runs)
 
-    def _add_attributes(self, spans: list[Span], file: int) -> None:
-        for span in spans:
-            attributes, resource = _texts(span.attributes), _texts(span.resource)
-            self._attribute_rows.append(
-                (span.trace_id, span.span_id, span.start_ns, file, attributes, resource)
-            )
-            self._attribute_bytes += 50 * (len(attributes) + len(resource)) + sum(
-                map(len, attributes.values())
-            )
-            if self._attribute_bytes > _ATTRIBUTE_BYTES_HELD:
-                self._write_attributes()
-
-    def _write_attributes(self) -> None:
-        self._insert(ATTRIBUTES, self._attribute_rows)
-        self._attribute_rows, self._attribute_bytes = [], 0
-
     def _insert(self, table: BulkTable, rows: list[tuple[Any, ...]]) -> None:
         table.insert(self._connection, rows, self._folder / "rows.jsonl")
 
 
 _NONE: dict[str, Any] = {}
-
-
-def _texts(values: Mapping[str, Any]) -> dict[str, str]:
-    return {key: value if type(value) is str else as_text(value) for key, value in values.items()}

@@ -1,7 +1,7 @@
 """The source for trace files, folders and standard input."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from samespan_analysis.base.errors import TraceFileError, UserError
 from samespan_analysis.ingest.formats.files import open_trace_file
 from samespan_analysis.ingest.prices.pricing import Prices
+from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Rows, Warn
 from samespan_analysis.model.spans import Span
 from samespan_analysis.store.duckdb import sandbox
@@ -22,7 +23,7 @@ from samespan_analysis.store.files.locations import FileStat, FoundFile, copy_st
 from samespan_analysis.store.files.stale_copies import remove_stale_copies
 from samespan_analysis.store.files.sync import State, load_revision, load_state
 from samespan_analysis.store.sql.dialect import Parameters
-from samespan_analysis.store.sql.source import SqlSource
+from samespan_analysis.store.sql.source import SqlSource, in_batches
 
 _MAX_LOOKS = 5
 
@@ -103,7 +104,10 @@ class FileSource(SqlSource):
         rows = self._cache.read(lambda connection: connection.execute(sql, {"prefix": prefix}).fetchall())
         return [row[0] for row in rows]
 
-    def _spans(self, trace_ids: list[str], where: Filter) -> list[Span]:
+    def _read(self, traces: Sequence[tuple[str, int]], where: Filter) -> Iterator[Batch]:
+        return in_batches(traces, self._spans)
+
+    def _spans(self, trace_ids: list[str]) -> list[Span]:
         try:
             return self._read_spans(trace_ids)
         except (UserError, FileNotFoundError):

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from samespan_analysis.ingest.formats.files import ForeignFileError, Position, open_trace_file
+from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.source import Progress
 from samespan_analysis.store.duckdb.database import Connection
 from samespan_analysis.store.duckdb.row_writer import RowWriter
@@ -92,7 +93,7 @@ def _read(path: Path, file: FoundFile, known: FileState, rows: RowWriter) -> Ite
     try:
         with open_trace_file(path, file.label) as reader:
             for place, spans in reader.pieces(known.position):
-                rows.add(spans, known.number, place)
+                rows.add(Batch(spans), known.number, place)
                 yield reader.bytes_read
     except FileNotFoundError:
         pass  # deleted meanwhile, which the next look at the files will show

@@ -5,12 +5,13 @@ No result column is named like a column of the tables, because ClickHouse would 
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from samespan_analysis.base.errors import TraceNotFoundError
 from samespan_analysis.ingest.conventions.content import add_content
 from samespan_analysis.model.runs import Totals, known_part
+from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.source import (
     EVERYTHING,
     RUN_FIELDS,
@@ -71,8 +72,11 @@ class SqlSource(Source):
         """Up to two trace ids that start with `prefix`."""
 
     @abstractmethod
-    def _spans(self, trace_ids: list[str], where: Filter) -> list[Span]:
-        """All spans of these traces, with their attributes and cost."""
+    def _read(self, traces: Sequence[tuple[str, int]], where: Filter) -> Iterator[Batch]:
+        """One batch for each of these traces, in this order: its spans, with attributes and cost, and scores.
+
+        Each trace is given as its id and its number of spans. One that has gone meanwhile may be left out.
+        """
 
     def trace(self, trace_id: str) -> Trace:
         prefix = trace_id.strip().lower()
@@ -81,7 +85,7 @@ class SqlSource(Source):
             found = self._trace_ids(prefix.zfill(32))
         if len(found) > 1:
             raise TraceNotFoundError(f"several traces start with {trace_id!r}: give more of the id")
-        for trace in self._fetch(found, EVERYTHING):
+        for trace in self._fetch([(one, 1) for one in found], EVERYTHING):
             return trace
         raise TraceNotFoundError(f"no trace has the id {trace_id!r}")
 
@@ -90,15 +94,9 @@ class SqlSource(Source):
     ) -> Iterator[Trace]:
         chosen, parameters = condition(where, self._dialect)
         sql = f"SELECT trace_id, spans FROM run_rows WHERE {chosen} ORDER BY {_ORDERS[order]}, trace_id"
-        batch: list[str] = []
-        size = 0
-        for trace_id, spans in self._query(sql + _limit(limit), parameters, where):
-            batch.append(trace_id)
-            size += spans
-            if size >= _SPANS_AT_ONCE:
-                yield from self._fetch(batch, where)
-                batch, size = [], 0
-        yield from self._fetch(batch, where)
+        return self._fetch(
+            [(row[0], row[1]) for row in self._query(sql + _limit(limit), parameters, where)], where
+        )
 
     def runs(
         self,
@@ -174,12 +172,11 @@ class SqlSource(Source):
             FROM run_rows {joins} WHERE {chosen} ORDER BY start_ns, trace_id"""
         return [Sample(*row) for row in self._query(sql, parameters, where, attributes=bool(joins))]
 
-    def _fetch(self, trace_ids: list[str], where: Filter) -> Iterator[Trace]:
-        by_trace: dict[str, list[Span]] = {trace_id: [] for trace_id in trace_ids}
-        for span in self._spans(trace_ids, where) if trace_ids else ():
-            add_content(span)
-            by_trace[span.trace_id].append(span)
-        return (Trace(spans) for spans in by_trace.values() if spans)
+    def _fetch(self, traces: Sequence[tuple[str, int]], where: Filter) -> Iterator[Trace]:
+        for batch in self._read(traces, where):
+            for span in batch.spans:
+                add_content(span)
+            yield Trace(batch.spans)
 
     def _search(self, content: bool) -> str:
         dialect = self._dialect
@@ -221,6 +218,22 @@ class SqlSource(Source):
                 {", ".join(f"sum(its_{name})" for name in TOTALS)}
             FROM ({parts}) AS parts GROUP BY label ORDER BY round({weight}, 3) DESC, label NULLS LAST"""
         return self._query(sql + _limit(limit), parameters, where)
+
+
+def in_batches(
+    traces: Sequence[tuple[str, int]], fetch: Callable[[list[str]], list[Span]]
+) -> Iterator[Batch]:
+    """A batch for each trace, from a function that fetches the spans of several."""
+    by_trace: dict[str, list[Span]] = {}
+    size = 0
+    for number, (trace_id, spans) in enumerate(traces, 1):
+        by_trace[trace_id] = []
+        size += spans
+        if size >= _SPANS_AT_ONCE or number == len(traces):
+            for span in fetch(list(by_trace)):
+                by_trace[span.trace_id].append(span)
+            yield from map(Batch, filter(None, by_trace.values()))
+            by_trace, size = {}, 0
 
 
 def _limit(limit: int | None) -> str:

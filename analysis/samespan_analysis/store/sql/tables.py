@@ -15,10 +15,12 @@ def _columns(**by_type: str) -> dict[str, str]:
 
 SPAN_FIELDS = _columns(
     VARCHAR="trace_id span_id parent_id name kind error_type outcome service framework session agent"
-    " provider host service_tier model response_model tool tool_call_id",
-    BIGINT="start_ns end_ns input_tokens output_tokens cache_read_tokens cache_write_tokens "
+    " provider host service_tier model response_model tool tool_call_id scope",
+    BIGINT="start_ns end_ns first_chunk_ns input_tokens output_tokens cache_read_tokens cache_write_tokens "
     + " ".join(f"cache_write_{lifetime}_tokens" for lifetime in CACHE_LIFETIMES),
-    BOOLEAN="error counts_call counts_tokens lacks_tokens unpriceable usage_not_requested failed_in_reply",
+    DOUBLE="chance",
+    BOOLEAN="error timed is_request remote_parent nested counts_call counts_tokens lacks_tokens unpriceable"
+    " usage_not_requested failed_in_reply",
 )
 """Fields of `Span`, enough to build a `Trace` without content or cost."""
 SPAN_COLUMNS = SPAN_FIELDS | {"cost": "DOUBLE"}
