@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -105,7 +106,10 @@ class Sample:
 @dataclass(frozen=True)
 class Rows:
     columns: list[str]
-    rows: list[tuple[object, ...]]
+    rows: Iterator[tuple[object, ...]]
+    """Fetched as they are read."""
+    notes: list[str]
+    """What a total of these rows would leave out: unknown tokens or prices, and runs that sampling dropped."""
 
 
 class Source(Protocol):
@@ -158,8 +162,10 @@ class Source(Protocol):
     def samples(self, by: str, where: Filter = EVERYTHING, *, pair_by: str | None = None) -> list[Sample]:
         """One entry for each run, oldest first. `by` and `pair_by` name a field of runs or any attribute."""
 
-    def sql(self, query: str, where: Filter = EVERYTHING) -> Rows:
-        """One read-only query over the tables `spans` and `runs`."""
+    def sql(
+        self, query: str, where: Filter = EVERYTHING, *, limit: int | None = None
+    ) -> AbstractContextManager[Rows]:
+        """One read-only query over the tables `spans`, `runs` and `scores`. Read its rows inside the block."""
 
     def close(self) -> None:
         """Release connections and remove temporary files."""

@@ -1,6 +1,7 @@
 """A source without content. What is not listed here never reaches a view, a search or a rule."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -194,7 +195,9 @@ class FiguresOnly(Source):
         samples = self._source.samples(by, self._unmask(where), pair_by=pair_by)
         return [self._mask_fields(sample, masked) for sample in samples]
 
-    def sql(self, query: str, where: Filter = EVERYTHING) -> Rows:
+    def sql(
+        self, query: str, where: Filter = EVERYTHING, *, limit: int | None = None
+    ) -> AbstractContextManager[Rows]:
         raise NotAllowedError("a query could read content")
 
     def close(self) -> None:

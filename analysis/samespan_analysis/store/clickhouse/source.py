@@ -4,7 +4,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from itertools import groupby
 from typing import Any
@@ -118,7 +118,8 @@ class ClickHouseSource(SqlSource):
             span.cost = self._prices.cost(span)
         return spans
 
-    def sql(self, query: str, where: Filter = EVERYTHING) -> Rows:
+    @contextmanager
+    def sql(self, query: str, where: Filter = EVERYTHING, *, limit: int | None = None) -> Iterator[Rows]:
         """Run it on a local copy: the dialect is then that of files, and it never reaches the server."""
         chosen, parameters = condition(where, self._dialect)
         runs = self._query(
@@ -141,7 +142,7 @@ class ClickHouseSource(SqlSource):
                 copy.commit()
             with database.reading() as copy:
                 create_priced_views(copy, rate_table(price_keys(copy), self._prices))
-                return sandbox.run(copy, query, where)
+                yield sandbox.run(copy, query, where, limit)
 
     def close(self) -> None:
         with self._lock, closing(self._connection), suppress(UserError):
