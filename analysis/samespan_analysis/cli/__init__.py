@@ -1,6 +1,5 @@
 """The `samespan` command. This module imports nothing optional, so it can say what to install."""
 
-import io
 import sys
 from importlib.util import find_spec
 
@@ -18,8 +17,6 @@ def main() -> None:
     from samespan_analysis.cli.app import run
     from samespan_analysis.cli.signals import unwinding_on_signals
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
     with unwinding_on_signals():
         status = run(sys.argv[1:])
     raise SystemExit(status)

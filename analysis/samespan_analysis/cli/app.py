@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import typer
 
@@ -14,6 +15,7 @@ from samespan_analysis.cli.prune import prune
 from samespan_analysis.cli.report import report
 from samespan_analysis.cli.serve import serve
 from samespan_analysis.cli.sql import sql
+from samespan_analysis.cli.standard_output import whole_output
 from samespan_analysis.cli.summary import summary
 
 
@@ -34,10 +36,21 @@ def build_app() -> typer.Typer:
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
     try:
-        build_app()(list(arguments), prog_name="samespan")
+        with whole_output():
+            build_app()(list(arguments), prog_name="samespan")
     except SystemExit as stop:
         return int(stop.code or 0)
     except (UserError, OSError) as error:
-        print(f"samespan: {plain(error, 1000)}", file=sys.stderr)
-        return 2
+        return _fail(plain(error, 1000))
+    except MemoryError:
+        return _fail("out of memory")
     return 0
+
+
+def _fail(message: str) -> int:
+    try:
+        print(f"samespan: {message}", file=sys.stderr)
+    except OSError:  # it goes to the same full disk, and Python would try again while it exits
+        with suppress(OSError):
+            sys.stderr.close()
+    return 2
