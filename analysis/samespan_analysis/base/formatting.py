@@ -1,43 +1,56 @@
-"""Numbers as people read them, the same in the terminal and in reports. `None` reads "unknown"."""
+"""Numbers as people read them, the same in the terminal and in reports.
+
+`None` reads "unknown". A lower bound starts with ≥, and an estimate from sampled runs with ≈.
+"""
 
 from datetime import UTC, datetime
 
 UNKNOWN = "unknown"
 
 
-def duration(ms: float | None) -> str:
+def duration(ms: float | None, *, at_least: bool = False, estimate: bool = False) -> str:
     if ms is None:
         return UNKNOWN
-    if ms < 999.5:
-        return f"{_three_digits(ms)} ms"
     if ms < 120_000:
-        return f"{_three_digits(ms / 1000)} s"
-    return f"{_three_digits(ms / 60_000)} min" if ms < 7_200_000 else f"{_three_digits(ms / 3_600_000)} h"
+        size, unit = (1, "ms") if ms < 999.5 else (1000, "s")
+    else:
+        size, unit = (60_000, "min") if ms < 7_200_000 else (3_600_000, "h")
+    return f"{_marks(at_least, estimate)}{_three_digits(ms / size)} {unit}"
 
 
-def count(value: float | None, *, at_least: bool = False) -> str:
+def count(value: float | None, *, at_least: bool = False, estimate: bool = False) -> str:
     if value is None:
         return UNKNOWN
     text = f"{value:,.0f}" if value == int(value) or value >= 100 else f"{value:.1f}"
-    return f"≥{text}" if at_least else text
+    return _marks(at_least, estimate) + text
 
 
-def dollars(value: float | None, *, at_least: bool = False) -> str:
+def dollars(value: float | None, *, at_least: bool = False, estimate: bool = False) -> str:
     if value is None:
         return UNKNOWN
     # Small sums keep three significant digits, so that no real cost reads as zero.
     decimals = 2 if value >= 1 or value == 0 else 2 - int(f"{value:.2e}".partition("e")[2])
-    return f"{'≥' if at_least else ''}${value:,.{decimals}f}"
+    return f"{_marks(at_least, estimate)}${value:,.{decimals}f}"
 
 
-def percent(rate: float | None) -> str:
+def percent(rate: float | None, *, estimate: bool = False) -> str:
     if rate is None:
         return UNKNOWN
     if 0 < rate < 0.001:
-        return "<0.1%"
-    if 0.999 < rate < 1:
-        return ">99.9%"
-    return f"{rate * 100:.1f}".removesuffix(".0") + "%"
+        text = "<0.1%"
+    elif 0.999 < rate < 1:
+        text = ">99.9%"
+    else:
+        text = f"{rate * 100:.1f}".removesuffix(".0") + "%"
+    return _marks(False, estimate) + text
+
+
+def score(value: float | None, *, estimate: bool = False) -> str:
+    """About three significant digits. A score just short of 1 never reads as perfect."""
+    if value is None:
+        return UNKNOWN
+    text = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+    return _marks(False, estimate) + (">0.999" if text == "1" and value < 1 else text)
 
 
 def moment(time_ns: int) -> str:
@@ -46,6 +59,10 @@ def moment(time_ns: int) -> str:
 
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _marks(at_least: bool, estimate: bool) -> str:
+    return "≥" * at_least + "≈" * estimate
 
 
 def _three_digits(value: float) -> str:

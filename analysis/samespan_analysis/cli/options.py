@@ -11,7 +11,7 @@ Raise `UserError` for a one-line message and exit status 2.
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -50,18 +50,29 @@ class ReadOptions:
     def open(
         self, sources: Sequence[str] | None, *, allow_empty: bool = False, attributes: bool = False
     ) -> Iterator[Source]:
-        """Open the sources, with warnings and a progress bar on standard error."""
-        with ProgressBar() as bar:
-            source = open_source(
-                sources or [DEFAULT_SOURCE],
-                prices=self.prices,
-                warn=warn,
-                progress=bar.update,
-                allow_empty=allow_empty,
-                attributes=attributes,
-            )
-        with closing(source):
+        """Open the sources as one, with warnings and a progress bar on standard error."""
+        with self.open_each([sources], allow_empty=allow_empty, attributes=attributes) as (source,):
             yield source
+
+    @contextmanager
+    def open_each(
+        self, sides: Sequence[Sequence[str] | None], *, allow_empty: bool = False, attributes: bool = False
+    ) -> Iterator[list[Source]]:
+        """Like `open`, for a command that keeps several sets of sources apart."""
+        with ExitStack() as stack:
+            opened = []
+            for sources in sides:
+                with ProgressBar() as bar:
+                    source = open_source(
+                        sources or [DEFAULT_SOURCE],
+                        prices=self.prices,
+                        warn=warn,
+                        progress=bar.update,
+                        allow_empty=allow_empty,
+                        attributes=attributes,
+                    )
+                    opened.append(stack.enter_context(closing(source)))
+            yield opened
 
 
 def require_text(*arguments: str | None) -> None:
