@@ -15,6 +15,7 @@ from samespan._switches import (
 from samespan.custom.decorators import agent, tool, workflow
 from samespan.custom.links import link
 from samespan.custom.model_calls import model_call
+from samespan.evaluation.scores import score
 from samespan_core.config.settings import configure
 from samespan_core.content.redaction import Redactor
 from samespan_core.context.counts import Usage
@@ -39,6 +40,7 @@ __all__ = [
     "link",
     "model_call",
     "record",
+    "score",
     "session",
     "tool",
     "uninstrument",

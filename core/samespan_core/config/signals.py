@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from opentelemetry import metrics, trace
+from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.sdk.version import __version__ as sdk_version
 from packaging.version import Version
 
@@ -21,6 +22,7 @@ SCOPE_NAME = "samespan"
 # Read now: at the first span it would be blocking I/O inside the program's event loop.
 _VERSION = version("samespan")
 _SCHEMA_URL = "https://opentelemetry.io/schemas/semconv-genai-dev/0.1.0-dev"
+SCOPE = InstrumentationScope(SCOPE_NAME, _VERSION, _SCHEMA_URL)
 _FIRST_STRUCTURED_SDK = Version("1.45")
 
 

@@ -21,7 +21,7 @@ from samespan_core.export import sigterm
 from samespan_core.export.batch_options import BatchOptions
 from samespan_core.export.exporter import FileSpanExporter
 from samespan_core.export.losses import LossCounter
-from samespan_core.export.otlp_json import Line
+from samespan_core.export.otlp_json import Line, Record, RecordedScore
 from samespan_core.export.scrubbing import Scrubber, current_scrubber
 
 # Room for all that sampling can release at once.
@@ -52,7 +52,7 @@ class BatchWriter(SpanProcessor):
     def _start(self) -> None:
         self._pid = os.getpid()
         # With each span, the settings at its end: to switch capture on must not reveal earlier spans.
-        self._spans: deque[tuple[ReadableSpan, Scrubber]] = deque()
+        self._spans: deque[tuple[Record, Scrubber]] = deque()
         self._lines: deque[Line] = deque()
         self._lock = threading.RLock()
         self._encoded_bytes = self._encoded_spans = self._spans_in_write = 0
@@ -80,6 +80,11 @@ class BatchWriter(SpanProcessor):
             self._enqueue(span)
         except Exception as error:
             report(error)
+
+    def on_score(self, score: RecordedScore) -> None:
+        """Queue a score. From here on it is counted, flushed and written as a span is."""
+        if not self._is_shut_down:
+            self._enqueue(score)
 
     def force_flush(self, timeout_millis: float = math.inf) -> bool:
         """Wait until the spans that have ended are written. Gives up at once on a disk that has stalled."""
@@ -115,7 +120,7 @@ class BatchWriter(SpanProcessor):
             self.flush_and_report()
             self._wakeups.put(None)
 
-    def _enqueue(self, span: ReadableSpan) -> None:
+    def _enqueue(self, span: Record) -> None:
         self._restart_if_forked()
         if self._is_full():
             self._dropped.add(1)

@@ -11,7 +11,7 @@ from samespan_core.base.guard import report, warn_once
 from samespan_core.export.exits import flush_before_any_exit
 from samespan_core.export.files import TraceFiles
 from samespan_core.export.losses import LossCounter
-from samespan_core.export.otlp_json import Line, encode_lines
+from samespan_core.export.otlp_json import Line, Record, RecordedScore, encode_lines
 from samespan_core.export.providers import current_provider, processors_of
 from samespan_core.export.scrubbing import Scrubber, current_scrubber
 
@@ -58,12 +58,15 @@ class FileSpanExporter(SpanExporter):
         self._is_shut_down = True
         self.lost.report(at_once=True)
 
-    def encode(self, spans: Sequence[tuple[ReadableSpan, Scrubber]]) -> list[Line]:
-        """Scrub each span with its scrubber, and encode them. Does no I/O."""
-        scrubbed = []
+    def encode(self, spans: Sequence[tuple[Record, Scrubber]]) -> list[Line]:
+        """Scrub each span or score with its scrubber, and encode them. Does no I/O."""
+        scrubbed: list[Record] = []
         for span, scrubber in spans:
             try:
-                scrubbed.append(scrubber.scrub(span))
+                if isinstance(span, RecordedScore):
+                    scrubbed.append(span._replace(resource=scrubber.scrub_resource(span.resource)))
+                else:
+                    scrubbed.append(scrubber.scrub(span))
             except Exception as error:
                 report(error)
         lines = list(encode_lines(scrubbed, min(_LINE_BYTES, self.files.capacity())))

@@ -1,4 +1,4 @@
-"""Encodes spans in OTLP's JSON form: hex ids, numeric enums, and 64-bit integers as strings."""
+"""Encodes spans and scores in OTLP's JSON form: hex ids, numeric enums, and 64-bit integers as strings."""
 
 import base64
 import json
@@ -6,11 +6,14 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import Event, ReadableSpan
+from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import Link, SpanContext, SpanKind
 
 from samespan_core.base.guard import warn_once
 from samespan_core.content.redaction.folding import without_surrogates
+from samespan_core.operations.score import EVENT_NAME, SEVERITY, ScoreEvent
 
 _KINDS = {
     SpanKind.INTERNAL: 1,
@@ -24,29 +27,43 @@ _IS_REMOTE = 0x200
 # Legal inside a JSON string, but str.splitlines() and some editors break the line there.
 _LINE_BREAKS = (("\x85", "\\u0085"), ("\u2028", "\\u2028"), ("\u2029", "\\u2029"))
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+_SPAN_KEYS = ("resourceSpans", "scopeSpans", "spans")
+_LOG_KEYS = ("resourceLogs", "scopeLogs", "logRecords")
 _END_OF_LINE = b"]}]}]}\n"
 
 
+class RecordedScore(NamedTuple):
+    """A score, with the resource and the scope that a span has by itself."""
+
+    event: ScoreEvent
+    resource: Resource
+    instrumentation_scope: InstrumentationScope
+
+
+Record = ReadableSpan | RecordedScore
+
+
 class Line(NamedTuple):
-    """A line of a trace file, and the number of spans in it."""
+    """A line of a trace file, and the number of spans or scores in it."""
 
     data: bytes
     spans: int
 
 
-def encode_lines(spans: Iterable[ReadableSpan], line_bytes: int) -> Iterator[Line]:
-    """One export request per line. Only a line with a single span can be longer than `line_bytes`."""
-    groups: dict[tuple[int, int], list[ReadableSpan]] = {}
-    for span in spans:
-        groups.setdefault((id(span.resource), id(span.instrumentation_scope)), []).append(span)
+def encode_lines(records: Iterable[Record], line_bytes: int) -> Iterator[Line]:
+    """One export request per line. Only a line with a single record can be longer than `line_bytes`."""
+    groups: dict[tuple[int, int], list[Record]] = {}
+    for record in records:
+        # Scores have a scope object of their own, and so lines of their own.
+        groups.setdefault((id(record.resource), id(record.instrumentation_scope)), []).append(record)
     for group in groups.values():
         prefix = b""
         encoded: list[bytes] = []
         size = 0
-        for span in group:
+        for record in group:
             try:
-                prefix = prefix or _line_prefix(span)
-                one = _json(_span(span))
+                prefix = prefix or _line_prefix(record)
+                one = _json(_score(record.event) if isinstance(record, RecordedScore) else _span(record))
             except Exception as error:
                 warn_once("span not encodable", "A span could not be recorded: %s.", type(error).__name__)
                 continue
@@ -68,20 +85,21 @@ def _json(data: object) -> bytes:
     return text.encode()
 
 
-def _line_prefix(span: ReadableSpan) -> bytes:
-    """A line up to its first span."""
-    scope_spans: dict[str, Any] = {}
-    if (scope := span.instrumentation_scope) is not None:
+def _line_prefix(record: Record) -> bytes:
+    """A line up to its first span or score."""
+    resources, scopes, records = _LOG_KEYS if isinstance(record, RecordedScore) else _SPAN_KEYS
+    of_scope: dict[str, Any] = {}
+    if (scope := record.instrumentation_scope) is not None:
         described = _without_defaults(
             name=scope.name, version=scope.version, attributes=_key_values(scope.attributes)
         )
-        scope_spans = _without_defaults(scope=described, schemaUrl=scope.schema_url)
-    resource_spans = {
-        "resource": {"attributes": _key_values(span.resource.attributes)},
-        **_without_defaults(schemaUrl=span.resource.schema_url),
-        "scopeSpans": [{**scope_spans, "spans": []}],
+        of_scope = _without_defaults(scope=described, schemaUrl=scope.schema_url)
+    of_resource = {
+        "resource": {"attributes": _key_values(record.resource.attributes)},
+        **_without_defaults(schemaUrl=record.resource.schema_url),
+        scopes: [{**of_scope, records: []}],
     }
-    return _json({"resourceSpans": [resource_spans]}).removesuffix(_END_OF_LINE.rstrip())
+    return _json({resources: [of_resource]}).removesuffix(_END_OF_LINE.rstrip())
 
 
 def _without_defaults(**fields: object) -> dict[str, Any]:
@@ -107,6 +125,21 @@ def _span(span: ReadableSpan) -> dict[str, Any]:
         links=[_link(link) for link in span.links],
         droppedLinksCount=span.dropped_links,
     ) | {"status": _without_defaults(code=span.status.status_code.value, message=span.status.description)}
+
+
+def _score(event: ScoreEvent) -> dict[str, Any]:
+    target = event.target
+    return _without_defaults(
+        timeUnixNano=_time(event.time_ns),
+        observedTimeUnixNano=_time(event.time_ns),
+        severityNumber=SEVERITY.value,
+        severityText=SEVERITY.name,
+        eventName=EVENT_NAME,
+        traceId=f"{target.trace_id:032x}",
+        spanId=target.span_id and f"{target.span_id:016x}",
+        flags=target.trace_flags & 0xFF,
+        attributes=_key_values(event.attributes),
+    )
 
 
 def _ids(context: SpanContext, is_remote: bool) -> dict[str, Any]:

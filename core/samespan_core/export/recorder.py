@@ -1,4 +1,4 @@
-"""`record()`: joins a tracer provider and writes its spans to a folder."""
+"""`record()`: joins a tracer provider and writes its spans, and scores, to a folder."""
 
 import atexit
 import errno
@@ -11,9 +11,11 @@ from weakref import WeakKeyDictionary
 
 from opentelemetry import trace
 from opentelemetry.context import Context
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
+from samespan_core.config import signals
 from samespan_core.export.batching import BatchWriter
 from samespan_core.export.exits import flush_before_any_exit
 from samespan_core.export.exporter import (
@@ -23,8 +25,10 @@ from samespan_core.export.exporter import (
     warn_cannot_write,
 )
 from samespan_core.export.files import make_directory
+from samespan_core.export.otlp_json import RecordedScore
 from samespan_core.export.providers import current_provider, remove_processor
 from samespan_core.export.sampling import SamplingProcessor, check_rates, decide_running_traces
+from samespan_core.operations.score import ScoreEvent
 
 
 class _Folder:
@@ -121,7 +125,7 @@ def record(
     agents: Mapping[str, float] | None = None,
     max_file_bytes: int | None = None,
 ) -> Recording:
-    """Write all spans to `directory` as OTLP JSON Lines, until the handle is closed or the program ends.
+    """Write all spans and scores to `directory` as OTLP JSON Lines, until the handle or the program ends.
 
     Joins the program's tracer provider. If there is none, sets the global one. Another call for the same
     folder doubles nothing: it changes the options that it is given. The content setting and the redactor
@@ -171,6 +175,27 @@ def start_recording(
         if exporter.files.directory == path:
             remove_processor(provider, processor)
     return handle
+
+
+def record_score(event: ScoreEvent) -> bool:
+    """Queue a score for each folder that spans are written to. False if there is none."""
+    if (provider := current_provider()) is None:
+        return False
+    take_over_file_exporters()
+    recorder = _recorders.get(provider)
+    folders = recorder.folders if recorder is not None else {}
+    # The spans of a run that the provider's sampler left out are not written either.
+    if event.target.trace_flags.sampled:
+        score = RecordedScore(event, getattr(provider, "resource", Resource.get_empty()), signals.SCOPE)
+        for folder in folders.values():
+            folder.writer.on_score(score)
+    return bool(folders)
+
+
+def take_over_file_exporters() -> None:
+    """Give `samespan_file` the queue of `record()`. The SDK's takes no scores, and loses bursts."""
+    for _, exporter in file_processors(current_provider()):
+        start_recording(exporter.files.directory)
 
 
 def _create_directory(directory: Path) -> None:

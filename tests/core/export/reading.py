@@ -5,6 +5,7 @@ import json
 import re
 
 from google.protobuf import json_format
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 _ID_DIGITS = {"traceId": 32, "spanId": 16, "parentSpanId": 16}
@@ -26,11 +27,13 @@ def _refuse(constant):
 
 def parse(line):
     data = json.loads(line, object_hook=_as_protobuf_json, parse_constant=_refuse)
-    return json_format.ParseDict(data, ExportTraceServiceRequest())
+    kind = ExportLogsServiceRequest if "resourceLogs" in data else ExportTraceServiceRequest
+    return json_format.ParseDict(data, kind())
 
 
 def spans_of(request):
-    return [span for one in request.resource_spans for scope in one.scope_spans for span in scope.spans]
+    resources = getattr(request, "resource_spans", ())
+    return [span for one in resources for scope in one.scope_spans for span in scope.spans]
 
 
 def spans_in(path):
@@ -45,3 +48,13 @@ def names_by_file(directory):
 
 def names_in(directory):
     return sorted(name for names in names_by_file(directory) for name in names)
+
+
+def logs_in(directory):
+    requests = [parse(line) for path in directory.glob("*.jsonl") for line in path.read_bytes().splitlines()]
+    resources = [one for request in requests for one in getattr(request, "resource_logs", ())]
+    return [record for one in resources for scope in one.scope_logs for record in scope.log_records]
+
+
+def score_names_in(directory):
+    return sorted(record.attributes[0].value.string_value for record in logs_in(directory))

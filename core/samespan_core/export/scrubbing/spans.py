@@ -50,12 +50,12 @@ class Scrubber:
             events=[self._event(event) for event in span.events if self._keeps(event)],
             links=self._links(span),
             status=self._status(span),
-            resource=self._resource(span.resource),
+            resource=self.scrub_resource(span.resource),
         )
 
     def _scrub_own(self, span: ReadableSpan) -> ReadableSpan:
         """Our spans are clean as made, but other code can add to them while they are current."""
-        attributes, resource = span.attributes or {}, self._resource(span.resource)
+        attributes, resource = span.attributes or {}, self.scrub_resource(span.resource)
         added = {key: attributes[key] for key in attributes if _needs_scrubbing(key, self._captures)}
         events, description = span.events, span.status.description
         if not (added or events or description or span.links) and resource is span.resource:
@@ -119,7 +119,7 @@ class Scrubber:
         is_class = any(str(name).rpartition(".")[2] == first for name in classes if name)
         return Status(status.status_code, first if is_class else None)
 
-    def _resource(self, resource: Resource) -> Resource:
+    def scrub_resource(self, resource: Resource) -> Resource:
         """A command line can hold a prompt. The rest of a resource is the operator's own description."""
         last = self._last_resource
         if last is None or last[0] is not resource:

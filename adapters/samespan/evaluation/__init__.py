@@ -1,0 +1,1 @@
+"""Scores, and running a set of tasks through several candidates."""
