@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from opentelemetry import context as otel
 from opentelemetry.context import Context
+from opentelemetry.trace import SpanContext
 
 from samespan_core.context.counts import Usage
 from samespan_core.context.fallback_id import FallbackId
@@ -69,6 +70,10 @@ class Scope:
     attributes: Mapping[str, Any] = field(default_factory=dict)
     usages: tuple[Callable[[], Usage | None], ...] = ()
     """References, which give None once nobody could read the counts."""
+    judged: SpanContext | None = None
+    """Set while a scorer runs, to the span that it judges. Its operations are counted, and not exported."""
+    captures: tuple[object, ...] = ()
+    """The `testing.capture()` blocks."""
     entry: Entry | None = None
 
 
