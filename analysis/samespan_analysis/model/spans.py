@@ -63,6 +63,8 @@ class Span:
     """The writer says that the parent is in another process."""
     nested: bool = False
     """The writer says that this agent or workflow ran inside another operation."""
+    chain: bool = False
+    """Another tool's chain, which is a workflow if no operation is above it, and else a mere step."""
     trace_state: str = ""
     chance: float | None = None
     """The chance that sampling had of keeping it, above 0."""
@@ -87,6 +89,8 @@ class Span:
     model: str | None = None
     """The model that was asked for or, failing that, the one that answered."""
     response_model: str | None = None
+    response_id: str | None = None
+    """The provider's id for a model call's reply."""
     tool: str | None = None
     tool_call_id: str | None = None
     input_tokens: int | None = None
