@@ -91,7 +91,8 @@ class Operation:
         scope: Scope = outer.get(SCOPE) or scope_of(outer)  # type: ignore[assignment]
         parent: Operation | None = outer.get(OPERATION)  # type: ignore[assignment]
         self.framework = framework
-        self._signals = now = signals.current().muted if self._only_counts else signals.current()
+        is_muted = self._only_counts or scope.judged is not None
+        self._signals = now = signals.current().muted if is_muted else signals.current()
         self._usages = scope.usages
         self._children: dict[Operation, None] = {}
         self._open = [True]
