@@ -1,14 +1,11 @@
 """`samespan sql`."""
 
-from collections import Counter
 from typing import Annotated
 
 import typer
 
-from samespan_analysis.base.errors import UserError
 from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces, require_text
-from samespan_analysis.present.terminal.output import print_json
-from samespan_analysis.present.terminal.sql import print_rows
+from samespan_analysis.present.terminal.sql import TABLE_NEEDS_ROWS, print_rows, print_rows_as_json
 
 
 @reads_traces
@@ -23,11 +20,11 @@ def sql(
     from samespan_analysis.store.duckdb.sandbox import may_read_attributes
 
     require_text(query)
-    with reading.open(sources, attributes=may_read_attributes(query)) as source:
-        found = source.sql(query, reading.where)
-    if not as_json:
-        print_rows(found)
-    elif repeated := [name for name, count in Counter(found.columns).items() if count > 1]:
-        raise UserError(f"two columns are named {repeated[0]!r}: rename one with AS")
-    else:
-        print_json([dict(zip(found.columns, row, strict=True)) for row in found.rows])
+    with (
+        reading.open(sources, attributes=may_read_attributes(query)) as source,
+        source.sql(query, reading.where, limit=None if as_json else TABLE_NEEDS_ROWS) as found,
+    ):
+        if as_json:
+            print_rows_as_json(found)
+        else:
+            print_rows(found)

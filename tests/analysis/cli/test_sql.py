@@ -85,7 +85,7 @@ def test_an_address_is_not_fetched(traces, samespan):
 
 @pytest.mark.parametrize("table", ["spans", "runs"])
 def test_the_manual_lists_exactly_the_columns(table, traces, samespan):
-    manual = (Path(__file__).parents[3] / "docs" / "command.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "sql.md").read_text(encoding="utf-8")
     rows = manual.split(f"| Column of `{table}` |")[1].split("\n\n")[0].splitlines()[2:]
     listed = {name for row in rows for name in re.findall(r"`(\w+)`", row.split("|")[1])}
     assert listed == set(samespan("sql", f"FROM {table} -- with attributes", traces, "--json").json[0])

@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+from collections.abc import Iterable
+from itertools import islice
 
 import msgspec
 from rich.console import Console
@@ -30,5 +32,19 @@ def warn(message: str) -> None:
 
 def print_json(value: object) -> None:
     """Dataclasses, dicts and lists as ASCII JSON, which cannot carry a terminal escape."""
+    sys.stdout.write(_json(value) + "\n")
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """What `print_json` prints for a list, with only a few items in memory at a time."""
+    remaining, before = iter(items), "["
+    while some := list(islice(remaining, 64)):
+        sys.stdout.write(before + _json(some).removeprefix("[").removesuffix("\n]"))
+        before = ","
+    sys.stdout.write("[]\n" if before == "[" else "\n]\n")
+    sys.stdout.flush()
+
+
+def _json(value: object) -> str:
     builtins = msgspec.json.decode(msgspec.json.encode(value, enc_hook=str))  # NaN becomes null
-    sys.stdout.write(json.dumps(builtins, indent=2) + "\n")
+    return json.dumps(builtins, indent=2)

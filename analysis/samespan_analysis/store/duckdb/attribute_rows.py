@@ -1,4 +1,8 @@
-"""The table of spans' attributes, which holds content and is filled only once a command needs it."""
+"""The table of spans' attributes, which holds content and is filled only once a command needs it.
+
+DuckDB reads and writes a fixed number of rows at a time, however large they are. So a span with much content
+is followed by empty rows, which take no room on disk and keep that number of rows to a few megabytes.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +18,8 @@ ATTRIBUTES = BulkTable(
     {"trace_id": "VARCHAR", "span_id": "VARCHAR", "start_ns": "BIGINT", "file": "INTEGER"}
     | {"attributes": TEXT_MAP, "resource": TEXT_MAP},
 )
-_BYTES_HELD = 16 * 2**20
+_BYTES_HELD = 8 * 2**20
+_BYTES_PER_ROW = 4096
 
 
 class AttributeWriter:
@@ -29,7 +34,10 @@ class AttributeWriter:
         for span in spans:
             attributes, resource = _texts(span.attributes), _texts(span.resource)
             self._rows.append((span.trace_id, span.span_id, span.start_ns, file, attributes, resource))
-            self._bytes += 50 * (len(attributes) + len(resource)) + sum(map(len, attributes.values()))
+            size = 50 * (len(attributes) + len(resource)) + sum(map(len, attributes.values()))
+            if size > _BYTES_PER_ROW:
+                self._rows += [(None, None, None, file)] * (size // _BYTES_PER_ROW)
+            self._bytes += size
             if self._bytes > _BYTES_HELD:
                 self.finish()
 

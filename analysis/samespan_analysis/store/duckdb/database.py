@@ -1,11 +1,16 @@
-"""Opens the DuckDB file for one piece of work at a time, so that other commands get their turn."""
+"""Opens the DuckDB file for one piece of work at a time, so that other commands get their turn.
 
+DuckDB lets either one process write a file, or many read it.
+"""
+
+import os
 import shutil
 import threading
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
@@ -14,11 +19,12 @@ from samespan_analysis.store.duckdb.folders import make_private
 from samespan_analysis.store.sql.dialect import Dialect
 
 Connection = duckdb.DuckDBPyConnection
+T = TypeVar("T")
 
 DIALECT = Dialect(
     has="list_contains({0}, {1})",
     mentions="contains(lower({0}), lower({1}))",
-    any_mentions="contains(lower(array_to_string({0}, chr(0))), lower({1}))",
+    any_mentions="len(list_filter({0}, lambda item: contains(lower(item), lower({1})))) > 0",
     map_values="map_values({0})",
     concat="flatten([{0}])",
     unnest="unnest({0})",
@@ -26,9 +32,16 @@ DIALECT = Dialect(
     earliest="arg_min({0}, {1})",
 )
 _WARN_AFTER_SECONDS = 3
+_PATIENCE_SECONDS = 0.5
 _LOCK = "lock"
+# DuckDB holds a row group in memory until it is full. Its default of 122,880 rows is too many for content.
+_ROW_GROUP_ROWS = 8192
 # Within one process DuckDB cannot have a file open for reading and for writing at once.
 _thread_locks: dict[Path, threading.RLock] = {}
+
+
+class BusyError(Exception):
+    """Another command is using the database, and the caller would rather not wait."""
 
 
 @contextmanager
@@ -50,39 +63,62 @@ class Database:
     def __init__(self, folder: Path, warn: Warn, name: str = "spans.duckdb") -> None:
         self.folder = folder
         self.path = folder / name
+        self.log = folder / f"{name}.wal"
         self._warn = warn
-        self.thread_lock = _thread_locks.setdefault(folder, threading.RLock())
+        self.thread_lock = _thread_locks.setdefault(self.path, threading.RLock())
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self.thread_lock, _interruptible(self._connect(read_only=True)) as connection:
+        with self.thread_lock, _interruptible(self._once_free(self._open_to_read)) as connection:
             yield connection
 
     @contextmanager
-    def write_lock(self) -> Iterator[None]:
-        """Keep other commands from writing. Hold it around `writing` and `discard`."""
+    def write_lock(self, *, wait: bool = True) -> Iterator[None]:
+        """Keep other commands and threads from writing. Hold it around every change, and take it first."""
         from filelock import FileLock, Timeout
 
         make_private(self.folder)
         lock = FileLock(self.folder / _LOCK, mode=0o600)
-        with self.thread_lock:
-            try:
-                lock.acquire(timeout=_WARN_AFTER_SECONDS)
-            except Timeout:
-                self._warn_of_waiting()
-                lock.acquire()
-            try:
-                yield
-            finally:
-                lock.release()
+        try:
+            lock.acquire(timeout=_WARN_AFTER_SECONDS if wait else _PATIENCE_SECONDS)
+        except Timeout:
+            if not wait:
+                raise BusyError from None
+            self._warn_of_waiting()
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """A transaction for the caller to commit. A command that is stopped halfway changes nothing."""
-        with _interruptible(self._connect(read_only=False)) as connection:
+        """A transaction for the caller to commit. A command that is stopped halfway changes nothing.
+
+        Raises `BusyError` if another command does not stop reading within a moment.
+        """
+        with (
+            self.thread_lock,
+            _interruptible(self._once_free(self._open_to_write, wait=False)) as connection,
+        ):
             self.path.chmod(0o600)
             connection.begin()
             yield connection
+
+    def copy_to(self, other: "Database") -> None:
+        shutil.copy(self.path, other.path)
+        with suppress(FileNotFoundError):
+            shutil.copy(self.log, other.log)
+
+    def replace_with(self, other: "Database") -> None:
+        """Put another database, which has no log, in this one's place. Who is reading this one reads on."""
+        with self.thread_lock:
+            self.log.unlink(missing_ok=True)
+            self._once_free(lambda: other.path.replace(self.path))
+
+    def remove(self) -> None:
+        self.log.unlink(missing_ok=True)
+        self.path.unlink(missing_ok=True)
 
     def contents(self) -> list[Path]:
         """Everything in the folder but the lock: the database, its log, spilled data and scratch files."""
@@ -96,8 +132,25 @@ class Database:
             else:
                 path.unlink(missing_ok=True)
 
-    def _connect(self, *, read_only: bool) -> Connection:
-        settings: dict[str, str | bool | int | float | list[str]] = {
+    def _open_to_read(self) -> Connection:
+        connection = duckdb.connect(self.path, read_only=True, config=self._settings())
+        return connection.execute("SET enable_progress_bar = false")
+
+    def _open_to_write(self) -> Connection:
+        connection = duckdb.connect(config=self._settings())
+        literal = str(self.path).replace("'", "''")
+        try:
+            # Only ATTACH takes a size for row groups.
+            connection.execute(f"ATTACH '{literal}' AS written (ROW_GROUP_SIZE {_ROW_GROUP_ROWS})")
+            with suppress(duckdb.CatalogException):  # DuckDB 1.4.0 has no such buffer
+                connection.execute("SET write_buffer_row_group_count = 1")
+            return connection.execute("USE written; SET enable_progress_bar = false")
+        except BaseException:
+            connection.close()
+            raise
+
+    def _settings(self) -> dict[str, str | bool | int | float | list[str]]:
+        return {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
@@ -105,19 +158,27 @@ class Database:
             "threads": 2,
             "temp_directory": str(self.folder / f"spill-{threading.get_native_id()}"),
         }
-        warn_at = time.monotonic() + _WARN_AFTER_SECONDS
+
+    def _once_free(self, attempt: Callable[[], T], *, wait: bool = True) -> T:
+        deadline = time.monotonic() + (_WARN_AFTER_SECONDS if wait else _PATIENCE_SECONDS)
         while True:
             try:
-                connection = duckdb.connect(self.path, read_only=read_only, config=settings)
-            except duckdb.IOException as error:
-                if not any(sign in str(error) for sign in ("Conflicting lock", "set lock", "already open")):
+                return attempt()
+            except (duckdb.IOException, PermissionError) as error:
+                if not _is_in_use(error):
                     raise
-            else:
-                return connection.execute("SET enable_progress_bar = false")
-            if time.monotonic() > warn_at:
+            if time.monotonic() > deadline:
+                if not wait:
+                    raise BusyError
                 self._warn_of_waiting()
-                warn_at = float("inf")
+                deadline = float("inf")
             time.sleep(0.05)
 
     def _warn_of_waiting(self) -> None:
         self._warn("waiting for another samespan command that is using the same cache")
+
+
+def _is_in_use(error: Exception) -> bool:
+    if isinstance(error, PermissionError):
+        return os.name == "nt"  # which cannot replace a file that is open
+    return any(sign in str(error) for sign in ("Conflicting lock", "set lock", "already open"))

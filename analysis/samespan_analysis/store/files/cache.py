@@ -5,11 +5,15 @@ and enters the cache only once a command needs to query attributes.
 
 A deleted row lingers in DuckDB's free blocks and log. So no file's rows are ever deleted: the rows of the
 other files are copied to a new database, which replaces the old one.
+
+Only a small update is made in place, and only if nobody is reading. Any other is made in a second file, which
+then takes the place of the first. So a reader holds up no writer, and a long update no reader.
 """
 
+import errno
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
@@ -18,10 +22,10 @@ import duckdb
 
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.source import Progress, Warn
-from samespan_analysis.store.duckdb.database import Connection, Database
+from samespan_analysis.store.duckdb.database import BusyError, Connection, Database
 from samespan_analysis.store.duckdb.folders import cache_folder
 from samespan_analysis.store.duckdb.row_writer import TABLES, RowWriter
-from samespan_analysis.store.files.locations import FoundFile
+from samespan_analysis.store.files.locations import FileStat, FoundFile
 from samespan_analysis.store.files.manifest import (
     Manifest,
     lost_files,
@@ -31,8 +35,10 @@ from samespan_analysis.store.files.manifest import (
 )
 from samespan_analysis.store.files.sync import State, load_state, read_new
 
-_ROW_MEANING = "2"
+_ROW_MEANING = "3"
 """Change it when rows or `State` come to mean something else. A change of the columns needs nothing."""
+_IN_PLACE_BYTES = 4 * 2**20
+_NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)]
 
 T = TypeVar("T")
 Look = Callable[[], dict[str, FoundFile]]
@@ -51,6 +57,7 @@ class Cache:
 
     def __init__(self, folder: Path, look: Look, warn: Warn, progress: Progress, *, attributes: bool) -> None:
         self.database = Database(folder, warn)
+        self._next = Database(folder, warn, "next.duckdb")
         self._look, self._warn, self._progress = look, warn, progress
         self._attributes = attributes
         self.replacements = 0
@@ -58,90 +65,165 @@ class Cache:
 
     def read(self, work: Callable[[Connection], T], *, attributes: bool = False) -> T:
         """Run `work`. The database is built first if it is missing, damaged or lacks `attributes`."""
-        with self.database.thread_lock:
-            self._attributes |= attributes
-            damaged = False
-            try:
-                with self.database.reading() as connection:
-                    if not attributes or load_state(connection).attributes:
-                        return work(connection)
-            except duckdb.Error:
-                damaged = True
-            self._update(afresh=damaged)
-            try:
-                with self.database.reading() as connection:
-                    return work(connection)
-            except duckdb.Error as error:
-                raise self._failure(error) from None
+        with self.reading(work, attributes=attributes) as result:
+            return result
 
-    def refresh(self, found: dict[str, FoundFile]) -> tuple[State, dict[str, FoundFile]]:
-        """Bring the database up to date with `found` or a later listing, and return its state and that."""
+    @contextmanager
+    def reading(self, work: Callable[[Connection], T], *, attributes: bool = False) -> Iterator[T]:
+        """As `read`, and the connection stays open until the block ends."""
+        self._attributes |= attributes
+        with ExitStack() as stack:
+            for last_try in (False, True):
+                opened, damaged = self._identity(), None
+                try:
+                    connection = stack.enter_context(self.database.reading())
+                    if last_try or not attributes or load_state(connection).attributes:
+                        result = work(connection)
+                        break
+                except duckdb.Error as error:
+                    if last_try or _lacks_room(error):
+                        raise self._failure(error) from None
+                    damaged = opened
+                stack.close()
+                self._update(damaged=damaged)
+            yield result
+
+    def refresh(self, found: dict[str, FoundFile], *, wait: bool) -> tuple[State, dict[str, FoundFile]]:
+        """Bring the database up to date with `found` or a later listing, and return its state and that.
+
+        Unless it is to `wait`, it raises `BusyError` while another command is doing so.
+        """
         state, manifest = self._load()
-        return (state, found) if state and _is_current(state, manifest, found) else self._update()
+        if state and state.attributes >= self._attributes and _is_current(state, manifest, found):
+            return state, found
+        return self._update(wait=wait)
+
+    def _identity(self) -> FileStat | None:
+        try:
+            return FileStat.of(self.database.path.stat())
+        except OSError:
+            return None
 
     def _load(self) -> tuple[State | None, Manifest]:
         """The database's state, or `None` if it is of no use, and the manifest."""
         manifest = read_manifest(self.database.folder)
         if manifest is not None:
             with suppress(duckdb.Error), self.database.reading() as connection:
-                state = load_state(connection)
-                if state.attributes >= self._attributes:
-                    return state, manifest
+                return load_state(connection), manifest
         return None, {}
 
-    def _update(self, *, afresh: bool = False) -> tuple[State, dict[str, FoundFile]]:
-        database = self.database
-        with database.write_lock():
-            state, manifest = (None, {}) if afresh else self._load()
-            found = self._look()
-            if state is not None:
-                if _is_current(state, manifest, found):
-                    return state, found
-                dropped = {*lost_files(manifest), *(manifest.keys() - found), *state.cannot_resume(found)}
-                with suppress(duckdb.Error):
-                    if dropped:
-                        self._replace(state, found, manifest_of(found, manifest), dropped)
-                    else:
-                        self._append(state, found, manifest_of(found, manifest))
-                    return state, found
-            database.discard()
-            state = State(self._attributes)
-            try:
-                self._append(state, found, manifest_of(found, manifest))
-            except duckdb.Error as error:
+    def _update(
+        self, *, damaged: FileStat | None = None, wait: bool = True
+    ) -> tuple[State, dict[str, FoundFile]]:
+        """`damaged` is a database that failed. Another command may have replaced it since."""
+        try:
+            with self.database.write_lock(wait=wait):
+                state, manifest = (None, {}) if damaged and damaged == self._identity() else self._load()
+                found = self._look()
+                return self._take_in(state, manifest, found), found
+        except duckdb.Error as error:
+            raise self._failure(error) from None
+        except OSError as error:
+            if _lacks_room(error) or str(error.filename).startswith(str(self.database.folder)):
                 raise self._failure(error) from None
-            return state, found
+            raise
+
+    def _take_in(self, state: State | None, former: Manifest, found: dict[str, FoundFile]) -> State:
+        manifest = manifest_of(found, former)
+        if state is not None:
+            dropped = {*lost_files(former), *(former.keys() - found), *state.cannot_resume(found)}
+            if state.attributes >= self._attributes:
+                try:
+                    if dropped:
+                        self._replace(state, found, manifest, dropped)
+                    elif not _is_current(state, former, found):
+                        self._append(state, found, manifest)
+                    return state
+                except duckdb.Error as error:
+                    if _lacks_room(error):
+                        raise
+            elif not dropped:
+                return self._build(found, manifest)
+        with self.database.thread_lock:
+            self.database.discard()
+        return self._build(found, manifest)
+
+    def _build(self, found: dict[str, FoundFile], manifest: Manifest) -> State:
+        state = State(self._attributes)
+        write_manifest(self.database.folder, manifest)
+        with self._next_database():
+            self._write(self._next, state, found)
+        return state
 
     def _append(self, state: State, found: dict[str, FoundFile], manifest: Manifest) -> None:
         write_manifest(self.database.folder, manifest)
-        with self.database.writing() as connection:
-            rows = RowWriter(connection, self.database.folder, attributes=state.attributes)
-            read_new(connection, rows, state, found, self._progress)
+        read = sum(known.stat.size for known in state.files.values() if known.stat)
+        if sum(file.stat.size for file in found.values()) - read <= _IN_PLACE_BYTES:
+            with suppress(BusyError):
+                self._write(self.database, state, found)
+                return
+        with self._next_database():
+            self.database.copy_to(self._next)
+            self._write(self._next, state, found)
 
     def _replace(
         self, state: State, found: dict[str, FoundFile], manifest: Manifest, dropped: set[str]
     ) -> None:
         """Swap in a database that never held the `dropped` files' rows. If that fails, keep neither."""
-        old, new = self.database, Database(self.database.folder, self._warn, "next.duckdb")
+        old = self.database
         self.replacements += 1
         numbers = [state.files.pop(path).number for path in dropped & state.files.keys()]
-        try:
-            # The manifest goes too, so that the next command removes whatever a kill leaves here.
-            old.discard(keep=list(old.folder.glob(f"{old.path.name}*")))
-            with new.writing() as connection:
-                rows = RowWriter(connection, new.folder, attributes=state.attributes)
-                rows.copy_from(old.path, without_files=numbers)
-                read_new(connection, rows, state, found, self._progress)
-                connection.execute("CHECKPOINT")
-            old.discard(keep=[old.path, new.path])
-            new.path.replace(old.path)
-            write_manifest(old.folder, manifest)
-        except BaseException:
-            old.discard()
-            raise
+        with old.thread_lock:
+            try:
+                # The manifest goes too, so that the next command removes whatever a kill leaves here.
+                old.discard(keep=[old.path, old.log])
+                with self._next_database():
+                    self._write(self._next, state, found, without_files=numbers)
+                old.discard(keep=[old.path])
+                write_manifest(old.folder, manifest)
+            except BaseException:
+                old.discard()
+                raise
 
-    def _failure(self, error: duckdb.Error) -> UserError:
-        return UserError(f"the cache in {self.database.folder} failed: {str(error).splitlines()[0]}")
+    @contextmanager
+    def _next_database(self) -> Iterator[None]:
+        """The block writes `_next`, which then becomes the database."""
+        self._next.remove()
+        try:
+            yield
+            self.database.replace_with(self._next)
+        finally:
+            self._next.remove()
+
+    def _write(
+        self,
+        database: Database,
+        state: State,
+        found: dict[str, FoundFile],
+        without_files: list[int] | None = None,
+    ) -> None:
+        """Add what `state` lacks. With `without_files`, begin with the present rows of all other files."""
+        with database.writing() as connection:
+            rows = RowWriter(connection, database.folder, attributes=state.attributes)
+            if without_files is not None:
+                rows.copy_from(self.database.path, without_files=without_files)
+            read_new(connection, rows, state, found, self._progress)
+            if database is self._next:
+                connection.execute("CHECKPOINT")
+
+    def _failure(self, error: Exception) -> UserError:
+        reason = next((text for text in _NO_ROOM if text in str(error)), None)
+        if reason is None and isinstance(error, duckdb.Error):
+            return UserError(f"the cache in {self.database.folder} failed: {str(error).splitlines()[0]}")
+        return UserError(
+            f"cannot write the cache in {self.database.folder}: {reason or error}; "
+            "make room there, or set SAMESPAN_CACHE_DIR to another folder"
+        )
+
+
+def _lacks_room(error: Exception) -> bool:
+    """Whether disk or memory ran out, which building the database again would not cure."""
+    return isinstance(error, duckdb.OutOfMemoryException) or any(text in str(error) for text in _NO_ROOM)
 
 
 def _is_current(state: State, manifest: Manifest, found: dict[str, FoundFile]) -> bool:

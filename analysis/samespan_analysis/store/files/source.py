@@ -1,8 +1,9 @@
 """The source for trace files, folders and standard input."""
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Rows, Warn
 from samespan_analysis.model.spans import Span
 from samespan_analysis.store.duckdb import sandbox
-from samespan_analysis.store.duckdb.database import DIALECT, Connection
+from samespan_analysis.store.duckdb.database import DIALECT, BusyError, Connection
 from samespan_analysis.store.duckdb.folders import temporary_folder
 from samespan_analysis.store.duckdb.priced_views import create_priced_views, price_keys, rate_table
 from samespan_analysis.store.files.cache import Cache, folder_for
@@ -48,6 +49,7 @@ class FileSource(SqlSource):
         self._prices, self._warn = prices, warn
         self._found: dict[str, FoundFile] = {}
         self._has_read = False
+        self._refreshing = threading.Lock()
         self._copies: dict[str, FoundFile] = {}
         self._warned: set[str] = set()
         self._rates: tuple[object, str] = None, ""
@@ -64,14 +66,20 @@ class FileSource(SqlSource):
         prices.list_rates |= load_list_prices(self._folder)
 
     def refresh(self) -> bool:
+        try:
+            return self._refresh(wait=not self._has_read)
+        except BusyError:
+            return False  # another command is taking it in, and the next call will find it there
+
+    def _refresh(self, *, wait: bool) -> bool:
         replacements = self._cache.replacements
-        with self._cache.database.thread_lock:
+        with self._refreshing:
             self._copy_streams()
             found = self._look()
             if self._has_read and found == self._found:
                 return False
             for _ in range(_MAX_LOOKS):
-                state, self._found = self._cache.refresh(found)
+                state, self._found = self._cache.refresh(found, wait=wait)
                 found = self._look()
                 # A file that was renamed while it was being read, as by prune, may have been missed.
                 if not _any_replaced(self._found, found):
@@ -82,9 +90,11 @@ class FileSource(SqlSource):
             remove_stale_copies(self._warn)
         return True
 
-    def sql(self, query: str, where: Filter = EVERYTHING) -> Rows:
-        return self._cache.read(
-            lambda connection: sandbox.run(self._priced(connection), query, where),
+    def sql(
+        self, query: str, where: Filter = EVERYTHING, *, limit: int | None = None
+    ) -> AbstractContextManager[Rows]:
+        return self._cache.reading(
+            lambda connection: sandbox.run(self._priced(connection), query, where, limit),
             attributes=sandbox.may_read_attributes(query),
         )
 
@@ -100,7 +110,7 @@ class FileSource(SqlSource):
         )
 
     def _trace_ids(self, prefix: str) -> list[str]:
-        sql = "SELECT trace_id FROM unpriced_runs WHERE starts_with(trace_id, $prefix) LIMIT 2"
+        sql = "SELECT DISTINCT trace_id FROM unpriced_runs WHERE starts_with(trace_id, $prefix) LIMIT 2"
         rows = self._cache.read(lambda connection: connection.execute(sql, {"prefix": prefix}).fetchall())
         return [row[0] for row in rows]
 
@@ -111,7 +121,7 @@ class FileSource(SqlSource):
         try:
             return self._read_spans(trace_ids)
         except (UserError, FileNotFoundError):
-            if not self.refresh():
+            if not self._refresh(wait=True):
                 raise
             return self._read_spans(trace_ids)
 
@@ -147,8 +157,11 @@ class FileSource(SqlSource):
     def _copy_streams(self) -> None:
         while self._streams:
             location, copy = self._streams.pop(), self._folder.with_name(f"stream-{len(self._copies)}")
-            copy_stream(location, copy)
             label = "standard input" if location == "-" else location
+            try:
+                copy_stream(location, copy)
+            except OSError as error:
+                raise UserError(f"cannot copy {label} to {copy.parent}: {error.strerror}") from None
             self._copies[str(copy)] = FoundFile(label, True, FileStat.of(copy.stat()))
 
     def _look(self) -> dict[str, FoundFile]:

@@ -33,6 +33,11 @@ def opened(*places, **options):
     return closing(open_source(places, **options))
 
 
+def rows(source, query):
+    with source.sql(query) as found:
+        return list(found.rows)
+
+
 def one_run(**more):
     return run(agent("a", 0, 9, chat(1, 8, input="secret words")), **more)
 
@@ -89,7 +94,7 @@ def test_spans_in_any_order_and_arriving_at_any_time_give_the_same_rows(tmp_path
                 file.writelines(lines[step::3])
             parts.refresh()
         for query in ("FROM runs ORDER BY trace_id", "FROM spans ORDER BY span_id"):
-            assert exact(parts.sql(query)) == approx(whole.sql(query))
+            assert exact(rows(parts, query)) == approx(rows(whole, query))
         assert exact([trace.run for trace in parts.traces()]) == approx(
             parts.runs(order="oldest", limit=60).runs
         )
@@ -191,7 +196,7 @@ def test_deleting_files_gives_the_same_rows_as_never_having_read_them(tmp_path):
                     "FROM runs ORDER BY trace_id",
                     "SELECT *, attributes FROM spans ORDER BY span_id",
                 ):
-                    assert exact(followed.sql(query)) == approx(fresh.sql(query))
+                    assert exact(rows(followed, query)) == approx(rows(fresh, query))
 
 
 def test_deleting_a_file_does_not_read_the_others_again(tmp_path, parsed):
@@ -219,7 +224,7 @@ def test_other_prices_use_the_same_cache_and_read_nothing_again(tmp_path, cache_
             with opened(path, prices=prices) as own:
                 assert (
                     own.totals().totals.cost
-                    == own.sql("SELECT cost FROM runs").rows[0][0]
+                    == rows(own, "SELECT cost FROM runs")[0][0]
                     == pytest.approx(price)
                 )
                 assert listed.totals().totals.cost == pytest.approx(2.5)
