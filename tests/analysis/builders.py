@@ -139,16 +139,48 @@ def write(path, *runs, **origin):
     return path
 
 
+def score(spans, name, value, *, at=1000, of=0, explanation=None):
+    """An OTLP log record that judges `spans[of]`, or with `of=None` their trace. A text `value` is a label."""
+    attributes = {
+        "gen_ai.evaluation.name": name,
+        f"gen_ai.evaluation.score.{'label' if isinstance(value, str) else 'value'}": value,
+        "gen_ai.evaluation.explanation": explanation,
+    }
+    return {
+        "timeUnixNano": str(T0 + round(at * 1e6)),
+        "eventName": "gen_ai.evaluation.result",
+        "traceId": spans[0]["traceId"],
+        "spanId": "" if of is None else spans[of]["spanId"],
+        "attributes": key_values(attributes),
+    }
+
+
+def logs_request(records):
+    return {"resourceLogs": [{"resource": {}, "scopeLogs": [{"logRecords": list(records)}]}]}
+
+
+def write_scores(path, *records):
+    with path.open("a", encoding="utf-8") as file:
+        file.write(json.dumps(logs_request(records), ensure_ascii=False) + "\n")
+    return path
+
+
 def trace_of(spans, **origin):
-    """The `Trace` that a source would give for these spans."""
+    """The `Trace` that a source would give for these spans, which are one run."""
+    (trace,) = runs_of(spans, **origin)
+    return trace
+
+
+def runs_of(spans, scores=(), **origin):
+    """A `Trace` for each run of these spans."""
     from samespan_analysis.ingest.conventions.content import add_content
     from samespan_analysis.ingest.formats.documents import parse_document
     from samespan_analysis.ingest.prices.pricing import Prices
-    from samespan_analysis.model.traces import Trace
+    from samespan_analysis.model.traces import split_into_runs
 
     prices = Prices(None)
     parsed = parse_document(json.dumps(request(spans, **origin)).encode())
     for one in parsed:
         one.cost = prices.cost(one)
         add_content(one)
-    return Trace(parsed)
+    return split_into_runs(parsed, scores)

@@ -1,7 +1,7 @@
 """The figures of a run: its calls, tokens, cost and time."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from samespan_analysis.model.spans import FAILED_STATUSES, Span
@@ -23,6 +23,7 @@ class Totals:
     """Above 0, the tokens and the cost are lower bounds."""
     calls_without_cost: int = 0
     """Above 0, the cost is a lower bound."""
+    failed_tool_calls: int = 0
 
     @property
     def tokens(self) -> int | None:
@@ -45,12 +46,25 @@ class TimeSplit:
 
 @dataclass(slots=True, frozen=True)
 class Run:
-    """One trace in figures. It holds no content."""
+    """One outermost agent turn or workflow, or a request's calls outside any, in figures and names."""
 
+    run_id: str
+    """The trace id, or `TRACEID-SPANID` if the trace holds several runs."""
     trace_id: str
+    span_id: str
+    """That of its top span."""
+    ending_span_id: str | None
+    """The span that gives it its status."""
+    shared_span_ids: tuple[str, ...]
+    """The spans above it that it shares with other runs, nearest first."""
+    is_run: bool
+    """False for a trace with no operation, such as a health probe, and for the spans that runs share."""
     name: str
     start_ns: int
-    duration_ms: float
+    end_ns: int
+    duration_ms: float | None
+    first_token_ms: float | None
+    """From its start to the first chunk of any of its model calls."""
     status: str
     error_type: str | None
     service: str | None
@@ -61,8 +75,11 @@ class Run:
     models: tuple[str, ...]
     tools: tuple[str, ...]
     spans: int
+    weight: float
+    """How many runs it stands for: 1 over the chance that sampling had of keeping it."""
     totals: Totals
-    time: TimeSplit
+    time: TimeSplit | None
+    scores: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def failed(self) -> bool:
@@ -97,7 +114,9 @@ def known_part(total: Number, calls_left_out: int) -> Number | None:
 
 
 def add_up(spans: Iterable[Span]) -> Totals:
-    model_calls = tool_calls = without_tokens = without_cost = tokens_in = tokens_out = cached = 0
+    model_calls = tool_calls = failed_tools = without_tokens = without_cost = tokens_in = tokens_out = (
+        cached
+    ) = 0
     cost = 0.0
     for span in spans:
         if span.counts_call:
@@ -105,6 +124,7 @@ def add_up(spans: Iterable[Span]) -> Totals:
                 model_calls += 1
             elif span.kind == "tool":
                 tool_calls += 1
+                failed_tools += span.status in FAILED_STATUSES
         if span.counts_tokens:
             tokens_in += span.input_tokens or 0
             tokens_out += span.output_tokens or 0
@@ -123,4 +143,5 @@ def add_up(spans: Iterable[Span]) -> Totals:
         known_part(cost, without_cost),
         without_tokens,
         without_cost,
+        failed_tools,
     )

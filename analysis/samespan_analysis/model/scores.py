@@ -1,7 +1,8 @@
 """A score: someone's judgement of a run, or of one of its spans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 from samespan_analysis.model.spans import Span
@@ -29,3 +30,23 @@ class Batch(NamedTuple):
 
     spans: list[Span]
     scores: Sequence[Score] = ()
+
+
+def distinct(scores: Iterable[Score]) -> list[Score]:
+    """The scores by time. One that was sent twice is there once."""
+    once = {(_order(score), score.span_id or "", score.name): score for score in scores}
+    return [once[key] for key in sorted(once)]
+
+
+def score_values(scores: Iterable[Score], top_span_id: str) -> dict[str, float]:
+    """A run's number for each name: the mean over the judged spans of the latest score of each."""
+    latest = {(score.name, score.span_id or top_span_id): score for score in sorted(scores, key=_order)}
+    values: dict[str, list[float]] = {}
+    for score in latest.values():
+        if score.value is not None:
+            values.setdefault(score.name, []).append(score.value)
+    return {name: fmean(values[name]) for name in sorted(values)}
+
+
+def _order(score: Score) -> tuple[int, bool, float, str]:
+    return score.time_ns, score.value is not None, score.value or 0.0, score.label or ""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.runs import Run, Totals
+from samespan_analysis.model.scores import Score
 from samespan_analysis.model.traces import Trace
 
 Order = Literal["newest", "oldest", "slowest", "failures", "session"]
@@ -18,9 +20,24 @@ Grouping = Literal["agent", "model", "session", "tool"]
 RUN_FIELDS = ("framework", "model", "service", "session", "agent", "status", "name", "error_type")
 """To `Source.samples` these always mean the run's own field. Any other name is an attribute."""
 
+_IDS_LISTED = 10
+
 Warn = Callable[[str], None]
 Progress = Callable[[int, int], None]
 """Told the bytes read so far and the bytes to read."""
+
+
+ScoreOperator = Literal["<", "<=", "=", "!=", ">=", ">"]
+
+
+@dataclass(frozen=True)
+class ScoreTest:
+    """A run meets it only if it has a score of that name."""
+
+    name: str
+    operator: ScoreOperator
+    value: float | str
+    """A text is compared with the score's label."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +55,8 @@ class Filter:
     framework: str | None = None
     status: str | None = None
     """One of `model.STATUSES`, or `failed` for `error` and `limit`."""
+    scores: tuple[ScoreTest, ...] = ()
+    run_id: str | None = None
 
 
 NAME_FILTERS = ("service", "session", "agent", "framework")
@@ -65,23 +84,49 @@ class Latency:
 
 @dataclass(frozen=True)
 class Figures:
-    """Totals of a set of runs, or of one agent's turns, or of one model's or tool's calls."""
+    """Totals of a set of runs, or of one agent's turns, or of one model's or tool's calls.
+
+    If `estimated`, all is weighted for sampling, but for the counts that say otherwise.
+    """
 
     name: str | None
     runs: int
+    recorded_runs: int
+    """Not weighted; nor are `traces`, `traces_without_runs`, `spans` and `untimed`."""
+    traces: int
+    traces_without_runs: int
+    """Those with no operation, such as health probes. They are among `traces` and `spans`."""
     spans: int
     count: int
     """What the rates and the latency are about: runs, turns or calls."""
     succeeded: int
     failed: int
+    cancelled: int
+    incomplete: int
     success_rate: float | None
-    """Of those that succeeded or failed: cancelled, paused and denied ones are left out."""
+    """Like the next three, of all but the paused and denied ones."""
+    failure_rate: float | None
+    cancelled_rate: float | None
+    incomplete_rate: float | None
     latency: Latency | None
+    untimed: int
+    """How many `latency` leaves out, since their duration is unknown."""
+    first_token: Latency | None
+    """Of the runs or model calls that streamed."""
     totals: Totals
+    estimated: bool
 
-    @property
-    def failure_rate(self) -> float | None:
-        return None if self.success_rate is None else self.failed / (self.failed + self.succeeded)
+
+@dataclass(frozen=True)
+class ScoreFigures:
+    """One score over a set of runs. Under sampling, `mean` and `labels` are weighted."""
+
+    name: str
+    runs: int
+    """The recorded runs that have it."""
+    mean: float | None
+    labels: dict[str, int]
+    """How many runs have each label, the most frequent first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,15 +137,22 @@ class Sample:
     pair: str | None
     models: str | None
     status: str
-    duration_ms: float
-    model_ms: float
-    tool_ms: float
-    own_ms: float
+    duration_ms: float | None
+    model_ms: float | None
+    tool_ms: float | None
+    own_ms: float | None
     model_calls: int
     tool_calls: int
     input_tokens: int | None
     output_tokens: int | None
     cost: float | None
+    run_id: str
+    session: str | None
+    start_ns: int
+    weight: float
+    failed_tool_calls: int
+    first_token_ms: float | None
+    scores: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -121,13 +173,31 @@ class Source(Protocol):
     def refresh(self) -> bool:
         """Take in what was written since the last time, and say if there was any. Cheap if there was not."""
 
-    def trace(self, trace_id: str) -> Trace:
-        """The trace with this id or unique id prefix, with content. Raises `TraceNotFoundError`."""
+    def damaged(self) -> list[str]:
+        """One message for each line or file that could not be read."""
+
+    def unused_prices(self) -> list[str]:
+        """The entries of the user's price file that match no call."""
+
+    def find(self, wanted: str) -> list[Trace]:
+        """What a run id, a trace id or its unique prefix names, with content. Raises `TraceNotFoundError`.
+
+        A trace gives its runs, and then the spans that belong to none.
+        """
+
+    def trace(self, wanted: str) -> Trace:
+        """What `find` gives, if that is one run."""
+        found = self.find(wanted)
+        if len(found) > 1:
+            ids = [trace.run.run_id for trace in found if trace.run.is_run]
+            listed = ", ".join(ids[:_IDS_LISTED] + ["..."] * (len(ids) > _IDS_LISTED))
+            raise UserError(f"trace {found[0].trace_id} holds {len(ids):,} runs, so name one: {listed}")
+        return found[0]
 
     def traces(
         self, where: Filter = EVERYTHING, *, order: Order = "oldest", limit: int | None = None
     ) -> Iterator[Trace]:
-        """Whole traces with content, fetched a few at a time."""
+        """Each run with its content, fetched a few at a time."""
 
     def runs(
         self,
@@ -155,6 +225,12 @@ class Source(Protocol):
         self, by: Grouping, where: Filter = EVERYTHING, *, limit: int | None = None
     ) -> list[Figures]:
         """One entry for each name, those with most tokens (for tools, most time) first."""
+
+    def score_totals(self, where: Filter = EVERYTHING) -> list[ScoreFigures]:
+        """One entry for each name, sorted."""
+
+    def scores(self, where: Filter = EVERYTHING) -> Iterator[Score]:
+        """By time, without explanations. With no filter, also those whose run is not there."""
 
     def streams_without_usage(self, where: Filter = EVERYTHING) -> dict[str | None, int]:
         """By framework, the calls that lack tokens because their client did not ask for them."""

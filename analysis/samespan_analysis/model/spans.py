@@ -17,7 +17,7 @@ TOOL_KINDS = frozenset({"tool", "retrieval", "memory"})
 
 CACHE_LIFETIMES = ("5m", "30m", "1h", "12h")
 
-STATUSES = ("ok", "error", "limit", "cancelled", "paused", "denied")
+STATUSES = ("ok", "error", "limit", "cancelled", "paused", "denied", "incomplete")
 # Frameworks differ on whether reaching a limit raises, so a fair comparison counts it as a failure in all.
 FAILED_STATUSES = ("error", "limit")
 
@@ -81,7 +81,7 @@ class Span:
     framework: str | None = None
     session: str | None = None
     agent: str | None = None
-    """The nearest agent's name. `Trace` fills it in from the ancestors."""
+    """The nearest agent's name. It is filled in from the ancestors."""
     provider: str | None = None
     host: str | None = None
     """The server that was called, on a span that reports tokens; likewise the tier."""
@@ -116,20 +116,24 @@ class Span:
     scope: str = ""
     events: Sequence[Event] = ()
     links: Sequence[Link] = ()
+    run_id: str = ""
+    """This and all below are set by `split_into_runs`."""
+    weight: float = 1.0
+    """That of its run."""
     counts_call: bool = True
-    """Set by `Trace`: false if another span stands for the same model or tool call."""
+    """False if another span stands for the same model or tool call."""
     counts_tokens: bool = False
-    """Set by `Trace`: whether this span's tokens and cost go into totals."""
+    """Whether this span's tokens and cost go into totals."""
     lacks_tokens: bool = False
-    """Set by `Trace`: a model call that may have been billed, whose tokens no span reports in full."""
+    """A model call that may have been billed, whose tokens no span reports in full."""
 
     @property
     def duration_ns(self) -> int:
         return self.end_ns - self.start_ns
 
     @property
-    def duration_ms(self) -> float:
-        return (self.end_ns - self.start_ns) / 1e6
+    def duration_ms(self) -> float | None:
+        return (self.end_ns - self.start_ns) / 1e6 if self.timed else None
 
     @property
     def status(self) -> str:

@@ -1,177 +1,189 @@
-"""A trace: its spans as a tree, which of them count towards totals, and the run that they make."""
+"""A run's spans as a tree, and how a trace's spans become runs."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from samespan_analysis.base import time_ranges
+from samespan_analysis.model.boundaries import Part, find_parts
 from samespan_analysis.model.counting import count_once
+from samespan_analysis.model.endings import find_ending
 from samespan_analysis.model.runs import Run, TimeSplit, Totals, add_up
+from samespan_analysis.model.scores import Score, distinct, score_values
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS, Span
+from samespan_analysis.model.tree import SpanTree
 
 
-class Trace:
-    """The spans of one trace as a forest. Nothing here recurses, so depth is no concern.
+class Trace(SpanTree):
+    """The spans of one run, and those around it that are its alone. `split_into_runs` makes it."""
 
-    Of spans with the same id the first is kept. A span whose parent is missing is a root, and so is one span
-    of each cycle. The spans are taken over: their `agent` and counting flags are set here.
-    """
+    run: Run
+    scores: Sequence[Score] = ()
+    """By time."""
 
-    def __init__(self, spans: Iterable[Span]) -> None:
-        self._by_id: dict[str, Span] = {}
-        for span in spans:
-            self._by_id.setdefault(span.span_id, span)
-        self.spans: list[Span] = sorted(self._by_id.values(), key=_start_order)
-        """By start time."""
-        self.trace_id: str = self.spans[0].trace_id
-        self.start_ns: int = self.spans[0].start_ns
-        self.end_ns: int = max([span.end_ns for span in self.spans])
-        self.roots: list[Span] = []
-        self._parent: dict[Span, Span] = {}
-        self._children: dict[Span, list[Span]] = {}
-        self._top_down = self._grow()
-        self._steps: dict[Span, list[Span]] = {}
-        count_once(self._top_down, self._parent, self._enclose())
-
-    def get(self, span_id: str) -> Span | None:
-        return self._by_id.get(span_id)
-
-    def parent(self, span: Span) -> Span | None:
-        return self._parent.get(span)
-
-    def children(self, span: Span) -> Sequence[Span]:
-        """By start time."""
-        return self._children.get(span, ())
-
-    def ancestors(self, span: Span) -> Iterator[Span]:
-        """Nearest first."""
-        while span in self._parent:
-            span = self._parent[span]
-            yield span
-
-    def walk(self, top: Span | None = None) -> Iterator[tuple[Span, int]]:
-        """Each span with its depth, in the order of a printed tree: all of them, or `top` and those below."""
-        stack = [(span, 0) for span in reversed(self.roots if top is None else [top])]
-        while stack:
-            span, depth = stack.pop()
-            yield span, depth
-            stack.extend((child, depth + 1) for child in reversed(self.children(span)))
+    @classmethod
+    def of(cls, run: Run, spans: Iterable[Span], scores: Sequence[Score]) -> Trace:
+        """The trace of a run whose figures are known, from spans that are counted already."""
+        trace = cls(spans)
+        trace.run, trace.scores = run, scores
+        return trace
 
     @property
-    def duration_ms(self) -> float:
-        return (self.end_ns - self.start_ns) / 1e6
+    def top(self) -> Span:
+        """The run's agent or workflow, or else its first call, or else its first span."""
+        return self.get(self.run.span_id) or self.spans[0]
+
+    @property
+    def ending(self) -> Span | None:
+        """The span that gives the run its status. `None` if the run is incomplete."""
+        return self.get(self.run.ending_span_id or "")
+
+    @property
+    def start_ns(self) -> int:
+        """With `end_ns`, the time of the run's own work. A wrapper or a late span can lie outside it."""
+        return self.run.start_ns
+
+    @property
+    def end_ns(self) -> int:
+        return self.run.end_ns
+
+    @property
+    def duration_ms(self) -> float | None:
+        return self.run.duration_ms
 
     @property
     def totals(self) -> Totals:
         return self.run.totals
 
     @property
-    def time(self) -> TimeSplit:
+    def time(self) -> TimeSplit | None:
         return self.run.time
 
-    @cached_property
-    def run(self) -> Run:
-        spans = self.spans
-        leads = [span for span in spans if span.kind in AGENT_KINDS] or spans
-        # The agent that ends last has the last word, unless the program around it failed.
-        last = max(leads, key=lambda span: span.end_ns)
-        if last.status == "ok":
-            last = next((span for span in self.roots if span.error and span.parent_id is None), last)
-        return Run(
-            self.trace_id,
-            leads[0].name,
-            self.start_ns,
-            self.duration_ms,
-            last.status,
-            last.error_type,
-            leads[0].service,
-            next((span.session for span in spans if span.session), None),
-            tuple(sorted({span.service for span in spans if span.service})),
-            tuple(sorted({span.framework for span in spans if span.framework})),
-            tuple(sorted({span.agent for span in spans if span.agent})),
-            tuple(sorted({s.model for s in spans if s.model and s.kind == "model" and s.counts_call})),
-            tuple(sorted({span.tool for span in spans if span.tool})),
-            len(spans),
-            add_up(spans),
-            self._split_time(),
-        )
 
-    def _grow(self) -> list[Span]:
-        """Link parents and children, and return every span after its parent."""
-        by_id, parents, children = self._by_id, self._parent, self._children
-        for span in self.spans:
-            parent = by_id.get(span.parent_id or "")
-            if parent is None:
-                self.roots.append(span)
-            else:
-                parents[span] = parent
-                children.setdefault(parent, []).append(span)
-        order = self._reach(self.roots)
-        if len(order) < len(self.spans):
-            reached = set(order)
-            for span in self.spans:
-                if span not in reached:
-                    below = self._reach([self._cut_cycle_above(span)])
-                    reached.update(below)
-                    order += below
-            self.roots.sort(key=_start_order)
-        return order
+def split_into_runs(spans: Iterable[Span], scores: Iterable[Score] = ()) -> list[Trace]:
+    """One trace's runs, by start, and then its spans that belong to no run, if there are any.
 
-    def _reach(self, tops: list[Span]) -> list[Span]:
-        order = list(tops)
-        for span in order:
-            if span in self._children:
-                order += self._children[span]
-        return order
+    The spans and scores are taken over: the fields that depend on the tree are set here.
+    """
+    whole = Trace(spans)
+    count_once(whole.top_down, whole.parents, _enclose(whole))
+    parts = find_parts(whole)
+    traces = []
+    for part in parts:
+        trace = whole if len(parts) == 1 else Trace(part.spans)
+        run = trace.run = _measure(trace, part, alone=len(parts) == 1)
+        for span in trace.spans:
+            span.run_id, span.weight = run.run_id, run.weight
+        traces.append(trace)
+    if scores:
+        _hand_out(scores, [trace for trace in traces if trace.run.is_run])
+    return traces
 
-    def _cut_cycle_above(self, span: Span) -> Span:
-        passed = set()
-        while span not in passed:
-            passed.add(span)
-            span = self._parent[span]
-        self._children[self._parent.pop(span)].remove(span)
-        self.roots.append(span)
-        return span
 
-    def _enclose(self) -> dict[Span, Span]:
-        """Name each span's agent, and return each span's nearest ancestor that is an operation."""
-        enclosing: dict[Span, Span] = {}
-        for span in self._top_down:
-            parent = self._parent.get(span)
-            if parent is None:
+def _enclose(tree: SpanTree) -> dict[Span, Span]:
+    """Set each span's agent, and a chain's kind. Returns the nearest operation above each span."""
+    enclosing: dict[Span, Span] = {}
+    for span in tree.top_down:
+        parent = tree.parents.get(span)
+        outer = enclosing.get(parent) if parent is not None and parent.kind == "other" else parent
+        if outer is not None:
+            enclosing[span] = outer
+        if span.chain:
+            span.kind = "workflow" if outer is None else "other"
+        if parent is not None and span.agent is None and span.kind not in AGENT_KINDS:
+            span.agent = parent.agent
+    return enclosing
+
+
+def _measure(tree: SpanTree, part: Part, *, alone: bool) -> Run:
+    spans, leads = tree.spans, part.leads or tree.spans
+    top = leads[0]
+    in_reach = [top, *spans, *part.shared]
+    start, end = top.start_ns, max([lead.end_ns for lead in leads])
+    timed = not part.incomplete and all([lead.timed for lead in leads])
+    ending = None if part.incomplete else find_ending(tree, leads) if part.leads else top
+    chances = [span.chance for span in in_reach if span.chance and span.service == top.service]
+    chunks = [
+        span.start_ns + span.first_chunk_ns
+        for span in spans
+        if span.first_chunk_ns is not None and span.timed
+    ]
+    return Run(
+        run_id=tree.trace_id if alone else f"{tree.trace_id}-{top.span_id}",
+        trace_id=tree.trace_id,
+        span_id=top.span_id,
+        ending_span_id=ending.span_id if ending else None,
+        shared_span_ids=tuple([span.span_id for span in part.shared]),
+        is_run=bool(part.leads),
+        name=_name(tree, part),
+        start_ns=start,
+        end_ns=end,
+        duration_ms=(end - start) / 1e6 if timed else None,
+        first_token_ms=(min(chunks) - start) / 1e6
+        if timed and chunks and start <= min(chunks) <= end
+        else None,
+        status=ending.status if ending else "incomplete",
+        error_type=ending.error_type if ending else None,
+        service=top.service,
+        session=next((span.session for span in in_reach if span.session), None),
+        services=tuple(sorted({span.service for span in in_reach if span.service})),
+        frameworks=tuple(sorted({span.framework for span in spans if span.framework})),
+        agents=tuple(sorted({span.agent for span in spans if span.agent})),
+        models=tuple(sorted({s.model for s in spans if s.model and s.kind == "model" and s.counts_call})),
+        tools=tuple(sorted({span.tool for span in spans if span.tool})),
+        spans=len(spans),
+        weight=1 / max(chances) if chances else 1.0,
+        totals=add_up(spans),
+        time=_split_time(tree, start, end) if timed else None,
+    )
+
+
+def _name(tree: SpanTree, part: Part) -> str:
+    """Calls outside any agent go by their request, and those of an unfinished turn by its agent."""
+    if not part.leads or not (part.incomplete or part.leads[0].kind in AGENT_KINDS):
+        return tree.spans[0].name
+    top = part.leads[0]
+    return f"invoke_agent {top.agent}" if top.agent and top.kind not in AGENT_KINDS else top.name
+
+
+def _split_time(tree: SpanTree, start: int, end: int) -> TimeSplit | None:
+    model: list[tuple[int, int]] = []
+    tool: list[tuple[int, int]] = []
+    for span in tree.spans:
+        if span.kind in MODEL_KINDS:
+            if not span.counts_call:
                 continue
-            if span.agent is None and span.kind not in AGENT_KINDS:
-                span.agent = parent.agent
-            outer = enclosing.get(parent) if parent.kind == "other" else parent
-            if outer is not None:
-                enclosing[span] = outer
-                if span.kind != "other":
-                    self._steps.setdefault(outer, []).append(span)
-        return enclosing
-
-    def _split_time(self) -> TimeSplit:
-        model: list[tuple[int, int]] = []
-        tool: list[tuple[int, int]] = []
-        for span in self.spans:
-            if span.kind in MODEL_KINDS:
-                if not span.counts_call:
-                    continue
-                busy = model
-            elif span.kind in TOOL_KINDS:
-                busy = tool
-            else:
-                continue
-            if span in self._steps:
-                # While a tool waits for an agent that it called, the time is that agent's to account for.
-                inner = [(step.start_ns, step.end_ns) for step in self._steps[span]]
-                busy += time_ranges.without(span.start_ns, span.end_ns, inner)
-            else:
-                busy.append((span.start_ns, span.end_ns))
-        in_model, in_either = time_ranges.covered(model), time_ranges.covered(model + tool)
-        idle = self.end_ns - self.start_ns - in_either
-        return TimeSplit(in_model / 1e6, (in_either - in_model) / 1e6, idle / 1e6)
+            busy = model
+        elif span.kind in TOOL_KINDS:
+            busy = tool
+        else:
+            continue
+        if not span.timed:
+            return None
+        # While a tool waits for an agent that it called, the time is that agent's to account for.
+        inner = [(step.start_ns, step.end_ns) for step in tree.steps(span)] if tree.children(span) else None
+        if inner or span.start_ns < start or span.end_ns > end:
+            busy += time_ranges.without(max(span.start_ns, start), min(span.end_ns, end), inner or [])
+        else:
+            busy.append((span.start_ns, span.end_ns))
+    in_model, in_either = time_ranges.covered(model), time_ranges.covered(model + tool)
+    return TimeSplit(in_model / 1e6, (in_either - in_model) / 1e6, (end - start - in_either) / 1e6)
 
 
-def _start_order(span: Span) -> tuple[int, int, str]:
-    return span.start_ns, -span.end_ns, span.span_id
+def _hand_out(scores: Iterable[Score], runs: list[Trace]) -> None:
+    """A score goes to the run of its span, or else to the last run that had started when it was given."""
+    if not runs:
+        return
+    by_span = {span.span_id: trace for trace in runs for span in trace.spans}
+    by_start = sorted(runs, key=lambda trace: (trace.start_ns, trace.run.run_id))
+    given: dict[Trace, list[Score]] = {}
+    for score in distinct(scores):
+        started = bisect_right(by_start, score.time_ns, key=lambda trace: trace.start_ns)
+        trace = by_span.get(score.span_id or "") or by_start[max(started - 1, 0)]
+        score.run_id = trace.run.run_id
+        given.setdefault(trace, []).append(score)
+    for trace, own in given.items():
+        trace.scores = own
+        trace.run = replace(trace.run, scores=score_values(own, trace.run.span_id))

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import starmap
 from typing import Any, TypeVar
 
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.ingest.conventions.fields import as_text
 from samespan_analysis.model.runs import Run
+from samespan_analysis.model.scores import Score
 from samespan_analysis.model.source import (
     EVERYTHING,
     NAME_FILTERS,
@@ -19,6 +21,8 @@ from samespan_analysis.model.source import (
     Rows,
     RunPage,
     Sample,
+    ScoreFigures,
+    ScoreTest,
     Source,
 )
 from samespan_analysis.model.spans import Event, Link, Span
@@ -61,7 +65,9 @@ ALLOWED_ATTRIBUTES = frozenset(
         "samespan.framework.name",
         "samespan.framework.version",
         "samespan.link.type",
+        "samespan.nested",
         "samespan.outcome",
+        "samespan.sampling.chance",
         "samespan.total.input_tokens",
         "samespan.total.model_calls",
         "samespan.total.output_tokens",
@@ -78,6 +84,7 @@ _SPAN_FIGURES = (
     *("trace_id", "span_id", "parent_id", "start_ns", "end_ns", "kind", "error", "outcome"),
     *("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"),
     *("failed_in_reply", "timed", "is_request", "remote_parent", "nested", "chance", "first_chunk_ns"),
+    *("run_id", "weight", "counts_call", "counts_tokens", "lacks_tokens"),
 )
 _SPAN_NAMES = (
     *("name", "scope", "error_type", "service", "framework", "session", "agent"),
@@ -93,11 +100,12 @@ _RUN_NAMES = (
     "agents",
     "models",
     "tools",
+    "scores",
 )
 _UNMASKED_ATTRIBUTES = frozenset({"gen_ai.request.seed"})  # a long number, but no one's
 _NO_RUN = Filter(until_ns=0)
 
-_Record = TypeVar("_Record", Filter, Run, Figures, Sample)
+_Record = TypeVar("_Record", Filter, Run, Figures, Sample, Score, ScoreFigures, ScoreTest)
 
 
 class NotAllowedError(UserError):
@@ -119,13 +127,20 @@ class FiguresOnly(Source):
 
     def mask_filter(self, where: Filter) -> Filter:
         """The filter that chooses here what `where` chooses in the full source. For the owner's filters."""
-        return self._mask_fields(where, NAME_FILTERS)
+        tests = tuple(self._mask_fields(test, ["name", "value"]) for test in where.scores)
+        return replace(self._mask_fields(where, NAME_FILTERS), scores=tests)
 
     def refresh(self) -> bool:
         return self._source.refresh()
 
-    def trace(self, trace_id: str) -> Trace:
-        return self._strip(self._source.trace(trace_id))
+    def damaged(self) -> list[str]:
+        return ["a part of the input could not be read"] * len(self._source.damaged())
+
+    def unused_prices(self) -> list[str]:
+        return self._source.unused_prices()
+
+    def find(self, wanted: str) -> list[Trace]:
+        return list(map(self._strip, self._source.find(wanted)))
 
     def traces(
         self, where: Filter = EVERYTHING, *, order: Order = "oldest", limit: int | None = None
@@ -158,8 +173,7 @@ class FiguresOnly(Source):
             run
             for run in candidates
             if any(
-                wanted in text.lower()
-                for text in (run.trace_id, run.status, *map(self._names.mask, run.names))
+                wanted in text.lower() for text in (run.run_id, run.status, *map(self._names.mask, run.names))
             )
         ]
         return RunPage(
@@ -179,6 +193,13 @@ class FiguresOnly(Source):
         groups = self._source.totals_by(by, self._unmask(where), limit=limit)
         return [self._mask_fields(group, ["name"]) for group in groups]
 
+    def score_totals(self, where: Filter = EVERYTHING) -> list[ScoreFigures]:
+        found = self._source.score_totals(self._unmask(where))
+        return [self._mask_fields(figures, ["name", "labels"]) for figures in found]
+
+    def scores(self, where: Filter = EVERYTHING) -> Iterator[Score]:
+        return map(self._strip_score, self._source.scores(self._unmask(where)))
+
     def streams_without_usage(self, where: Filter = EVERYTHING) -> dict[str | None, int]:
         found = self._source.streams_without_usage(self._unmask(where))
         return {self._mask(framework): calls for framework, calls in found.items()}
@@ -193,7 +214,7 @@ class FiguresOnly(Source):
         labels = {"group": by, "pair": pair_by, "models": "model"}
         masked = [label for label, name in labels.items() if name in RUN_FIELDS or name not in self._unmasked]
         samples = self._source.samples(by, self._unmask(where), pair_by=pair_by)
-        return [self._mask_fields(sample, masked) for sample in samples]
+        return [self._mask_fields(sample, [*masked, "session", "scores"]) for sample in samples]
 
     def sql(
         self, query: str, where: Filter = EVERYTHING, *, limit: int | None = None
@@ -204,9 +225,20 @@ class FiguresOnly(Source):
         self._source.close()
 
     def _unmask(self, where: Filter) -> Filter:
+        original = self._names.original
         given = {name: shown for name in NAME_FILTERS if (shown := getattr(where, name)) is not None}
-        originals: dict[str, Any] = {name: self._names.original(shown) for name, shown in given.items()}
-        return _NO_RUN if None in originals.values() else replace(where, **originals)
+        originals: dict[str, Any] = {name: original(shown) for name, shown in given.items()}
+        tests: list[Any] = [
+            (
+                original(test.name),
+                test.operator,
+                original(test.value) if isinstance(test.value, str) else test.value,
+            )
+            for test in where.scores
+        ]
+        if None in originals.values() or any(None in test for test in tests):
+            return _NO_RUN
+        return replace(where, **originals, scores=tuple(starmap(ScoreTest, tests)))
 
     def _mask(self, value: Any) -> Any:
         """`value` with each text in it masked. A whole number counts as text, as it may be a session's id."""
@@ -227,7 +259,11 @@ class FiguresOnly(Source):
         return replace(record, **changes) if changes else record
 
     def _strip(self, trace: Trace) -> Trace:
-        return Trace(map(self._strip_span, trace.spans))
+        run, scores = self._mask_fields(trace.run, _RUN_NAMES), list(map(self._strip_score, trace.scores))
+        return Trace.of(run, map(self._strip_span, trace.spans), scores)
+
+    def _strip_score(self, score: Score) -> Score:
+        return replace(self._mask_fields(score, ["name", "label"]), explanation=None)
 
     def _strip_span(self, span: Span) -> Span:
         return Span(

@@ -1,11 +1,12 @@
-"""The SQL that makes `span_rows` and `run_rows` of the Collector's table.
+"""The SQL that makes `span_rows`, `run_rows` and `score_rows` of the Collector's tables.
 
-In most traces each span counts for itself, and plain aggregates give the run's figures. In the others, the
-complex traces, only the tree tells what counts. Those are left to `Trace`, whose rows come back through
-temporary tables, so the rules of the tree are written once.
+Most traces are one run in which each span counts for itself, and plain aggregates give its figures. In the
+others, the complex traces, only the tree tells what counts. Those are left to `split_into_runs`, whose rows come
+back through temporary tables, so the rules of the tree are written once.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.source import Filter
@@ -19,59 +20,102 @@ from samespan_analysis.store.sql.expressions import (
     SPAN_STATUS,
     kind_in,
 )
-from samespan_analysis.store.sql.tables import RUN_COLUMNS, SPAN_COLUMNS
+from samespan_analysis.store.sql.scores import SCORE_COLUMNS
+from samespan_analysis.store.sql.tables import RUN_COLUMNS, SCORE_FIELDS, SPAN_COLUMNS
 
 LONGEST_RUN_NS = 86_400 * 10**9
 """A time filter looks this far beyond its ends for the rest of a run, so other partitions are never read."""
 
 _TYPES = {"VARCHAR": "String", "BIGINT": "Int64", "DOUBLE": "Float64", "BOOLEAN": "Bool"}
-_NEVER_NULL = ("trace_id", "span_id", "name", "kind", "start_ns", "end_ns", "scope")
+_NEVER_NULL = (
+    "trace_id",
+    "span_id",
+    "run_id",
+    "name",
+    "kind",
+    "start_ns",
+    "end_ns",
+    "time_ns",
+    "scope",
+    "weight",
+)
 
 
-def _typed(columns: Mapping[str, str]) -> dict[str, str]:
+def _typed(columns: Mapping[str, str], *, nullable: tuple[str, ...] = ()) -> dict[str, str]:
     def spelled(name: str, kind: str) -> str:
         if kind == "VARCHAR[]":
             return "Array(String)"
-        return _TYPES[kind] if name in _NEVER_NULL or kind == "BOOLEAN" else f"Nullable({_TYPES[kind]})"
+        never_null = (name in _NEVER_NULL and name not in nullable) or kind == "BOOLEAN"
+        return _TYPES[kind] if never_null else f"Nullable({_TYPES[kind]})"
 
     return {name: spelled(name, kind) for name, kind in columns.items()}
 
 
 SPAN_TYPES, RUN_TYPES = _typed(SPAN_COLUMNS), _typed(RUN_COLUMNS)
+GIVEN_SCORE_TYPES = _typed(SCORE_FIELDS, nullable=("span_id",))
+SCORE_TYPES = _typed(SCORE_COLUMNS, nullable=("span_id", "run_id"))
 RATE_TYPES = {"rate_key": "UInt64"} | {name: _TYPES[kind] for name, kind in RATE_COLUMNS.items()}
 RATE_TYPES |= dict.fromkeys(LIFETIME_RATES, "Nullable(Float64)")
 
-
 _AGENT, _MODEL, _TOOL = map(kind_in, (AGENT_KINDS, MODEL_KINDS, TOOL_KINDS))
-_IS_CALL = f"({_MODEL} OR {_TOOL})"
-# This may name a trace that is not complex, but never misses one that is.
+_CALL, _OPERATION = f"({_MODEL} OR {_TOOL})", "kind != 'other'"
+_ORDER = "start_ns, -end_ns, span_id"
+_PARENT = "ifNull(parent_id, '')"
+
+# Ids are hashed, as a group holds them all in memory. This may name a trace that is not complex, but never
+# misses one that is.
 COMPLEX_TRACES = f"""
-    SELECT trace_id FROM fields GROUP BY trace_id
-    HAVING count() > uniqExact(span_id)
-        OR countIf(counts_tokens AND NOT {_MODEL}) > 0
-        OR (count(agent) > 0 AND countIf({_IS_CALL} AND agent IS NULL) > 0)
-        OR countIf(
-            cityHash64(trace_id, ifNull(parent_id, '')) IN (
-                SELECT cityHash64(trace_id, span_id) FROM fields WHERE {_IS_CALL})
-            AND (kind != 'other' OR cityHash64(trace_id, span_id) IN (
-                SELECT cityHash64(trace_id, ifNull(parent_id, '')) FROM fields))) > 0"""
+    SELECT trace_id FROM (
+        SELECT trace_id, count() AS size, uniqExact(cityHash64(span_id)) AS ids,
+            arraySort(groupArrayIf(
+                ({_ORDER}, cityHash64(span_id), cityHash64({_PARENT}), {SPAN_STATUS} = 'ok', nested), {_AGENT}
+            )) AS turns,
+            arrayMap(turn -> turn.4, turns) AS turn_ids, turns[1] AS top,
+            groupUniqArrayIf(cityHash64({_PARENT}), {_CALL}) AS call_parents,
+            groupArrayIf(cityHash64(span_id), {_CALL}) AS call_ids,
+            groupArrayIf((cityHash64(span_id), cityHash64({_PARENT})), NOT {_OPERATION}) AS others,
+            arrayMap(other -> other.1, others) AS other_ids,
+            arrayMap(other -> other.1, arrayFilter(other -> has(call_ids, other.2), others)) AS inside_calls,
+            countIf(chain OR NOT timed OR (counts_tokens AND NOT {_MODEL})) > 0
+                OR uniqExactIf(scope, {_CALL}) > 1
+                OR max(ifNull(chance, 0)) != if(countIf({_OPERATION}) > 0,
+                    minIf(ifNull(chance, 0), {_OPERATION}), min(ifNull(chance, 0))) AS has_odd_spans,
+            hasAny(call_ids, arrayConcat(call_parents, arrayMap(turn -> turn.5, turns)))
+                OR hasAny(inside_calls, arrayMap(other -> other.2, others))
+                OR hasAny(inside_calls, arrayMap(turn -> turn.5, turns)) AS has_steps_in_calls,
+            countIf(error AND parent_id IS NULL AND NOT {_OPERATION}) > 0 AS root_failed,
+            NOT top.7 AND NOT has(turn_ids, top.5) AND hasAll(turn_ids, call_parents)
+                AND arrayAll((turn, place) -> place = 1 OR indexOf(turn_ids, turn.5) BETWEEN 1 AND place - 1,
+                    turns, arrayEnumerate(turns))
+                AND minIf(start_ns, {_OPERATION}) = top.1 AND maxIf(end_ns, {_OPERATION}) = -top.2
+                AND (NOT top.6 OR (arrayAll(turn -> turn.6, turns) AND NOT root_failed))
+                AND countIf({_CALL} AND agent IS NULL) * count(agent) = 0 AS is_one_turn,
+            empty(call_ids) OR (length(call_parents) = 1 AND uniqExactIf(ifNull(session, ''), {_CALL}) = 1
+                AND countIf({_CALL} AND is_request) = 0 AND NOT root_failed
+                AND (has(other_ids, call_parents[1]) OR call_parents[1] = cityHash64(''))
+                AND count(agent) = 0) AS is_one_request
+        FROM fields GROUP BY trace_id
+    ) WHERE ids < size OR has_odd_spans OR has_steps_in_calls OR NOT if(empty(turns), is_one_request, is_one_turn)"""
 
 PRICES_NEEDED = f"SELECT DISTINCT price_key, {', '.join(PriceKey._fields)} FROM fields WHERE counts_tokens"
 
-_ORDER = "start_ns, -end_ns, span_id"
-_ENDING = f"({SPAN_STATUS}, error_type)"
-_FAILED_ROOT = "error AND parent_id IS NULL"
+_LEAD_FIRST = f"(NOT {_AGENT}, NOT {_OPERATION}, {_ORDER})"
+_FIRST_CHUNK = "min(start_ns + first_chunk_ns)"
 _RUN_PARTS = f"""
-    trace_id, argMin((name, service), (NOT {_AGENT}, {_ORDER})) AS lead,
-    argMin({_ENDING}, (NOT {_AGENT}, -end_ns, start_ns, span_id)) AS last_ending,
-    if(last_ending.1 = 'ok' AND countIf({_FAILED_ROOT}) > 0,
-        argMinIf({_ENDING}, ({_ORDER}), {_FAILED_ROOT}), last_ending) AS ending,
-    argMin(session, ({_ORDER})) AS first_session,
+    trace_id, countIf({_OPERATION}) > 0 AS has_run,
+    argMin((span_id, service, weight), {_LEAD_FIRST}) AS lead,
+    argMin(name, (NOT {_AGENT}, {_ORDER})) AS lead_name,
+    argMin((span_id, {SPAN_STATUS}, error_type), (NOT {_AGENT}, NOT {_OPERATION},
+        if({_CALL}, -end_ns, start_ns), if({_CALL}, -start_ns, -end_ns), span_id)) AS ending,
+    coalesce(argMin(tuple(session), {_LEAD_FIRST}).1, argMin(session, ({_ORDER}))) AS first_session,
     {", ".join(f"arraySort(groupUniqArray({n})) AS {n}s" for n in ("service", "framework", "agent", "tool"))},
     arraySort(groupUniqArray(if(kind = 'model', model, NULL))) AS models,
-    min(start_ns) AS first_ns, max(end_ns) - first_ns AS wall_ns, count() AS spans,
+    if(has_run, minIf(start_ns, {_OPERATION}), min(start_ns)) AS first_ns,
+    if(has_run, maxIf(end_ns, {_OPERATION}), max(end_ns)) AS last_ns,
+    last_ns - first_ns AS wall_ns, count() AS spans,
+    if({_FIRST_CHUNK} <= last_ns, {_FIRST_CHUNK} - first_ns, NULL) AS wait_ns,
     toInt64(intervalLengthSumIf(start_ns, end_ns, {_MODEL})) AS model_ns,
-    toInt64(intervalLengthSumIf(start_ns, end_ns, {_IS_CALL})) AS busy_ns,
+    toInt64(intervalLengthSumIf(start_ns, end_ns, {_CALL})) AS busy_ns,
     {", ".join(f"{total} AS its_{name}" for name, total in RUN_TOTALS.items())}"""
 
 
@@ -80,16 +124,24 @@ def _joined(names_list: str) -> str:
 
 
 _RUN_VALUES = {
-    "name": "lead.1",
-    "status": "ending.1",
-    "error_type": "ending.2",
+    "run_id": "trace_id",
+    "span_id": "lead.1",
+    "ending_span_id": "ending.1",
+    "shared_span_ids": "[]",
+    "is_run": "has_run",
+    "name": "lead_name",
+    "status": "ending.2",
+    "error_type": "ending.3",
     "service": "lead.2",
     "session": "first_session",
     "framework": _joined("arrayFilter(one -> one != 'custom' OR length(frameworks) = 1, frameworks)"),
     "model": _joined("models"),
     "agent": _joined("agents"),
     "start_ns": "first_ns",
+    "end_ns": "last_ns",
+    "weight": "lead.3",
     "duration_ms": "wall_ns / 1e6",
+    "first_token_ms": "wait_ns / 1e6",
     "model_ms": "model_ns / 1e6",
     "tool_ms": "(busy_ns - model_ns) / 1e6",
     "own_ms": "(wall_ns - busy_ns) / 1e6",
@@ -111,15 +163,19 @@ def _between(where: Filter, margin: int) -> str:
     return " AND ".join(tests)
 
 
+def scope_of(where: Filter) -> Filter:
+    """The part of a filter that decides which rows are read."""
+    return replace(where, agent=None, status=None, scores=())
+
+
 def _scope(where: Filter) -> str:
     """Whole traces that may meet the filter. The shared queries then apply it exactly."""
     hints = [] if where.since_ns is None and where.until_ns is None else [_between(where, 0)]
     for name, value in (("service", "ServiceName"), ("session", SESSION), ("framework", FRAMEWORK)):
         if getattr(where, name) is not None:
             hints.append(f"{window(where)} AND {value} = ${name}")
-    return " AND ".join(
-        [window(where), *(f"TraceId IN (SELECT TraceId FROM $table WHERE {h})" for h in hints)]
-    )
+    tests = [window(where), *(f"TraceId IN (SELECT TraceId FROM $table WHERE {hint})" for hint in hints)]
+    return " AND ".join(tests + ["TraceId = substring($run_id, 1, 32)"] * (where.run_id is not None))
 
 
 def prelude(where: Filter, temporary: str) -> str:
@@ -131,13 +187,15 @@ def prelude(where: Filter, temporary: str) -> str:
     return f"""
     WITH fields AS (SELECT {FIELDS} FROM $table WHERE {_scope(where)}),
     priced AS (
-        SELECT fields.*, {SPAN_COST} AS cost FROM fields
+        SELECT fields.*, {SPAN_COST} AS cost, trace_id AS run_id, 1 / ifNull(chance, 1) AS weight FROM fields
         ASOF LEFT JOIN {temporary}_rates AS rates ON price_key = rate_key AND tokens_in >= from_tokens),
     plain AS (SELECT * FROM priced WHERE trace_id NOT IN (SELECT trace_id FROM {temporary}_runs)),
     span_rows AS (SELECT {span_columns} FROM {temporary}_spans UNION ALL SELECT {span_columns} FROM plain),
     run_rows AS (
         SELECT * FROM {temporary}_runs
         UNION ALL SELECT {run_values} FROM (SELECT {_RUN_PARTS} FROM plain GROUP BY trace_id)),
+    given_scores AS (SELECT * FROM {temporary}_given),
+    score_rows AS (SELECT * FROM {temporary}_scores),
     span_attributes AS (
         SELECT toString(TraceId) AS trace_id, toString(SpanId) AS span_id, {START} AS start_ns,
             SpanAttributes AS attributes, ResourceAttributes AS resource

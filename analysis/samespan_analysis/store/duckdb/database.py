@@ -30,6 +30,9 @@ DIALECT = Dialect(
     unnest="unnest({0})",
     quantiles="quantile_cont({0}, [0.5, 0.95, 0.99])",
     earliest="arg_min({0}, {1})",
+    collect="list({0})",
+    among="{0} IN (SELECT unnest(string_split({1}, ' ')))",
+    max_ids=20_000,
 )
 _WARN_AFTER_SECONDS = 3
 _PATIENCE_SECONDS = 0.5

@@ -7,8 +7,9 @@ import msgspec
 
 from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.ingest.prices.rates import PERIOD_NS, PriceKey
-from samespan_analysis.store.duckdb.database import Connection
+from samespan_analysis.store.duckdb.database import DIALECT, Connection
 from samespan_analysis.store.sql.expressions import INPUT_TOKENS, RATE_COLUMNS, RUN_TOTALS, SPAN_COST
+from samespan_analysis.store.sql.scores import score_rows
 from samespan_analysis.store.sql.tables import RUN_COSTS
 
 _KEY_TEXTS = PriceKey._fields[:-1]
@@ -23,13 +24,16 @@ _VIEWS = f"""
         AND {INPUT_TOKENS} >= from_tokens AND {INPUT_TOKENS} < to_tokens;
 
     CREATE TEMP VIEW run_rows AS
-    SELECT unpriced_runs.*, if(priced_trace IS NULL, 0.0, its_cost) AS cost,
+    SELECT unpriced_runs.* EXCLUDE (is_first), if(priced_run IS NULL, 0.0, its_cost) AS cost,
         coalesce(its_calls_without_cost, 0)::BIGINT AS calls_without_cost
     FROM unpriced_runs LEFT JOIN (
-        SELECT trace_id AS priced_trace,
+        SELECT run_id AS priced_run,
             {", ".join(f"{RUN_TOTALS[name]} AS its_{name}" for name in RUN_COSTS)}
-        FROM span_rows WHERE counts_tokens OR lacks_tokens GROUP BY trace_id
-    ) ON priced_trace = trace_id"""
+        FROM span_rows WHERE counts_tokens OR lacks_tokens GROUP BY run_id
+    ) ON priced_run = run_id;
+
+    CREATE TEMP VIEW given_scores AS FROM score_copies;
+    CREATE TEMP VIEW score_rows AS {score_rows(DIALECT, runs="unpriced_runs", spans="unpriced_spans")}"""
 
 
 def price_keys(connection: Connection) -> list[PriceKey]:
@@ -50,7 +54,7 @@ def rate_table(keys: Iterable[PriceKey], prices: Prices) -> str:
 
 
 def create_priced_views(connection: Connection, rates: str) -> None:
-    """Create `span_rows` and `run_rows`. `rates` comes from `rate_table`."""
+    """Create `span_rows`, `run_rows` and `score_rows`. `rates` comes from `rate_table`."""
     connection.execute(
         "CREATE TEMP TABLE rates AS"
         f" SELECT unnest(from_json($rates, '{json.dumps([_COLUMNS])}'), recursive := true)",

@@ -9,14 +9,16 @@ import msgspec
 
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Span
-from samespan_analysis.model.traces import Trace
+from samespan_analysis.model.traces import split_into_runs
 from samespan_analysis.store.duckdb.attribute_rows import ATTRIBUTES, AttributeWriter
 from samespan_analysis.store.duckdb.bulk import BulkTable
 from samespan_analysis.store.duckdb.database import Connection
 from samespan_analysis.store.sql.tables import (
+    SCORE_FIELDS,
     SPAN_FIELDS,
     UNPRICED_RUN_COLUMNS,
     run_row,
+    score_row,
     span_from_row,
     span_row,
 )
@@ -25,8 +27,10 @@ from samespan_analysis.store.sql.tables import (
 _ORIGIN = {"file": "INTEGER", "place": "BIGINT", "inherits_agent": "BOOLEAN"}
 # A second copy of a span keeps a row too, to stand in if the file with the first is deleted.
 SPANS = BulkTable("span_copies", SPAN_FIELDS | _ORIGIN | {"is_repeat": "BOOLEAN"})
-RUNS = BulkTable("unpriced_runs", UNPRICED_RUN_COLUMNS)
-TABLES = (SPANS, RUNS, ATTRIBUTES)
+# `is_first` marks one row each time that a trace is written.
+RUNS = BulkTable("unpriced_runs", UNPRICED_RUN_COLUMNS | {"is_first": "BOOLEAN"})
+SCORES = BulkTable("score_copies", SCORE_FIELDS | {"file": "INTEGER", "place": "BIGINT"})
+TABLES = (SPANS, RUNS, SCORES, ATTRIBUTES)
 SPANS_HELD = 40_000
 _OWN_AGENT = "if(inherits_agent, NULL, agent)"
 
@@ -46,6 +50,7 @@ class RowWriter:
         self._recent: dict[str, list[Span]] = {}
         self._origins: dict[Span, tuple[int, int, bool]] = {}
         self._arrived = 0
+        self._scores: list[tuple[Any, ...]] = []
         for table in TABLES:
             table.create(connection)
         connection.execute(
@@ -63,6 +68,7 @@ class RowWriter:
             f"""INSERT INTO span_copies
                 SELECT * REPLACE (if(trace_id IN (FROM stale), {_OWN_AGENT}, agent) AS agent)
                 FROM former.span_copies WHERE NOT {dropped}""",
+            f"INSERT INTO score_copies FROM former.score_copies WHERE NOT {dropped}",
             f"INSERT INTO span_attributes FROM former.span_attributes WHERE NOT {dropped}",
         ):
             run(statement, {"files": without_files})
@@ -70,6 +76,9 @@ class RowWriter:
 
     def add(self, batch: Batch, file: int, place: int) -> None:
         spans = batch.spans
+        self._scores += [(*score_row(score), file, place) for score in batch.scores]
+        if len(self._scores) >= SPANS_HELD:
+            self._write_scores()
         if self._attributes:
             self._attributes.add(spans, file)
         for span in spans:
@@ -78,10 +87,13 @@ class RowWriter:
 
     def finish(self) -> None:
         self._write_all()
+        self._write_scores()
         if self._attributes:
             self._attributes.finish()
         run = self._connection.execute
-        run("INSERT INTO stale SELECT trace_id FROM unpriced_runs GROUP BY trace_id HAVING count(*) > 1")
+        run(
+            "INSERT INTO stale SELECT trace_id FROM unpriced_runs GROUP BY trace_id HAVING count(is_first) > 1"
+        )
         if run("FROM stale LIMIT 1").fetchall():
             self._rewrite_stale()
 
@@ -125,13 +137,18 @@ class RowWriter:
         runs, rows = [], []
         origin_of = self._origins.pop
         for spans in traces:
-            trace = Trace(spans)
-            runs.append(run_row(trace.run))
-            rows += [span_row(span) + origin_of(span) for span in trace.spans]
-            if len(trace.spans) < len(spans):
-                rows += [(*span_row(s), *origin_of(s), True) for s in spans if trace.get(s.span_id) is not s]
+            before = len(rows)
+            for number, trace in enumerate(split_into_runs(spans)):
+                runs.append((*run_row(trace.run), None if number else True))
+                rows += [span_row(span) + origin_of(span) for span in trace.spans]
+            if len(rows) - before < len(spans):
+                rows += [(*span_row(span), *origin_of(span), True) for span in spans if span in self._origins]
         self._insert(SPANS, rows)
         self._insert(RUNS, runs)
+
+    def _write_scores(self) -> None:
+        self._insert(SCORES, self._scores)
+        self._scores = []
 
     def _insert(self, table: BulkTable, rows: list[tuple[Any, ...]]) -> None:
         table.insert(self._connection, rows, self._folder / "rows.jsonl")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-Parameters = Mapping[str, str | int]
+Parameters = Mapping[str, str | int | float]
 
 
 @dataclass(frozen=True)
@@ -25,3 +25,9 @@ class Dialect:
     """The exact, interpolated median, 95th and 99th percentile of `{0}`, as a list."""
     earliest: str
     """`{0}` in the row where `{1}` is least."""
+    collect: str
+    """The values of `{0}` in a group, as a list."""
+    among: str
+    """`{0}` is one of the words of text `{1}`."""
+    max_ids: int
+    """How many ids such a text may hold."""

@@ -55,6 +55,7 @@ SPAN_TOTALS = {
     },
     "calls_without_tokens": "CASE WHEN lacks_tokens THEN 1 END",
     "calls_without_cost": "CASE WHEN lacks_tokens OR (counts_tokens AND cost IS NULL) THEN 1 END",
+    "failed_tool_calls": f"CASE WHEN kind = 'tool' AND counts_call AND {is_failure(SPAN_STATUS)} THEN 1 END",
 }
 """What one span adds to each field of `Totals`."""
 

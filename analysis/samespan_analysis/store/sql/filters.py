@@ -1,17 +1,23 @@
 """A `Filter` as SQL. Its values are always bound, never written into the text."""
 
-from dataclasses import asdict
+from typing import get_args
 
-from samespan_analysis.model.source import Filter
+from samespan_analysis.model.source import Filter, ScoreOperator
 from samespan_analysis.store.sql.dialect import Dialect
 from samespan_analysis.store.sql.expressions import is_failure
 
 FAILED = is_failure("status")
+_OPERATORS = {operator: operator for operator in get_args(ScoreOperator)}
 
 
-def condition(where: Filter, dialect: Dialect) -> tuple[str, dict[str, str | int]]:
-    """What a row of `run_rows` must meet, and the parameters for it."""
-    tests = {
+def condition(
+    where: Filter, dialect: Dialect, *, runs_only: bool = True
+) -> tuple[str, dict[str, str | int | float]]:
+    """What a row of `run_rows` must meet, and the parameters for it, which are empty for no filter.
+
+    Without `runs_only`, the rows of spans that belong to no run are chosen by the same tests.
+    """
+    by_field = {
         "since_ns": "start_ns >= $since_ns",
         "until_ns": "start_ns < $until_ns",
         "service": dialect.has.format("services", "$service"),
@@ -19,6 +25,25 @@ def condition(where: Filter, dialect: Dialect) -> tuple[str, dict[str, str | int
         "agent": dialect.has.format("agents", "$agent"),
         "framework": dialect.has.format("frameworks", "$framework"),
         "status": f"(status = $status OR ($status = 'failed' AND {FAILED}))",
+        "run_id": "run_id = $run_id",
     }
-    given = {name: value for name, value in asdict(where).items() if value is not None}
-    return " AND ".join(tests[name] for name in given) or "true", given
+    given = {name: value for name in by_field if (value := getattr(where, name)) is not None}
+    tests = ["is_run" if runs_only else "true", *(by_field[name] for name in given)]
+    for number, test in enumerate(where.scores):
+        is_label = isinstance(test.value, str)
+        given |= {
+            f"score_{number}": test.name,
+            f"bound_{number}": test.value if is_label else float(test.value),
+        }
+        meets = f"{'label' if is_label else 'avg(value)'} {_OPERATORS[test.operator]} $bound_{number}"
+        tests.append(
+            f"run_id IN (SELECT run_id FROM score_rows WHERE is_latest AND name = $score_{number}"
+            f" {'AND' if is_label else 'GROUP BY run_id HAVING'} {meets})"
+        )
+    return " AND ".join(tests), given
+
+
+def of_chosen_runs(where: Filter, dialect: Dialect) -> tuple[str, dict[str, str | int | float]]:
+    """The same for a row of `span_rows` or `score_rows`. With no filter, all rows meet it."""
+    chosen, parameters = condition(where, dialect, runs_only=False)
+    return f"run_id IN (SELECT run_id FROM run_rows WHERE {chosen})" if parameters else "true", parameters

@@ -5,51 +5,63 @@ No result column is named like a column of the tables, because ClickHouse would 
 
 import re
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from samespan_analysis.base.errors import TraceNotFoundError
 from samespan_analysis.ingest.conventions.content import add_content
-from samespan_analysis.model.runs import Totals, known_part
-from samespan_analysis.model.scores import Batch
+from samespan_analysis.model.scores import Batch, Score
 from samespan_analysis.model.source import (
     EVERYTHING,
     RUN_FIELDS,
     Figures,
     Filter,
     Grouping,
-    Latency,
     Order,
     RunPage,
     Sample,
+    ScoreFigures,
     Source,
 )
-from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, Span
-from samespan_analysis.model.traces import Trace
+from samespan_analysis.model.spans import Span
+from samespan_analysis.model.traces import Trace, split_into_runs
 from samespan_analysis.store.sql.dialect import Dialect, Parameters
-from samespan_analysis.store.sql.expressions import SPAN_STATUS, SPAN_TOTALS, is_failure, kind_in
-from samespan_analysis.store.sql.filters import FAILED, condition
-from samespan_analysis.store.sql.tables import RUN_COLUMNS, RUN_LISTS, TOTALS, run_from_row
+from samespan_analysis.store.sql.figures import FiguresQuery, as_figures, with_estimates
+from samespan_analysis.store.sql.filters import FAILED, condition, of_chosen_runs
+from samespan_analysis.store.sql.stored_runs import TREE_FIELDS, StoredRun
+from samespan_analysis.store.sql.tables import RUN_COLUMNS, RUN_LISTS, SCORE_FIELDS, run_from_row
 
-_SPANS_AT_ONCE = 10_000
+_SPANS_STORED_AT_ONCE = 100_000
 _SINGLE_NAMES = ("name", "coalesce(error_type, '')", "coalesce(session, '')")
 _ORDERS = {
     "newest": "start_ns DESC",
     "oldest": "start_ns",
-    "slowest": "duration_ms DESC",
-    "failures": f"{FAILED} DESC, duration_ms DESC",
+    "slowest": "duration_ms DESC NULLS LAST",
+    "failures": f"{FAILED} DESC, duration_ms DESC NULLS LAST",
     "session": "max(start_ns) OVER (PARTITION BY coalesce(session, trace_id)) DESC,"
     " coalesce(session, trace_id), start_ns",
 }
-# For each grouping of spans: the spans that belong to it, and those that are its turns or calls.
-_GROUPINGS = {
-    "agent": ("kind != 'other' AND agent IS NOT NULL", kind_in(AGENT_KINDS)),
-    "model": (
-        f"({kind_in(MODEL_KINDS)} AND counts_call) OR counts_tokens",
-        f"{kind_in(MODEL_KINDS)} AND counts_call",
-    ),
-    "tool": ("kind = 'tool' AND counts_call", "true"),
-}
+_ID = re.compile("([0-9a-f]{1,32})(?:-([0-9a-f]{16}))?")
+_ATTRIBUTES_BY_RUN = """(
+    SELECT coalesce(span_run, trace_id) AS its_run, trace_id, span_id, start_ns, attributes, resource
+    FROM span_attributes LEFT JOIN (
+        SELECT trace_id AS span_trace, span_id AS span_key, run_id AS span_run FROM span_rows
+        WHERE run_id != trace_id
+    ) AS split ON span_trace = trace_id AND span_key = span_id) AS by_run"""
+_RUN_SCORES = """(
+    SELECT run_id AS scored_run, name AS score_name, avg(value) AS score_value FROM score_rows
+    WHERE is_latest AND value IS NOT NULL GROUP BY run_id, name) AS run_scores"""
+
+
+class RunKey(NamedTuple):
+    """A run to read. If `run_id` is the trace's id, it is the whole trace."""
+
+    trace_id: str
+    run_id: str
+    spans: int
 
 
 class SqlSource(Source):
@@ -72,31 +84,47 @@ class SqlSource(Source):
         """Up to two trace ids that start with `prefix`."""
 
     @abstractmethod
-    def _read(self, traces: Sequence[tuple[str, int]], where: Filter) -> Iterator[Batch]:
-        """One batch for each of these traces, in this order: its spans, with attributes and cost, and scores.
+    def _read(self, runs: Sequence[RunKey], where: Filter) -> Iterator[Batch]:
+        """One batch for each, in order: its spans, with attributes and cost, and its trace's scores.
 
-        Each trace is given as its id and its number of spans. One that has gone meanwhile may be left out.
+        The batch is empty if the run has gone meanwhile.
         """
 
-    def trace(self, trace_id: str) -> Trace:
-        prefix = trace_id.strip().lower()
-        found = self._trace_ids(prefix) if re.fullmatch("[0-9a-f]{1,32}", prefix) else []
-        if not found and re.fullmatch("[0-9a-f]{15,31}", prefix):  # as Jaeger shows it, without leading zeros
-            found = self._trace_ids(prefix.zfill(32))
-        if len(found) > 1:
-            raise TraceNotFoundError(f"several traces start with {trace_id!r}: give more of the id")
-        for trace in self._fetch([(one, 1) for one in found], EVERYTHING):
-            return trace
-        raise TraceNotFoundError(f"no trace has the id {trace_id!r}")
+    def damaged(self) -> list[str]:
+        return []
+
+    def unused_prices(self) -> list[str]:
+        return []
+
+    def find(self, wanted: str) -> list[Trace]:
+        parts = _ID.fullmatch(wanted.strip().lower())
+        prefix, span_id = parts.groups() if parts else ("", None)
+        ids = set(self._trace_ids(prefix) if prefix else ())
+        if not ids and 15 <= len(prefix) < 32:  # as Jaeger shows it, without leading zeros
+            ids = set(self._trace_ids(prefix.zfill(32)))
+        if len(ids) > 1:
+            raise TraceNotFoundError(f"several traces start with {wanted!r}: give more of the id")
+        for trace_id in ids:
+            # A run among many is read alone.
+            found = list(self.traces(Filter(run_id=f"{trace_id}-{span_id}"))) if span_id else []
+            for batch in () if found else self._read([RunKey(trace_id, trace_id, 1)], EVERYTHING):
+                found = [trace for trace in _runs_of(batch) if not span_id or trace.get(span_id)]
+            if found:
+                return found
+        raise TraceNotFoundError(f"no run or trace has the id {wanted!r}")
 
     def traces(
         self, where: Filter = EVERYTHING, *, order: Order = "oldest", limit: int | None = None
     ) -> Iterator[Trace]:
         chosen, parameters = condition(where, self._dialect)
-        sql = f"SELECT trace_id, spans FROM run_rows WHERE {chosen} ORDER BY {_ORDERS[order]}, trace_id"
-        return self._fetch(
-            [(row[0], row[1]) for row in self._query(sql + _limit(limit), parameters, where)], where
-        )
+        sql = f"SELECT trace_id, run_id, spans FROM run_rows WHERE {chosen} ORDER BY {_ORDERS[order]}, run_id"
+        keys = list(map(RunKey._make, self._query(sql + _limit(limit), parameters, where)))
+        stored = self._stored([key for key in keys if key.run_id != key.trace_id], where)
+        for key, batch in zip(keys, self._read(keys, where), strict=True):
+            if key.run_id == key.trace_id:
+                yield from _runs_of(batch)[:1]
+            elif trace := next(stored).restore(batch):
+                yield trace
 
     def runs(
         self,
@@ -113,11 +141,12 @@ class SqlSource(Source):
             chosen += f" AND ({self._search(search_content)})"
             parameters["search"] = search
         attributes = bool(search) and search_content
-        columns, ranking = ", ".join(RUN_COLUMNS), f"ORDER BY {_ORDERS[order]}, trace_id"
+        columns, ranking = ", ".join(RUN_COLUMNS), f"ORDER BY {_ORDERS[order]}, run_id"
         page = f"{_limit(limit)} OFFSET {min(max(int(offset), 0), 2**60)}"
-        sql = f"SELECT {columns}, count(*) OVER () FROM run_rows WHERE {chosen} {ranking}{page}"
+        sql = f"""SELECT {columns}, score_names, score_values, count(*) OVER ()
+            FROM {self._scored_runs} WHERE {chosen} {ranking}{page}"""
         if rows := self._query(sql, parameters, where, attributes=attributes):
-            return RunPage([run_from_row(row[:-1]) for row in rows], rows[0][-1])
+            return RunPage([run_from_row(row[:-3], _scores(*row[-3:-1])) for row in rows], rows[0][-1])
         sql = f"SELECT count(*) FROM run_rows WHERE {chosen}"
         return RunPage([], self._query(sql, parameters, where, attributes=attributes)[0][0])
 
@@ -131,19 +160,45 @@ class SqlSource(Source):
         return sorted(row[0] for row in self._query(sql, parameters | {"search": search.strip()}, where))
 
     def totals(self, where: Filter = EVERYTHING) -> Figures:
-        found = self._figures("'all'", where, 1)
-        return _as_figures((None, *found[0][1:]) if found else (None, *[0] * 9, *[None] * len(TOTALS)))
+        found = self._figures(None, where, 1)
+        return replace(found[0], name=None) if found else as_figures(None)
 
     def totals_by(
         self, by: Grouping, where: Filter = EVERYTHING, *, limit: int | None = None
     ) -> list[Figures]:
-        return [_as_figures(row) for row in self._figures(by, where, limit)]
+        return self._figures(by, where, limit)
+
+    def score_totals(self, where: Filter = EVERYTHING) -> list[ScoreFigures]:
+        chosen, parameters = condition(where, self._dialect)
+        sql = f"""
+            SELECT score_name, score_label, count(*), sum(weight * score_value),
+                sum(CASE WHEN score_value IS NOT NULL THEN weight END), sum(weight)
+            FROM (
+                SELECT run_id AS scored_run, name AS score_name, avg(value) AS score_value,
+                    {self._dialect.earliest.format("label", "(-time_ns, label)")} AS score_label
+                FROM score_rows WHERE is_latest GROUP BY run_id, name
+            ) AS run_scores INNER JOIN run_rows ON scored_run = run_id
+            WHERE {chosen} GROUP BY score_name, score_label"""
+        rows = sorted(self._query(sql, parameters, where), key=lambda row: (row[0], row[1] or ""))
+        found = []
+        for name, group in groupby(rows, key=lambda row: row[0]):
+            _, labels, runs, sums, valued, weights = zip(*group, strict=True)
+            weight = sum(filter(None, valued))
+            counts = Counter({label: round(n) for label, n in zip(labels, weights, strict=True) if label})
+            mean = sum(filter(None, sums)) / weight if weight else None
+            found.append(ScoreFigures(name, sum(runs), mean, dict(counts.most_common())))
+        return found
+
+    def scores(self, where: Filter = EVERYTHING) -> Iterator[Score]:
+        chosen, parameters = of_chosen_runs(where, self._dialect)
+        sql = f"""SELECT {", ".join(SCORE_FIELDS)}, run_id FROM score_rows WHERE {chosen}
+            ORDER BY time_ns, trace_id, span_id NULLS FIRST, name, value NULLS FIRST, label NULLS FIRST"""
+        return (Score(*row[:-1], run_id=row[-1]) for row in self._query(sql, parameters, where))
 
     def streams_without_usage(self, where: Filter = EVERYTHING) -> dict[str | None, int]:
-        chosen, parameters = condition(where, self._dialect)
-        in_runs = f"AND trace_id IN (SELECT trace_id FROM run_rows WHERE {chosen})" if parameters else ""
+        chosen, parameters = of_chosen_runs(where, self._dialect)
         sql = f"""
-            SELECT framework, count(*) FROM span_rows WHERE usage_not_requested AND lacks_tokens {in_runs}
+            SELECT framework, count(*) FROM span_rows WHERE usage_not_requested AND lacks_tokens AND {chosen}
             GROUP BY framework ORDER BY count(*) DESC, framework NULLS LAST"""
         return {row[0]: row[1] for row in self._query(sql, parameters, where)}
 
@@ -153,106 +208,113 @@ class SqlSource(Source):
         for role, name in (("grouped", by), ("paired", pair_by)):
             if name is None or name in RUN_FIELDS:
                 labels.append(f"{name or 'NULL'} AS {role}_label")
-                continue
-            parameters[role] = name
-            value = f"coalesce(nullif(attributes[${role}], ''), nullif(resource[${role}], ''))"
-            labels.append(f"{role}_value")
-            joins += f"""
-                LEFT JOIN (
-                    SELECT trace_id AS {role}_trace,
-                        {self._dialect.earliest.format(value, "(start_ns, span_id)")} AS {role}_value
-                    FROM span_attributes WHERE {value} IS NOT NULL GROUP BY trace_id
-                ) AS {role} ON {role}_trace = trace_id"""
+            else:
+                parameters[role] = name
+                labels.append(f"coalesce({role}_value, {role}_shared_value)")
+                joins += self._join_attribute(role)
         sql = f"""
             SELECT {", ".join(labels)}, model, status, duration_ms, model_ms, tool_ms, own_ms,
                 model_calls, tool_calls,
                 CASE WHEN calls_without_tokens = 0 THEN input_tokens END,
                 CASE WHEN calls_without_tokens = 0 THEN output_tokens END,
-                CASE WHEN calls_without_cost = 0 THEN cost END
-            FROM run_rows {joins} WHERE {chosen} ORDER BY start_ns, trace_id"""
-        return [Sample(*row) for row in self._query(sql, parameters, where, attributes=bool(joins))]
+                CASE WHEN calls_without_cost = 0 THEN cost END,
+                run_id, session, start_ns, weight, failed_tool_calls, first_token_ms, score_names, score_values
+            FROM {self._scored_runs} {joins} WHERE {chosen} ORDER BY start_ns, run_id"""
+        rows = self._query(sql, parameters, where, attributes=bool(joins))
+        return [Sample(*row[:-2], scores=_scores(*row[-2:])) for row in rows]  # type: ignore[misc]
 
-    def _fetch(self, traces: Sequence[tuple[str, int]], where: Filter) -> Iterator[Trace]:
-        for batch in self._read(traces, where):
-            for span in batch.spans:
-                add_content(span)
-            yield Trace(batch.spans)
+    @property
+    def _scored_runs(self) -> str:
+        names, values = map(self._dialect.collect.format, ("score_name", "score_value"))
+        return f"""run_rows LEFT JOIN (
+            SELECT scored_run, {names} AS score_names, {values} AS score_values
+            FROM {_RUN_SCORES} GROUP BY scored_run) AS scored ON scored_run = run_id"""
+
+    def _join_attribute(self, role: str) -> str:
+        """The value on the run's first span that has one, and that on the nearest span that it shares."""
+        value = f"coalesce(nullif(attributes[${role}], ''), nullif(resource[${role}], ''))"
+        first, nearest = (
+            self._dialect.earliest.format(value, order)
+            for order in ("(start_ns, span_id)", "(-start_ns, span_id)")
+        )
+        return f"""
+            LEFT JOIN (
+                SELECT its_run AS {role}_run, {first} AS {role}_value
+                FROM {_ATTRIBUTES_BY_RUN} WHERE {value} IS NOT NULL GROUP BY its_run
+            ) AS {role} ON {role}_run = run_id
+            LEFT JOIN (
+                SELECT sharing_run AS {role}_shared_run, {nearest} AS {role}_shared_value
+                FROM span_attributes INNER JOIN (
+                    SELECT run_id AS sharing_run, trace_id AS shared_trace,
+                        {self._dialect.unnest.format("shared_span_ids")} AS shared_span
+                    FROM run_rows WHERE run_id != trace_id
+                ) AS sharing ON shared_trace = trace_id AND shared_span = span_id
+                WHERE {value} IS NOT NULL GROUP BY sharing_run
+            ) AS {role}_shared ON {role}_shared_run = run_id"""
+
+    def _stored(self, keys: Sequence[RunKey], where: Filter) -> Iterator[StoredRun]:
+        """What only the whole trace tells about each of these runs, fetched for many at once."""
+        among = self._dialect.among.format("run_id", "$run_ids")
+        for chunk in chunks(keys, _SPANS_STORED_AT_ONCE, self._dialect.max_ids):
+            ids = {"run_ids": " ".join(key.run_id for key in chunk)}
+            found = {key.run_id: StoredRun() for key in chunk}
+            sql = f"SELECT {', '.join(RUN_COLUMNS)}, score_names, score_values FROM {self._scored_runs}"
+            for row in self._query(f"{sql} WHERE {among}", ids, where):
+                run = run_from_row(row[:-2], _scores(*row[-2:]))
+                found[run.run_id].run = run
+            sql = f"SELECT run_id, span_id, {', '.join(TREE_FIELDS)} FROM span_rows WHERE {among}"
+            for run_id, span_id, *values in self._query(sql, ids, where):
+                found[run_id].spans[span_id] = values
+            sql = f"SELECT run_id, span_id, name, time_ns FROM score_rows WHERE {among}"
+            for run_id, *score in self._query(sql, ids, where):
+                found[run_id].scores.add(tuple(score))
+            yield from found.values()
 
     def _search(self, content: bool) -> str:
         dialect = self._dialect
-        tests = [dialect.mentions.format(text, "$search") for text in ("trace_id", "status", *_SINGLE_NAMES)]
+        tests = [dialect.mentions.format(text, "$search") for text in ("run_id", "status", *_SINGLE_NAMES)]
         tests += [dialect.any_mentions.format(column, "$search") for column in RUN_LISTS]
         if content:
             found = dialect.any_mentions.format(dialect.map_values.format("attributes"), "$search")
-            tests.append(f"trace_id IN (SELECT trace_id FROM span_attributes WHERE {found})")
+            tests.append(f"run_id IN (SELECT its_run FROM {_ATTRIBUTES_BY_RUN} WHERE {found})")
         return " OR ".join(tests)
 
-    def _figures(self, by: str, where: Filter, limit: int | None) -> Sequence[Sequence[Any]]:
-        chosen, parameters = condition(where, self._dialect)
-        if by in _GROUPINGS:
-            belongs, counts = _GROUPINGS[by]
-            if parameters:
-                belongs = f"({belongs}) AND trace_id IN (SELECT trace_id FROM run_rows WHERE {chosen})"
-            runs = "count(DISTINCT trace_id)"
-            parts = f"""
-                SELECT {by} AS label, trace_id, 1 AS size,
-                    CASE WHEN {counts} THEN {SPAN_STATUS} END AS ending,
-                    CASE WHEN {counts} THEN (end_ns - start_ns) / 1e6 END AS ms,
-                    {", ".join(f"{SPAN_TOTALS[name]} AS its_{name}" for name in TOTALS)}
-                FROM span_rows WHERE {belongs}"""
-        else:
-            runs = "count(*)"
-            parts = f"""
-                SELECT {by} AS label, spans AS size, status AS ending, duration_ms AS ms,
-                    {", ".join(f"{name} AS its_{name}" for name in TOTALS)}
-                FROM run_rows WHERE {chosen} AND {by} IS NOT NULL"""
-        weight = (
-            "sum(ms)"
-            if by == "tool"
-            else "sum(coalesce(its_input_tokens, 0) + coalesce(its_output_tokens, 0))"
-        )
-        sql = f"""
-            SELECT label, {runs}, sum(size), count(ms), count(CASE WHEN ending = 'ok' THEN 1 END),
-                count(CASE WHEN {is_failure("ending")} THEN 1 END),
-                avg(ms), {self._dialect.quantiles.format("ms")}, max(ms), sum(ms),
-                {", ".join(f"sum(its_{name})" for name in TOTALS)}
-            FROM ({parts}) AS parts GROUP BY label ORDER BY round({weight}, 3) DESC, label NULLS LAST"""
-        return self._query(sql + _limit(limit), parameters, where)
+    def _figures(self, by: Grouping | None, where: Filter, limit: int | None) -> list[Figures]:
+        query = FiguresQuery(by, where, self._dialect)
+        found = list(map(as_figures, self._query(query.totals() + _limit(limit), query.parameters, where)))
+        if any(figures.estimated for figures in found):
+            rows = {row[0]: row for row in self._query(query.estimates(), query.parameters, where)}
+            return [with_estimates(one, rows[one.name]) if one.estimated else one for one in found]
+        return found
 
 
-def in_batches(
-    traces: Sequence[tuple[str, int]], fetch: Callable[[list[str]], list[Span]]
-) -> Iterator[Batch]:
-    """A batch for each trace, from a function that fetches the spans of several."""
-    by_trace: dict[str, list[Span]] = {}
-    size = 0
-    for number, (trace_id, spans) in enumerate(traces, 1):
-        by_trace[trace_id] = []
-        size += spans
-        if size >= _SPANS_AT_ONCE or number == len(traces):
-            for span in fetch(list(by_trace)):
-                by_trace[span.trace_id].append(span)
-            yield from map(Batch, filter(None, by_trace.values()))
-            by_trace, size = {}, 0
+def in_batches(runs: Sequence[RunKey], fetch: Callable[[list[str]], list[Span]]) -> Iterator[Batch]:
+    """A batch for each run, from a function that fetches the spans of several traces."""
+    for chunk in chunks(runs, 10_000, 10_000):
+        by_trace: dict[str, list[Span]] = {key.trace_id: [] for key in chunk}
+        for span in fetch(list(by_trace)):
+            by_trace[span.trace_id].append(span)
+        yield from (Batch(by_trace[key.trace_id]) for key in chunk)
+
+
+def chunks(keys: Sequence[RunKey], max_spans: int, max_runs: int) -> Iterator[Sequence[RunKey]]:
+    start = spans = 0
+    for end, key in enumerate(keys, 1):
+        spans += key.spans
+        if spans >= max_spans or end - start == max_runs or end == len(keys):
+            yield keys[start:end]
+            start, spans = end, 0
+
+
+def _runs_of(batch: Batch) -> list[Trace]:
+    for span in batch.spans:
+        add_content(span)
+    return split_into_runs(*batch) if batch.spans else []
+
+
+def _scores(names: Sequence[str] | None, values: Sequence[float] | None) -> dict[str, float]:
+    return dict(sorted(zip(names, values, strict=True))) if names and values else {}
 
 
 def _limit(limit: int | None) -> str:
     return "" if limit is None else f" LIMIT {min(max(int(limit), 0), 2**60)}"
-
-
-def _as_figures(row: Sequence[Any]) -> Figures:
-    name, runs, spans, count, succeeded, failed, mean, quantiles, longest, total, *sums = row
-    model_calls, tool_calls, tokens_in, tokens_out, cached, cost, no_tokens, no_cost = (n or 0 for n in sums)
-    totals = Totals(
-        model_calls,
-        tool_calls,
-        known_part(tokens_in, no_tokens),
-        known_part(tokens_out, no_tokens),
-        cached or None,
-        known_part(float(cost), no_cost),
-        no_tokens,
-        no_cost,
-    )
-    rate = succeeded / (succeeded + failed) if succeeded + failed else None
-    latency = Latency(mean, quantiles[0], quantiles[1], quantiles[2], longest, total) if count else None
-    return Figures(name, runs, spans, count, succeeded, failed, rate, latency, totals)

@@ -1,0 +1,161 @@
+"""The queries behind `Figures`, in SQL that both engines run, and their rows as values."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from samespan_analysis.model.runs import Totals, known_part
+from samespan_analysis.model.source import Figures, Filter, Latency
+from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS
+from samespan_analysis.store.sql.dialect import Dialect, Parameters
+from samespan_analysis.store.sql.expressions import SPAN_STATUS, SPAN_TOTALS, is_failure, kind_in
+from samespan_analysis.store.sql.filters import condition, of_chosen_runs
+from samespan_analysis.store.sql.tables import TOTALS
+
+# For each grouping of spans: the spans that belong to it, and those that are its turns or calls.
+_GROUPINGS = {
+    "agent": ("kind != 'other' AND agent IS NOT NULL", kind_in(AGENT_KINDS)),
+    "model": (
+        f"({kind_in(MODEL_KINDS)} AND counts_call) OR counts_tokens",
+        f"{kind_in(MODEL_KINDS)} AND counts_call",
+    ),
+    "tool": ("kind = 'tool' AND counts_call", "true"),
+}
+_ENDINGS = {
+    "succeeded": "ending = 'ok'",
+    "failed": is_failure("ending"),
+    "cancelled": "ending = 'cancelled'",
+    "incomplete": "ending = 'incomplete'",
+}
+_TIMES = {"latency": "ms", "first_token": "first_ms"}
+_SHARES = {"p50_ms": 0.5, "p95_ms": 0.95, "p99_ms": 0.99}
+
+
+class FiguresQuery:
+    """The figures of the chosen runs: of all together, or for each agent, model, session or tool."""
+
+    def __init__(self, by: str | None, where: Filter, dialect: Dialect) -> None:
+        self._by, self._dialect = by, dialect
+        self.parameters: Parameters
+        if by in _GROUPINGS:
+            belongs, counts = _GROUPINGS[by]
+            chosen, self.parameters = of_chosen_runs(where, dialect)
+            self._parts = f"""
+                SELECT {by} AS label, trace_id, run_id, weight, true AS in_run, 1 AS size,
+                    CASE WHEN {counts} THEN {SPAN_STATUS} END AS ending,
+                    CASE WHEN {counts} AND timed THEN (end_ns - start_ns) / 1e6 END AS ms,
+                    CASE WHEN {counts} THEN first_chunk_ns / 1e6 END AS first_ms,
+                    {", ".join(f"{SPAN_TOTALS[name]} AS its_{name}" for name in TOTALS)}
+                FROM span_rows WHERE ({belongs}) AND {chosen}"""
+        else:
+            chosen, self.parameters = condition(where, dialect, runs_only=by is not None)
+            label = by or "'all'"
+            self._parts = f"""
+                SELECT {label} AS label, trace_id, run_id, weight, is_run AS in_run, spans AS size,
+                    CASE WHEN is_run THEN status END AS ending, CASE WHEN is_run THEN duration_ms END AS ms,
+                    CASE WHEN is_run THEN first_token_ms END AS first_ms,
+                    {", ".join(f"{name} AS its_{name}" for name in TOTALS)}
+                FROM run_rows WHERE {chosen} AND {label} IS NOT NULL"""
+
+    def totals(self) -> str:
+        """The query whose rows `as_figures` takes, the largest group first."""
+        runs = "count(DISTINCT run_id)" if self._by in _GROUPINGS else "count(ending)"
+        size = (
+            "ms" if self._by == "tool" else "(coalesce(its_input_tokens, 0) + coalesce(its_output_tokens, 0))"
+        )
+        columns = [
+            *(
+                runs,
+                "count(DISTINCT trace_id)",
+                "count(CASE WHEN NOT in_run AND run_id = trace_id THEN 1 END)",
+            ),
+            *("sum(size)", "count(ending) - count(ms)", "max(CASE WHEN in_run THEN weight END)"),
+            *(_weighted(test) for test in ("ending IS NOT NULL", *_ENDINGS.values())),
+            *(f"sum(weight * its_{name})" for name in TOTALS),
+        ]
+        for ms in _TIMES.values():
+            columns += [_weighted(f"{ms} IS NOT NULL"), f"sum(weight * {ms})", f"max({ms})"]
+            columns.append(self._dialect.quantiles.format(ms))
+        return f"""
+            SELECT label, {", ".join(columns)} FROM ({self._parts}) AS parts
+            GROUP BY label ORDER BY round(sum(weight * {size}), 3) DESC NULLS LAST, label NULLS LAST"""
+
+    def estimates(self) -> str:
+        """The query whose rows `with_estimates` takes. It sorts all rows, so only sampled runs need it."""
+        columns, sums = (
+            ["sum(run_share)"],
+            ["weight / count(*) OVER (PARTITION BY label, run_id) AS run_share"],
+        )
+        for ms in _TIMES.values():
+            known = _weighted(f"{ms} IS NOT NULL")
+            sums.append(f"{known} OVER (PARTITION BY label ORDER BY {ms}) AS up_to_{ms}")
+            sums.append(f"{known} OVER (PARTITION BY label) AS all_{ms}")
+            # The margin keeps the order of adding floats from choosing another value.
+            columns += [
+                f"min(CASE WHEN up_to_{ms} >= all_{ms} * {share - 1e-9} THEN {ms} END)"
+                for share in _SHARES.values()
+            ]
+        return f"""
+            SELECT label, {", ".join(columns)} FROM (
+                SELECT label, ms, first_ms, {", ".join(sums)} FROM ({self._parts}) AS parts WHERE in_run
+            ) AS summed GROUP BY label"""
+
+
+def _weighted(test: str) -> str:
+    return f"sum(CASE WHEN {test} THEN weight END)"
+
+
+def as_figures(row: Sequence[Any] | None) -> Figures:
+    """`None` gives the figures of no runs."""
+    name, *numbers = row or [None] * (12 + len(TOTALS) + 4 * len(_TIMES))
+    runs, traces, no_runs, spans, untimed, heaviest, count, *numbers = (number or 0 for number in numbers)
+    endings, numbers = numbers[: len(_ENDINGS)], numbers[len(_ENDINGS) :]
+    sums = dict(zip(TOTALS, numbers, strict=False))
+    cost, whole = float(sums.pop("cost")), {key: round(value) for key, value in sums.items()}
+    totals = replace(
+        Totals(**whole),
+        input_tokens=known_part(whole["input_tokens"], whole["calls_without_tokens"]),
+        output_tokens=known_part(whole["output_tokens"], whole["calls_without_tokens"]),
+        cache_read_tokens=whole["cache_read_tokens"] or None,
+        cost=known_part(cost, whole["calls_without_cost"]),
+    )
+    succeeded, failed, cancelled, incomplete = map(round, endings)
+    rates = [part / sum(endings) if any(endings) else None for part in endings]
+    return Figures(
+        name=name,
+        runs=runs,
+        recorded_runs=runs,
+        traces=traces,
+        traces_without_runs=no_runs,
+        spans=spans,
+        count=round(count),
+        succeeded=succeeded,
+        failed=failed,
+        cancelled=cancelled,
+        incomplete=incomplete,
+        success_rate=rates[0],
+        failure_rate=rates[1],
+        cancelled_rate=rates[2],
+        incomplete_rate=rates[3],
+        latency=_latency(*numbers[-8:-4]),
+        untimed=untimed,
+        first_token=_latency(*numbers[-4:]),
+        totals=totals,
+        estimated=heaviest > 1,
+    )
+
+
+def _latency(count: float, total: float, longest: float, quantiles: Sequence[float]) -> Latency | None:
+    if not count:
+        return None
+    return Latency(total / count, quantiles[0], quantiles[1], quantiles[2], float(longest), float(total))
+
+
+def with_estimates(figures: Figures, row: Sequence[Any]) -> Figures:
+    """`figures` with its runs and percentiles weighted."""
+    _, runs, *quantiles = row
+    changes: dict[str, Any] = {"runs": round(runs)}
+    for name, own in zip(_TIMES, (quantiles[:3], quantiles[3:]), strict=True):
+        if (latency := getattr(figures, name)) is not None:
+            changes[name] = replace(latency, **dict(zip(_SHARES, own, strict=True)))
+    return replace(figures, **changes)

@@ -1,0 +1,38 @@
+"""Reading one run of a trace that holds many, without the others' content."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from samespan_analysis.ingest.conventions.content import add_content
+from samespan_analysis.model.runs import Run
+from samespan_analysis.model.scores import Batch, distinct
+from samespan_analysis.model.traces import Trace
+
+TREE_FIELDS = ("run_id", "weight", "kind", "agent", "counts_call", "counts_tokens", "lacks_tokens")
+"""The fields of a span that depend on the rest of its trace."""
+
+
+@dataclass
+class StoredRun:
+    """What the tables say of a run. They were made from its whole trace."""
+
+    run: Run | None = None
+    """`None` if it has gone meanwhile."""
+    spans: dict[str, Sequence[Any]] = field(default_factory=dict)
+    """Each span's `TREE_FIELDS`, by its id."""
+    scores: set[tuple[Any, ...]] = field(default_factory=set)
+    """The span id, name and time of each."""
+
+    def restore(self, batch: Batch) -> Trace | None:
+        spans = [span for span in batch.spans if span.span_id in self.spans]
+        if self.run is None or not spans:
+            return None
+        for span in spans:
+            add_content(span)
+            for name, value in zip(TREE_FIELDS, self.spans[span.span_id], strict=True):
+                setattr(span, name, value)
+        scores = distinct(one for one in batch.scores if (one.span_id, one.name, one.time_ns) in self.scores)
+        for score in scores:
+            score.run_id = self.run.run_id
+        return Trace.of(self.run, spans, scores)
