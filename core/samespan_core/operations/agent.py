@@ -25,6 +25,7 @@ class AgentRun(Operation):
     last_finish_reason = "stop"
     own_model_calls = own_tool_calls = 0
 
+    _can_be_a_run = True
     _output: list[Message] | None = None
     _input_tokens: int | None = None
     _output_tokens: int | None = None

@@ -72,6 +72,7 @@ class Operation:
     _only_counts = False
     """It adds to totals and `usage()`, and gives no span, metric or event."""
     _inherits_agent_name = True
+    _can_be_a_run = False
     _blames_child = False
 
     def __init__(
@@ -112,6 +113,9 @@ class Operation:
             mark_other_spans()
         if self.agent_name:
             at_start["gen_ai.agent.name"] = self.agent_name
+        if self._can_be_a_run and parent is not None and not parent.ended:
+            # Spans are exported as they end, so a reader may have this one and never get its parent.
+            at_start["samespan.nested"] = True
         context = {**outer, OPERATION: self, SCOPE: scope, **(context_values or {})}
         if now.tracer is not None:
             name = f"{operation} {target}" if target else operation
