@@ -140,7 +140,7 @@ def write(path, *runs, **origin):
 
 
 def score(spans, name, value, *, at=1000, of=0, explanation=None):
-    """An OTLP log record that judges `spans[of]`, or with `of=None` their trace. A text `value` is a label."""
+    """A log record that judges `spans[of]`, or with `of=None` their trace. A text `value` is a label."""
     attributes = {
         "gen_ai.evaluation.name": name,
         f"gen_ai.evaluation.score.{'label' if isinstance(value, str) else 'value'}": value,

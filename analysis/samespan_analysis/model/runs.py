@@ -114,9 +114,8 @@ def known_part(total: Number, calls_left_out: int) -> Number | None:
 
 
 def add_up(spans: Iterable[Span]) -> Totals:
-    model_calls = tool_calls = failed_tools = without_tokens = without_cost = tokens_in = tokens_out = (
-        cached
-    ) = 0
+    model_calls = tool_calls = failed_tools = without_tokens = without_cost = 0
+    tokens_in = tokens_out = cached = 0
     cost = 0.0
     for span in spans:
         if span.counts_call:

@@ -161,7 +161,7 @@ class Rows:
     rows: Iterator[tuple[object, ...]]
     """Fetched as they are read."""
     notes: list[str]
-    """What a total of these rows would leave out: unknown tokens or prices, and runs that sampling dropped."""
+    """What a total of these rows leaves out: unknown tokens or prices, and runs that sampling dropped."""
 
 
 class Source(Protocol):
@@ -241,7 +241,7 @@ class Source(Protocol):
     def sql(
         self, query: str, where: Filter = EVERYTHING, *, limit: int | None = None
     ) -> AbstractContextManager[Rows]:
-        """One read-only query over the tables `spans`, `runs` and `scores`. Read its rows inside the block."""
+        """One read-only query over `spans`, `runs` and `scores`. Read its rows inside the block."""
 
     def close(self) -> None:
         """Release connections and remove temporary files."""

@@ -102,7 +102,7 @@ def _measure(tree: SpanTree, part: Part, *, alone: bool) -> Run:
     top = leads[0]
     in_reach = [top, *spans, *part.shared]
     start, end = top.start_ns, max([lead.end_ns for lead in leads])
-    timed = not part.incomplete and all([lead.timed for lead in leads])
+    timed = not part.incomplete and all(lead.timed for lead in leads)
     ending = None if part.incomplete else find_ending(tree, leads) if part.leads else top
     chances = [span.chance for span in in_reach if span.chance and span.service == top.service]
     chunks = [

@@ -18,15 +18,16 @@ _NOT_TEXT = frozenset(
 
 SPAN_COLUMNS = f"""
     TraceId, SpanId, ParentSpanId, SpanName, toUnixTimestamp64Nano(Timestamp), Duration,
-    {IS_ERROR}, StatusMessage, ServiceName, ScopeName, {IS_REQUEST}, TraceState, SpanAttributes, ResourceAttributes,
+    {IS_ERROR}, StatusMessage, ServiceName, ScopeName, {IS_REQUEST}, TraceState,
+    SpanAttributes, ResourceAttributes,
     `Events.Name`, arrayMap(time -> toUnixTimestamp64Nano(time), `Events.Timestamp`), `Events.Attributes`,
     `Links.TraceId`, `Links.SpanId`, `Links.Attributes`"""
 """What `whole_span` takes."""
 SPAN_BYTES = "byteSize(SpanAttributes, ResourceAttributes, `Events.Attributes`)"
 
 SCORE_COLUMNS = """
-    toString(TraceId), if(match(SpanId, '[^0]'), toString(SpanId), NULL), LogAttributes['gen_ai.evaluation.name'],
-    toUnixTimestamp64Nano(Timestamp), score_value, score_label"""
+    toString(TraceId), if(match(SpanId, '[^0]'), toString(SpanId), NULL),
+    LogAttributes['gen_ai.evaluation.name'], toUnixTimestamp64Nano(Timestamp), score_value, score_label"""
 """The first fields of a `Score`, from `SCORES`."""
 EXPLANATION = "nullIf(LogAttributes['gen_ai.evaluation.explanation'], '')"
 # Older tables have no column for an event's name, so a score is known by its attributes.

@@ -153,7 +153,8 @@ class ClickHouseSource(SqlSource):
 
     def _whole_scores(self, keys: Sequence[RunKey]) -> dict[str, list[Score]]:
         scores: dict[str, list[Score]] = {key.trace_id: [] for key in keys}
-        sql = f"SELECT {content.SCORE_COLUMNS}, {content.EXPLANATION} FROM {content.SCORES} WHERE TraceId IN $ids"
+        sql = f"""SELECT {content.SCORE_COLUMNS}, {content.EXPLANATION} FROM {content.SCORES}
+            WHERE TraceId IN $ids"""
         with self._lock:
             for row in self._connection.query(sql, {"ids": list(scores)}) if self._has_logs else ():
                 scores[row[0]].append(Score(*row))
@@ -223,10 +224,8 @@ class ClickHouseSource(SqlSource):
         # A score can come any time after its run.
         late = statements.window(replace(where, until_ns=None))
         run, parameters = self._connection.command, _parameters(where, {})
-        run(
-            f"INSERT INTO {self._temporary}_given SELECT {content.SCORE_COLUMNS} FROM {content.SCORES} WHERE {late}",
-            parameters,
-        )
+        given = f"SELECT {content.SCORE_COLUMNS} FROM {content.SCORES} WHERE {late}"
+        run(f"INSERT INTO {self._temporary}_given {given}", parameters)
         if self._connection.query(f"SELECT count() FROM {self._temporary}_given")[0][0]:
             placed = score_rows(self._dialect, runs="run_rows", spans=f"{self._temporary}_spans")
             prelude = statements.prelude(where, self._temporary)

@@ -1,8 +1,8 @@
 """The SQL that makes `span_rows`, `run_rows` and `score_rows` of the Collector's tables.
 
 Most traces are one run in which each span counts for itself, and plain aggregates give its figures. In the
-others, the complex traces, only the tree tells what counts. Those are left to `split_into_runs`, whose rows come
-back through temporary tables, so the rules of the tree are written once.
+others, the complex traces, only the tree tells what counts. Those are left to `split_into_runs`, whose rows
+come back through temporary tables, so the rules of the tree are written once.
 """
 
 from collections.abc import Mapping
@@ -95,7 +95,8 @@ COMPLEX_TRACES = f"""
                 AND (has(other_ids, call_parents[1]) OR call_parents[1] = cityHash64(''))
                 AND count(agent) = 0) AS is_one_request
         FROM fields GROUP BY trace_id
-    ) WHERE ids < size OR has_odd_spans OR has_steps_in_calls OR NOT if(empty(turns), is_one_request, is_one_turn)"""
+    ) WHERE ids < size OR has_odd_spans OR has_steps_in_calls
+        OR NOT if(empty(turns), is_one_request, is_one_turn)"""
 
 PRICES_NEEDED = f"SELECT DISTINCT price_key, {', '.join(PriceKey._fields)} FROM fields WHERE counts_tokens"
 

@@ -91,9 +91,7 @@ class RowWriter:
         if self._attributes:
             self._attributes.finish()
         run = self._connection.execute
-        run(
-            "INSERT INTO stale SELECT trace_id FROM unpriced_runs GROUP BY trace_id HAVING count(is_first) > 1"
-        )
+        run("INSERT INTO stale SELECT trace_id FROM unpriced_runs GROUP BY ALL HAVING count(is_first) > 1")
         if run("FROM stale LIMIT 1").fetchall():
             self._rewrite_stale()
 

@@ -1,4 +1,4 @@
-"""Which run each score belongs to, in SQL that both engines run. `split_into_runs` says the same in Python."""
+"""Which run each score belongs to, in SQL for both engines. `split_into_runs` says the same in Python."""
 
 from samespan_analysis.store.sql.dialect import Dialect
 from samespan_analysis.store.sql.tables import SCORE_FIELDS

@@ -218,7 +218,8 @@ class SqlSource(Source):
                 CASE WHEN calls_without_tokens = 0 THEN input_tokens END,
                 CASE WHEN calls_without_tokens = 0 THEN output_tokens END,
                 CASE WHEN calls_without_cost = 0 THEN cost END,
-                run_id, session, start_ns, weight, failed_tool_calls, first_token_ms, score_names, score_values
+                run_id, session, start_ns, weight, failed_tool_calls, first_token_ms,
+                score_names, score_values
             FROM {self._scored_runs} {joins} WHERE {chosen} ORDER BY start_ns, run_id"""
         rows = self._query(sql, parameters, where, attributes=bool(joins))
         return [Sample(*row[:-2], scores=_scores(*row[-2:])) for row in rows]  # type: ignore[misc]

@@ -9,7 +9,10 @@ from samespan_analysis.model.runs import Run
 from samespan_analysis.model.scores import Batch, distinct
 from samespan_analysis.model.traces import Trace
 
-TREE_FIELDS = ("run_id", "weight", "kind", "agent", "counts_call", "counts_tokens", "lacks_tokens")
+TREE_FIELDS = (
+    *("run_id", "weight", "kind", "agent", "counts_call", "counts_tokens", "lacks_tokens"),
+    *("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"),
+)
 """The fields of a span that depend on the rest of its trace."""
 
 

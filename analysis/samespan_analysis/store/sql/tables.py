@@ -19,8 +19,8 @@ SPAN_FIELDS = _columns(
     BIGINT="start_ns end_ns first_chunk_ns input_tokens output_tokens cache_read_tokens cache_write_tokens "
     + " ".join(f"cache_write_{lifetime}_tokens" for lifetime in CACHE_LIFETIMES),
     DOUBLE="chance weight",
-    BOOLEAN="error timed is_request remote_parent nested chain counts_call counts_tokens lacks_tokens unpriceable"
-    " usage_not_requested failed_in_reply",
+    BOOLEAN="error timed is_request remote_parent nested chain counts_call counts_tokens lacks_tokens"
+    " unpriceable usage_not_requested failed_in_reply",
 )
 """Fields of `Span`, enough to build a `Trace` without content or cost."""
 SPAN_COLUMNS = SPAN_FIELDS | {"cost": "DOUBLE"}
