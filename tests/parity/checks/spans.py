@@ -50,6 +50,8 @@ def _identity(node, recording):
 def _belonging(node, recording):
     nearest = next((above for above in node.lineage() if above.operation in AGENTS), None)
     wanted = {"session.id": node.get("conversation.id"), "agent.name": nearest and nearest.get("agent.name")}
+    is_nested = node.operation in AGENTS and any(above.ours and above is not node for above in node.lineage())
+    wanted["samespan.nested"] = is_nested or None
     if recording.scenario.in_session:
         wanted["conversation.id"] = CONVERSATION
     yield from mismatches(node.attributes, wanted)
