@@ -179,7 +179,7 @@ def runs_of(spans, scores=(), **origin):
     from samespan_analysis.model.traces import split_into_runs
 
     prices = Prices(None)
-    parsed = parse_document(json.dumps(request(spans, **origin)).encode())
+    parsed = parse_document(json.dumps(request(spans, **origin)).encode()).spans
     for one in parsed:
         one.cost = prices.cost(one)
         add_content(one)

@@ -61,6 +61,7 @@ def test_only_our_old_files_and_their_cached_rows_go(old, samespan, prune, tmp_p
         "files": [str(old)],
         "trimmed": [],
         "runs": 1,
+        "scores": 0,
         "bytes": size,
         "errors": [],
     }

@@ -1,1 +1,1 @@
-"""Trace files, from bytes to spans."""
+"""Trace files, from bytes to spans and scores."""

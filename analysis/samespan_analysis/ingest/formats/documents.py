@@ -1,96 +1,76 @@
-"""One piece of JSON text to spans, whichever tool wrote it."""
+"""One piece of JSON text to spans and scores, whichever tool wrote it.
 
-import re
+A reader has `recognizes`, which looks at an object's keys, and `read`, which takes a row of such objects.
+"""
+
+import codecs
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Protocol
 
 import msgspec
 
-from samespan_analysis.ingest.formats import jaeger, otlp
-from samespan_analysis.ingest.formats.errors import FormatError, NotJsonError, NotTracesError, TooDeepError
-from samespan_analysis.model.spans import Span
+from samespan_analysis.ingest.formats import flat, go_stdout, jaeger, langfuse, otlp, phoenix, zipkin
+from samespan_analysis.ingest.formats.errors import FormatError, NotTracesError, TooDeepError
+from samespan_analysis.ingest.formats.json_text import not_json, split_values
+from samespan_analysis.ingest.formats.values import joined
+from samespan_analysis.model.scores import Batch
 
-# Escapes are matched in order, so that an escaped backslash is not taken for the start of one.
-_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
-_FAULT = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?", re.DOTALL)
-
-
-class _Document(otlp.OtlpObject):
-    resource_spans: list[otlp.ResourceSpans] | None = None
-    batches: list[otlp.ResourceSpans] | None = None
-    spans: list[jaeger.JaegerSpan] | None = None
-    processes: dict[str, jaeger.Process] | None = None
-    # Wrappers: Jaeger's download, its version 3 API, and Tempo's version 2 API.
-    data: "list[_Document] | None" = None
-    result: "_Document | None" = None
-    trace: "_Document | None" = None
-    # The Collector's file exporter may write other signals into the same file.
-    resource_logs: msgspec.Raw = msgspec.Raw()
-    resource_metrics: msgspec.Raw = msgspec.Raw()
+Fields = Mapping[str, msgspec.Raw]
 
 
-# Not strict: OTLP writes 64-bit numbers as strings.
-_decoder = msgspec.json.Decoder(_Document | list[_Document], strict=False)
-_syntax = msgspec.json.Decoder(msgspec.Raw)
-_TRACE_KEY = re.compile(rb'"(?:resourceSpans|batches|traceID)"')
+class Reader(Protocol):
+    def recognizes(self, fields: Fields) -> bool: ...
+
+    def read(self, objects: Sequence[msgspec.Raw]) -> Batch: ...
 
 
-def parse_document(text: bytes) -> list[Span]:
-    """The spans of one JSON value, or of several in a row. Raises `FormatError`."""
+# The first that recognizes an object reads it, so the loosest come last.
+_READERS: tuple[Reader, ...] = (otlp, jaeger, langfuse, phoenix, go_stdout, flat, zipkin)
+_WRAPPERS = ("data", "result", "trace", "traces", "spans")
+_MAX_WRAPPERS = 8
+_outline = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw])
+
+
+def parse_document(text: bytes) -> Batch:
+    """The spans and scores of one JSON value, or of several in a row. Raises `FormatError`."""
+    text = text.removeprefix(codecs.BOM_UTF8)
     try:
-        try:
-            values = _decoder.decode_lines(text)
-        except msgspec.ValidationError:
-            raise
-        except msgspec.DecodeError:
-            # A tool that cuts text by UTF-16 units can leave half of an emoji behind.
-            text = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], text)
-            values = _decoder.decode_lines(text)
-        return [span for value in values for span in _spans_of(value)]
+        usual = otlp.parse_request(text)
+        return _any_format(text) if usual is None else usual
     except msgspec.ValidationError as error:
-        raise (
-            FormatError(f"not valid trace data: {error}") if _TRACE_KEY.search(text) else _other(text)
-        ) from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:  # older msgspec raises the second
-        raise _not_json(error, text) from None
+        raise FormatError(f"not valid trace data: {error}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:  # bytes that are not UTF-8, within a string
+        raise not_json(error, text) from None
     except RecursionError:
         raise TooDeepError from None
 
 
-def _spans_of(value: _Document | list[_Document]) -> list[Span]:
-    if isinstance(value, list):
-        return [span for document in value for span in _spans_of(document)]
-    for batches in (value.resource_spans, value.batches):
-        if batches is not None:
-            return otlp.spans_of(batches)
-    if value.spans is not None:
-        return jaeger.spans_of(value.spans, value.processes or {})
-    for wrapped in (value.data, value.result, value.trace):
-        if wrapped is not None:
-            return _spans_of(wrapped)
-    if value.resource_logs or value.resource_metrics:
-        return []
-    raise NotTracesError
+def _any_format(text: bytes) -> Batch:
+    found = [one for value in split_values(text) for one in _objects(value, 0)]
+    if not all(reader for reader, _ in found):
+        if any(reader for reader, _ in found):
+            raise FormatError("not valid trace data: some of its items are in no trace format")
+        raise NotTracesError
+    rows = groupby(found, key=lambda one: one[0])
+    return joined(reader.read([value for _, value in row]) for reader, row in rows if reader)
 
 
-def _other(text: bytes) -> FormatError:
-    try:
-        _syntax.decode_lines(text)
-    except msgspec.DecodeError as error:
-        return _not_json(error, text)
-    except RecursionError:
-        return TooDeepError()
-    return NotTracesError()
+def _objects(value: msgspec.Raw, depth: int) -> Iterator[tuple[Reader | None, msgspec.Raw]]:
+    """The objects inside any lists and wrappers, each with its reader if it has one."""
+    outline = _outline.decode(value) if _is_container(value) and depth < _MAX_WRAPPERS else None
+    if isinstance(outline, list):
+        for item in outline:
+            yield from _objects(item, depth + 1)
+    elif outline is None:
+        yield None, value
+    elif reader := next((reader for reader in _READERS if reader.recognizes(outline)), None):
+        yield reader, value
+    elif key := next((key for key in _WRAPPERS if key in outline and _is_container(outline[key])), None):
+        yield from _objects(outline[key], depth + 1)
+    elif outline:  # `{}` is an empty OTLP request
+        yield None, value
 
 
-def _not_json(error: Exception, text: bytes) -> NotJsonError:
-    if "truncated" in str(error):
-        return NotJsonError("it ends too early", None)
-    try:
-        text.decode()
-    except UnicodeDecodeError as fault:
-        if fault.end < len(text):
-            return NotJsonError("it is not UTF-8 text; save it as UTF-8", fault.start)
-    match = _FAULT.fullmatch(str(error))
-    assert match is not None
-    position = int(match[2] or 0)
-    excerpt = text[position : position + 12].decode(errors="replace")
-    return NotJsonError(f"{match[1]} at {excerpt!r}", position)
+def _is_container(value: msgspec.Raw) -> bool:
+    return memoryview(value)[0] in b"{["

@@ -1,24 +1,52 @@
-"""What can be wrong with one JSON document. The file reader adds the file and the line."""
+"""What can be wrong with one piece of a file. The file reader adds the file and the line.
 
-from samespan_analysis.base.limits import MAX_NESTING
+The cache keeps these messages, so they quote no content.
+"""
+
+from samespan_analysis.base import limits
 
 
 class FormatError(Exception):
-    pass
+    line = 1
+    """The line at fault, counted within the piece."""
+    cut_short = False
+    """Whether the piece may be the start of a valid one."""
 
 
 class NotTracesError(FormatError):
-    def __init__(self) -> None:
-        super().__init__("this is JSON, but not OTLP, Jaeger or Tempo trace data")
+    """Data of another kind, with nothing wrong in it."""
+
+    def __init__(self, message: str = "this is JSON, but in no trace format that samespan reads") -> None:
+        super().__init__(message)
 
 
 class NotJsonError(FormatError):
-    def __init__(self, reason: str, position: int | None) -> None:
+    def __init__(self, reason: str, line: int, *, cut_short: bool) -> None:
         super().__init__(f"not valid JSON: {reason}")
-        self.position = position
-        """The byte at fault, or `None` if the text ends too early."""
+        self.line, self.cut_short = line, cut_short
+
+
+class CutShortError(FormatError):
+    cut_short = True
+
+    def __init__(self) -> None:
+        super().__init__("it ends too early")
 
 
 class TooDeepError(FormatError):
     def __init__(self) -> None:
-        super().__init__(f"a value is nested more than {MAX_NESTING} levels deep, which is the limit")
+        super().__init__(f"a value is nested more than {limits.MAX_NESTING} levels deep, which is the limit")
+
+
+class TooLargeError(FormatError):
+    def __init__(self) -> None:
+        super().__init__(
+            f"it is larger than the limit of {limits.MAX_DOCUMENT_BYTES // 2**20} MiB;"
+            " split it, or write JSON Lines with fewer spans on each line"
+        )
+
+
+def bounded(data: bytes) -> bytes:
+    if len(data) > limits.MAX_DOCUMENT_BYTES:
+        raise TooLargeError
+    return data

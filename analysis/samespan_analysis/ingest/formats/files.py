@@ -1,138 +1,184 @@
-"""Reads one trace file, which is JSON Lines or one JSON document, plain or gzip. It never writes."""
+"""Reads one trace file, piece by piece, and notes the pieces that are damaged. It never writes."""
 
 import codecs
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from samespan_analysis.base import limits
 from samespan_analysis.base.errors import TraceFileError
+from samespan_analysis.ingest.formats.compression import unpacked, unpacking
 from samespan_analysis.ingest.formats.documents import parse_document
 from samespan_analysis.ingest.formats.errors import FormatError, NotJsonError, NotTracesError
-from samespan_analysis.model.spans import Span
+from samespan_analysis.ingest.formats.framing import LINES, REQUEST, Framing, framing_of, read_all
+from samespan_analysis.model.scores import Batch
 
 WHOLE_FILE = -1
-"""In place of a line's offset."""
+"""In place of a piece's offset: the file is JSON that cannot be read in pieces."""
+MAX_FAULTS_NAMED = 10
+MAX_FAULTS_BEFORE_DATA = 1000
+# Valid in many formats, and so no sign of a trace file.
+_EMPTY = (b"", b"{}", b"[]")
 
 
-class ForeignFileError(TraceFileError):
-    """The file is JSON of another kind."""
+class UnreadableFileError(TraceFileError):
+    """No part of the file can be read."""
+
+    def __init__(self, label: str, where: str, cause: FormatError) -> None:
+        super().__init__(f"{label}{where}: {cause}")
+        self.where, self.reason = where, str(cause)
+        self.foreign = isinstance(cause, NotTracesError)
+        """Whether it is sound data of another kind."""
 
 
 @dataclass
 class Position:
-    """How far a file has been read."""
+    """How far a file has been read, and what was lost. A fault is text to follow the file's name."""
 
     offset: int = 0
     line: int = 1
+    """Or the record's number."""
     appendable: bool = True
     """Whether reading can go on from here once the file has grown."""
-    half_written: bool = False
-    """Whether reading stopped before a last line that is not complete."""
+    has_data: bool = False
+    faults: list[str] = field(default_factory=list)
+    """The first few damaged pieces."""
+    more_faults: int = 0
+    last_fault: str | None = None
+    """Why reading stopped before the end."""
+
+    def damage(self, label: str) -> list[str]:
+        more = [f": skipped {self.more_faults:,} more that are damaged"] if self.more_faults else []
+        return [label + fault for fault in (*self.faults, *more, self.last_fault) if fault]
 
 
 class TraceFile:
     def __init__(self, raw: io.BufferedReader, label: str) -> None:
         self._raw = raw
         self._label = label
-        self._packed = raw.peek(2).startswith(b"\x1f\x8b")
-        self._text: io.BufferedIOBase = gzip.GzipFile(fileobj=raw) if self._packed else raw
+        self._data = unpacked(raw)
+        self.packed = self._data is not raw
+        """Whether it is compressed, so that going back to an earlier place unpacks it again."""
 
     @property
     def bytes_read(self) -> int:
         return self._raw.tell()
 
-    def pieces(self, position: Position) -> Iterator[tuple[int, list[Span]]]:
-        """The offset and the spans of each line from `position` on, which moves along."""
-        position.appendable, position.half_written = not self._packed, False
-        self._text.seek(position.offset)
-        first = position.offset == 0
-        while line := self._line(position.line):
-            content = line.removeprefix(codecs.BOM_UTF8).strip()
+    def pieces(self, position: Position) -> Iterator[tuple[int, Batch]]:
+        """The place and the batch of each sound piece from `position` on, which moves along.
+
+        Raises `UnreadableFileError` if the file has faults and no data.
+        """
+        position.appendable, position.last_fault = not self.packed, None
+        try:
+            with unpacking():
+                yield from self._pieces(self._framing, position)
+        except FormatError as error:
+            if not position.has_data:
+                raise UnreadableFileError(self._label, "", error) from None
+            where = _where(self._framing, position.line)
+            position.appendable, position.last_fault = False, f"{where}: skipped the rest: {error}"
+
+    def piece(self, place: int) -> Batch:
+        """The batch that `pieces` gave with this place."""
+        try:
+            with unpacking():
+                if place == WHOLE_FILE:
+                    return self._whole()
+                framing = self._framing
+                self._data.seek(place)
+                return framing.parse(framing.read(self._data))
+        except FormatError as error:
+            raise TraceFileError(f"{self._label}: {error}") from None
+
+    @cached_property
+    def _framing(self) -> Framing:
+        self._data.seek(0)
+        return framing_of(self._data.peek(8192)[:8192])
+
+    def _pieces(self, framing: Framing, position: Position) -> Iterator[tuple[int, Batch]]:
+        data, refusal = self._data, None
+        position.appendable &= framing is not REQUEST
+        data.seek(position.offset)
+        while piece := framing.read(data):
             try:
-                spans = parse_document(content)
+                batch = framing.parse(piece)
             except FormatError as error:
-                if not isinstance(error, NotJsonError):
-                    raise self._refusal(error, position.line, first) from None
-                following = self._next_text(position.line)
-                if not following and _cut_short(content, error):
-                    position.half_written = True
-                    return
-                if not first or not following or _is_whole(following):
-                    raise self._refusal(error, position.line, first) from None
-                position.appendable = False
-                yield WHOLE_FILE, self.piece(WHOLE_FILE)
-                return
-            yield position.offset, spans
-            first = first and not content
-            position.offset += len(line)
-            position.line += line.endswith(b"\n")
-        # What follows blank lines may yet turn out to be a whole document.
-        if first:
+                if error.cut_short and self._is_last(framing, piece, position):
+                    where = _where(framing, position.line)
+                    position.last_fault = f"{where}: skipped a half-written last {framing.unit}"
+                    break
+                if not position.has_data and refusal is None:
+                    outcome = self._whole_or_refusal(framing, piece, error, position)
+                    if isinstance(outcome, Batch):
+                        position.appendable, position.has_data = False, True
+                        yield WHOLE_FILE, outcome
+                        return
+                    refusal = outcome
+                _note_fault(framing, error, position)
+                if refusal and not position.has_data and position.more_faults >= MAX_FAULTS_BEFORE_DATA:
+                    break
+            else:
+                position.has_data = position.has_data or _text(piece) not in _EMPTY
+                yield position.offset, batch
+            position.offset += len(piece)
+            position.line += _length(framing, piece)
+        if not position.has_data:
+            if refusal:
+                raise refusal
+            # What follows may yet turn out to be a whole document.
             position.offset, position.line = 0, 1
 
-    def piece(self, offset: int) -> list[Span]:
-        """The spans of one line, or of the whole file."""
-        self._text.seek(max(offset, 0))
-        read = self._text.read if offset == WHOLE_FILE else self._text.readline
-        text = self._bounded(read(limits.MAX_DOCUMENT_BYTES + 1), "the JSON document")
-        text = text.removeprefix(codecs.BOM_UTF8)
-        try:
-            return parse_document(text)
-        except NotJsonError as error:
-            raise self._refusal(error, text.count(b"\n", 0, error.position) + 1, False) from None
-        except FormatError as error:
-            raise self._refusal(error, None, True) from None
+    def _is_last(self, framing: Framing, piece: bytes, position: Position) -> bool:
+        """Whether a writer may still be at this piece. A lone indented document is taken to be finished."""
+        if framing is LINES and (lines := piece.count(b"\n")):
+            return position.has_data and lines > piece.endswith(b"\n") and not self._data.peek(1)
+        return not self._data.peek(1)
 
-    def _line(self, number: int) -> bytes:
-        line = self._text.readline(limits.MAX_DOCUMENT_BYTES + 1)
-        if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise TraceFileError(f"{self._label}: the file is UTF-16; save it as UTF-8")
-        return self._bounded(line, f"line {number}")
+    def _whole_or_refusal(
+        self, framing: Framing, piece: bytes, error: FormatError, position: Position
+    ) -> Batch | UnreadableFileError:
+        """After a first piece that failed: the file as one document, or the error in case no data follows."""
+        line = position.line + error.line - 1
+        if framing is LINES and isinstance(error, NotJsonError) and _text(piece).startswith((b"{", b"[")):
+            try:
+                return self._whole()
+            except FormatError as fault:
+                error, line = fault, fault.line
+                self._data.seek(position.offset + len(piece))
+        return UnreadableFileError(self._label, _where(framing, line), error)
 
-    def _next_text(self, number: int) -> bytes:
-        while (line := self._line(number := number + 1)).isspace():
-            pass
-        return line
-
-    def _bounded(self, text: bytes, what: str) -> bytes:
-        if len(text) > limits.MAX_DOCUMENT_BYTES:
-            raise TraceFileError(
-                f"{self._label}: {what} is larger than the limit of {limits.MAX_DOCUMENT_BYTES // 2**20} MiB;"
-                " split it, or write JSON Lines with fewer spans on each line"
-            )
-        return text
-
-    def _refusal(self, error: FormatError, line: int | None, first: bool) -> TraceFileError:
-        kind = ForeignFileError if first and isinstance(error, NotTracesError) else TraceFileError
-        return kind(f"{self._label}{f', line {line}' if line else ''}: {error}")
+    def _whole(self) -> Batch:
+        self._data.seek(0)
+        return parse_document(read_all(self._data))
 
 
 @contextmanager
 def open_trace_file(path: Path, label: str) -> Iterator[TraceFile]:
     with path.open("rb", buffering=2**20) as raw:
         assert isinstance(raw, io.BufferedReader)
-        try:
-            yield TraceFile(raw, label)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise TraceFileError(f"{label}: the gzip data is damaged or cut short ({error})") from None
+        yield TraceFile(raw, label)
 
 
-def _cut_short(text: bytes, error: NotJsonError) -> bool:
-    """A cut inside a number or an escape is reported as a fault in the last few bytes."""
-    if text.endswith(bytes(4)):  # after a power cut, what never reached the disk reads as zeros
-        return text.startswith((b"{", b"\0"))
-    at_end = error.position is None or (error.position >= len(text) - 6 and not text.endswith((b"}", b"]")))
-    return at_end and text.startswith((b"{", b"["))
+def _note_fault(framing: Framing, error: FormatError, position: Position) -> None:
+    if len(position.faults) < MAX_FAULTS_NAMED:
+        position.faults.append(f"{_where(framing, position.line + error.line - 1)}: skipped: {error}")
+    else:
+        position.more_faults += 1
 
 
-def _is_whole(line: bytes) -> bool:
-    """Whether this is a line of JSON Lines, and not one from the middle of a document."""
-    try:
-        return line.startswith(b"{") and bool(parse_document(line))
-    except FormatError:
-        return False
+def _length(framing: Framing, piece: bytes) -> int:
+    """In lines or records. A long line is not searched for newlines."""
+    if framing is not LINES:
+        return 1
+    return piece.count(b"\n") if b"\n" in piece[:16] else piece.endswith(b"\n")
+
+
+def _where(framing: Framing, number: int) -> str:
+    return "" if framing is REQUEST else f", {framing.unit} {number}"
+
+
+def _text(piece: bytes) -> bytes:
+    return piece.removeprefix(codecs.BOM_UTF8).strip()

@@ -1,6 +1,7 @@
 """Ids and times, checked and in one spelling."""
 
 import base64
+import hashlib
 import re
 from typing import Annotated
 
@@ -13,6 +14,8 @@ Nanoseconds = Annotated[int, msgspec.Meta(ge=0, le=LATEST_NS)]
 Microseconds = Annotated[int, msgspec.Meta(ge=0, le=LATEST_NS // 2000)]
 
 _HEX = re.compile(r"[0-9a-fA-F]+")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_BASE64 = {32: re.compile(r"[A-Za-z0-9+/]{22}=="), 16: re.compile(r"[A-Za-z0-9+/]{11}=")}
 _USUAL = re.compile(r"[0-9a-f]{32} [0-9a-f]{16} (?:(?!0{16})[0-9a-f]{16})?")
 
 
@@ -21,6 +24,23 @@ def span_ids(trace: str, span: str, parent: str) -> tuple[str, str, str | None]:
         return trace, span, parent or None
     parent = parent and _hex(parent, 16)
     return _hex(trace, 32), _hex(span, 16), parent if parent.strip("0") else None
+
+
+def any_id(value: str | int, digits: int) -> str:
+    """A hex id for a tool that takes any number or text as one. What does not fit is hashed."""
+    text = f"{value:x}" if isinstance(value, int) else value.removeprefix("0x")
+    if not text:
+        raise FormatError("not valid trace data: an id is empty")
+    if _UUID.fullmatch(text) and digits == 32:
+        return text.replace("-", "").lower()
+    if (len(text) <= digits and _HEX.fullmatch(text)) or _BASE64[digits].fullmatch(text):
+        return _hex(text, digits)
+    return hashlib.sha256(text.encode()).hexdigest()[:digits]
+
+
+def any_parent_id(value: str | int | None) -> str | None:
+    parent = any_id(value, 16) if value else ""
+    return parent if parent.strip("0") else None
 
 
 def _hex(text: str, digits: int) -> str:

@@ -1,17 +1,31 @@
 """OTLP's JSON encoding, which Tempo's export also uses below the top level."""
 
-from collections.abc import Sequence
+import functools
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
 from msgspec import Struct, field
 
 from samespan_analysis.base.limits import MAX_NESTING
 from samespan_analysis.ingest.conventions.fields import fill_fields, service_of
 from samespan_analysis.ingest.formats.errors import TooDeepError
 from samespan_analysis.ingest.formats.ids import Nanoseconds, span_ids
+from samespan_analysis.ingest.formats.scores import score_of
+from samespan_analysis.ingest.formats.values import joined
+from samespan_analysis.model.scores import Batch, Score
 from samespan_analysis.model.spans import Event, Link, Span
 
 _ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "Error", "ERROR")
+_REQUEST_KINDS = frozenset({2, 5, "2", "5", "SPAN_KIND_SERVER", "SPAN_KIND_CONSUMER"})
+REMOTE_PARENT = 0x300
+"""The flags for: it is known whether the parent is remote, and it is."""
+_SIGNALS = frozenset(
+    {"batches"}
+    | {f"resource{signal}" for signal in ("Spans", "Logs", "Metrics", "Profiles")}
+    | {f"resource_{signal}" for signal in ("spans", "logs", "metrics", "profiles")}
+)
 
 
 class OtlpObject(Struct, rename="camel", gc=False):
@@ -61,10 +75,13 @@ class _Status(OtlpObject):
 class _Span(OtlpObject):
     trace_id: str
     span_id: str
-    start_time_unix_nano: Nanoseconds
+    start_time_unix_nano: Nanoseconds = 0
     end_time_unix_nano: Nanoseconds = 0
     parent_span_id: str | None = None
     name: str | None = None
+    kind: int | str = 0
+    flags: int = 0
+    trace_state: str = ""
     attributes: list[_Pair] | None = None
     events: list[_Event] | None = None
     links: list[_Link] | None = None
@@ -82,13 +99,95 @@ class _ScopeSpans(OtlpObject):
     spans: list[_Span] | None = None
 
 
-class ResourceSpans(OtlpObject):
+class _ResourceSpans(OtlpObject):
     resource: _Origin | None = None
     scope_spans: list[_ScopeSpans] | None = None
     instrumentation_library_spans: list[_ScopeSpans] | None = None
 
 
-def spans_of(batches: Sequence[ResourceSpans]) -> list[Span]:
+class _LogRecord(OtlpObject):
+    trace_id: str = ""
+    span_id: str = ""
+    time_unix_nano: Nanoseconds = 0
+    observed_time_unix_nano: Nanoseconds = 0
+    event_name: str = ""
+    attributes: list[_Pair] | None = None
+
+
+class _ScopeLogs(OtlpObject):
+    log_records: list[_LogRecord] | None = None
+
+
+class _ResourceLogs(OtlpObject):
+    scope_logs: list[_ScopeLogs] | None = None
+
+
+class _Request(OtlpObject):
+    resource_spans: list[_ResourceSpans] | None = None
+    batches: list[_ResourceSpans] | None = None
+    resource_logs: list[_ResourceLogs] | None = None
+
+
+# Not strict: OTLP writes 64-bit numbers as strings.
+_decoder = msgspec.json.Decoder(_Request, strict=False)
+
+
+def parse_request(text: bytes | msgspec.Raw) -> Batch | None:
+    """The quick way, for one request that is spelled as the standard has it. `None` for anything else."""
+    try:
+        request = _decoder.decode(text)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    return _batch(request) if request.resource_spans or request.batches or request.resource_logs else None
+
+
+def recognizes(fields: Mapping[str, msgspec.Raw]) -> bool:
+    """A request, or a span without one, as Phoenix's API lists them."""
+    if "startTimeUnixNano" in fields or "start_time_unix_nano" in fields:
+        return "attributes" in fields and memoryview(fields["attributes"])[0] in b"["
+    return not _SIGNALS.isdisjoint(fields)
+
+
+def read(objects: Sequence[msgspec.Raw]) -> Batch:
+    return joined(parse_request(text) or _batch(_loose_request(text)) for text in objects)
+
+
+def _loose_request(text: msgspec.Raw) -> _Request:
+    fields = _standard(msgspec.json.decode(text))
+    if _SIGNALS.isdisjoint(fields) and "traceId" in fields:
+        fields = {
+            "resourceSpans": [{"resource": fields.get("resource"), "scopeSpans": [{"spans": [fields]}]}]
+        }
+    return msgspec.convert(fields, _Request, strict=False)
+
+
+def _standard(value: Any) -> Any:
+    """Protobuf's JSON also allows keys in snake case, and `null` for any default."""
+    if isinstance(value, dict):
+        return {camel_case(key): _standard(item) for key, item in value.items() if item is not None}
+    return [_standard(item) for item in value] if isinstance(value, list) else value
+
+
+@functools.lru_cache(maxsize=256)
+def camel_case(key: str) -> str:
+    return re.sub(r"_([a-z])", lambda letter: letter[1].upper(), key)
+
+
+def _batch(request: _Request) -> Batch:
+    scores = list(_scores(request.resource_logs)) if request.resource_logs else ()
+    return Batch(_spans(request.resource_spans or request.batches or ()), scores)
+
+
+def _scores(batches: Sequence[_ResourceLogs]) -> Iterator[Score]:
+    for group in (group for batch in batches for group in batch.scope_logs or ()):
+        for record in group.log_records or ():
+            time = record.time_unix_nano or record.observed_time_unix_nano
+            attributes = _attributes(record.attributes)
+            if score := score_of(record.event_name, record.trace_id, record.span_id, time, attributes):
+                yield score
+
+
+def _spans(batches: Sequence[_ResourceSpans]) -> list[Span]:
     spans = []
     for batch in batches:
         resource = _attributes(batch.resource.attributes if batch.resource else None)
@@ -98,9 +197,14 @@ def spans_of(batches: Sequence[ResourceSpans]) -> list[Span]:
             for written in group.spans or ():
                 trace, own, parent = span_ids(written.trace_id, written.span_id, written.parent_span_id or "")
                 start, end = written.start_time_unix_nano, written.end_time_unix_nano
-                span = Span(trace, own, parent, written.name or "", start, end if end > start else start)
+                span = Span(trace, own, parent, written.name or "", start, end)
                 span.attributes = _attributes(written.attributes)
                 span.resource, span.service, span.scope = resource, service, scope
+                if written.kind in _REQUEST_KINDS:
+                    span.is_request = True
+                if written.flags & REMOTE_PARENT == REMOTE_PARENT:
+                    span.remote_parent = True
+                span.trace_state = written.trace_state
                 if written.status is not None and written.status.code in _ERROR_CODES:
                     span.error, span.status_message = True, written.status.message or None
                 if written.events:

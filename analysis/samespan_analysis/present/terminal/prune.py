@@ -19,4 +19,6 @@ def print_pruned(pruned: "Pruned", *, dry_run: bool) -> None:
     files = formatting.plural(len(pruned.files), "file")
     if pruned.trimmed:
         files += f" and {trim} {len(pruned.trimmed):,}"
-    screen.print(f"{delete} {files} ({formatting.plural(pruned.runs, 'run')}, {decimal(pruned.bytes)}).")
+    scores = f"{formatting.plural(pruned.scores, 'score')}, " if pruned.scores else ""
+    runs = formatting.plural(pruned.runs, "run")
+    screen.print(f"{delete} {files} ({runs}, {scores}{decimal(pruned.bytes)}).")

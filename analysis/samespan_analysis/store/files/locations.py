@@ -1,16 +1,25 @@
 """Finds the trace files that the user means."""
 
 import os
+import re
 import shutil
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from samespan_analysis.base.errors import UserError
 
-_SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz"))
+# Rotation adds a number or a date, before or after compressing.
+_TRACE_NAME = re.compile(
+    r".*\.(?:jsonl?|ndjson|pb|binpb|otlp)(?:[-._][0-9][-0-9_:TZ]*+|\.(?:gz|zstd?))*", re.I
+)
+# Nobody expects traces in these, so they get no warning.
+_OTHER_NAME = re.compile(
+    r".*\.(?:md|rst|html|css|js|ts|pyc?|ipynb|sh|toml|ya?ml|ini|cfg|lock|png|jpe?g|gif|svg|pdf)", re.I
+)
+_MAX_NAMED = 10
 
 
 class FileStat(NamedTuple):
@@ -67,12 +76,53 @@ def find_files(locations: Sequence[str], *, allow_missing: bool) -> dict[str, Fo
     return found
 
 
+def no_trace_files(locations: Sequence[str]) -> UserError:
+    kinds = ".json, .jsonl, .ndjson, .pb, .binpb or .otlp, also rotated or as .gz or .zst"
+    return UserError(
+        "; ".join([f"no trace files ({kinds}) in {', '.join(locations)}", *passed_over(locations, {})])
+    )
+
+
+def passed_over(locations: Sequence[str], found: Mapping[str, FoundFile]) -> list[str]:
+    """For each folder, a message that names what is in it and might hold traces, but was not looked at."""
+    messages = []
+    for location in filter(os.path.isdir, dict.fromkeys(locations)):
+        names = [
+            os.path.relpath(path, location)
+            for path, is_read in _entries(location)
+            if not is_read and not _OTHER_NAME.fullmatch(path) and not _is_covered(path, locations, found)
+        ]
+        if names:
+            more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
+            messages.append(
+                f"{location}: skipped {', '.join(names[:_MAX_NAMED])}{more}; to read one, give it as a source"
+            )
+    return messages
+
+
 def walk(top: str) -> Iterator[str]:
+    """The files in a folder whose names are those of trace files."""
+    return (path for path, is_read in _entries(top) if is_read)
+
+
+def _entries(top: str) -> Iterator[tuple[str, bool]]:
+    """Each file or link to a folder that is not hidden, and whether it is to be read."""
     for folder, folders, files in os.walk(top, onerror=_unless_gone):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(files):
-            if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
-                yield os.path.join(folder, name)
+            if not name.startswith("."):
+                yield os.path.join(folder, name), bool(_TRACE_NAME.fullmatch(name))
+        for name in folders:
+            if os.path.islink(path := os.path.join(folder, name)):
+                yield path, False
+
+
+def _is_covered(path: str, locations: Sequence[str], found: Mapping[str, FoundFile]) -> bool:
+    """Whether it is read after all, by another way to it."""
+    real = os.path.realpath(path)
+    if os.path.isdir(real):
+        return any(Path(real).is_relative_to(os.path.realpath(location)) for location in locations)
+    return real in found
 
 
 def _unless_gone(error: OSError) -> None:

@@ -20,7 +20,15 @@ from samespan_analysis.store.duckdb.folders import temporary_folder
 from samespan_analysis.store.duckdb.priced_views import create_priced_views, price_keys, rate_table
 from samespan_analysis.store.files.cache import Cache, folder_for
 from samespan_analysis.store.files.list_prices import load_list_prices, save_list_prices
-from samespan_analysis.store.files.locations import FileStat, FoundFile, copy_stream, find_files, is_stream
+from samespan_analysis.store.files.locations import (
+    FileStat,
+    FoundFile,
+    copy_stream,
+    find_files,
+    is_stream,
+    no_trace_files,
+    passed_over,
+)
 from samespan_analysis.store.files.stale_copies import remove_stale_copies
 from samespan_analysis.store.files.sync import State, load_revision, load_state
 from samespan_analysis.store.sql.dialect import Parameters
@@ -52,12 +60,11 @@ class FileSource(SqlSource):
         self._refreshing = threading.Lock()
         self._copies: dict[str, FoundFile] = {}
         self._warned: set[str] = set()
+        self._damaged: list[str] = []
         self._rates: tuple[object, str] = None, ""
         """The revision of the rows that were last priced, and their rates."""
         if not find_files(self._locations, allow_missing=False) and not self._streams and not allow_empty:
-            raise UserError(
-                f"no trace files (.json, .jsonl, .ndjson, or these as .gz) in {', '.join(locations)}"
-            )
+            raise no_trace_files(locations)
         self._cleanup = ExitStack()
         folder = None if self._streams else self._cache_folder()
         # The cache may empty its folder, so the copies of streams lie beside it.
@@ -97,6 +104,9 @@ class FileSource(SqlSource):
             lambda connection: sandbox.run(self._priced(connection), query, where, limit),
             attributes=sandbox.may_read_attributes(query),
         )
+
+    def damaged(self) -> list[str]:
+        return self._damaged
 
     def close(self) -> None:
         self._cleanup.close()
@@ -138,7 +148,7 @@ class FileSource(SqlSource):
                 raise TraceFileError(f"{path}: the file was replaced while it was being read; try again")
             with open_trace_file(Path(path), path) as reader:
                 for _, place in group:
-                    spans += [span for span in reader.piece(place) if span.trace_id in wanted]
+                    spans += [span for span in reader.piece(place).spans if span.trace_id in wanted]
         for span in spans:
             span.cost = self._prices.cost(span)
         return spans
@@ -175,16 +185,8 @@ class FileSource(SqlSource):
             return None
 
     def _warn_of_skipped(self, state: State, found: dict[str, FoundFile]) -> None:
-        messages = []
-        for path, known in state.files.items():
-            if known.position.half_written:
-                messages.append(
-                    f"{found[path].label}, line {known.position.line}: skipped a half-written last line"
-                )
-            elif known.foreign:
-                messages.append(
-                    f"{found[path].label}: skipped, as it is not OTLP, Jaeger or Tempo trace data"
-                )
+        self._damaged = state.damaged(found)
+        messages = state.warnings(found) + passed_over(self._locations, found)
         for message in messages:
             if message not in self._warned:
                 self._warn(message)

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from samespan_analysis.ingest.formats.files import ForeignFileError, Position, open_trace_file
-from samespan_analysis.model.scores import Batch
+from samespan_analysis.ingest.formats.files import Position, UnreadableFileError, open_trace_file
 from samespan_analysis.model.source import Progress
 from samespan_analysis.store.duckdb.database import Connection
 from samespan_analysis.store.duckdb.row_writer import RowWriter
@@ -25,8 +24,15 @@ class FileState:
     stat: FileStat | None = None
     """Its stat when it was last read."""
     position: Position = field(default_factory=Position)
+    skipped: str | None = None
+    """Why none of it was read, as text to follow its name."""
     foreign: bool = False
-    """Whether it is JSON of another kind."""
+    """Whether it was skipped for being sound data of another kind."""
+
+    def damage(self, label: str) -> list[str]:
+        if self.skipped:
+            return [] if self.foreign else [label + self.skipped]
+        return self.position.damage(label)
 
 
 @dataclass
@@ -41,7 +47,7 @@ class State:
 
     def is_current(self, path: str, file: FoundFile) -> bool:
         known = self.files.get(path)
-        return known is not None and known.stat == file.stat and not (known.foreign and file.named)
+        return known is not None and known.stat == file.stat and not (known.skipped and file.named)
 
     def cannot_resume(self, found: Mapping[str, FoundFile]) -> set[str]:
         """The changed files that must be read from their start even if they only grew, such as gzip files."""
@@ -50,8 +56,20 @@ class State:
             for path, known in self.files.items()
             if path in found
             and not self.is_current(path, found[path])
-            and (known.foreign or not known.position.appendable)
+            and (known.skipped or not known.position.appendable)
         }
+
+    def damaged(self, found: Mapping[str, FoundFile]) -> list[str]:
+        """A message for each damaged line and unreadable file."""
+        return [message for known, label in self._labelled(found) for message in known.damage(label)]
+
+    def warnings(self, found: Mapping[str, FoundFile]) -> list[str]:
+        """The same, and a message for each file of another kind."""
+        foreign = [f"{label}{known.skipped}" for known, label in self._labelled(found) if known.foreign]
+        return self.damaged(found) + foreign
+
+    def _labelled(self, found: Mapping[str, FoundFile]) -> list[tuple[FileState, str]]:
+        return [(self.files[path], file.label) for path, file in found.items() if path in self.files]
 
 
 def load_state(connection: Connection) -> State:
@@ -92,15 +110,19 @@ def read_new(
 def _read(path: Path, file: FoundFile, known: FileState, rows: RowWriter) -> Iterator[int]:
     try:
         with open_trace_file(path, file.label) as reader:
-            for place, spans in reader.pieces(known.position):
-                rows.add(Batch(spans), known.number, place)
+            for place, batch in reader.pieces(known.position):
+                rows.add(batch, known.number, place)
                 yield reader.bytes_read
     except FileNotFoundError:
         pass  # deleted meanwhile, which the next look at the files will show
-    except ForeignFileError:
+    except PermissionError as error:
+        if file.named or error.filename != str(path):
+            raise
+        known.skipped = f": skipped the file: {error.strerror}"
+    except UnreadableFileError as error:
         if file.named:
             raise
-        known.foreign = True
+        known.skipped, known.foreign = f"{error.where}: skipped the file: {error.reason}", error.foreign
     known.stat = file.stat
 
 

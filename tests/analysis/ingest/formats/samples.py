@@ -1,7 +1,10 @@
 """One small run, in the shapes that other tools save."""
 
 import base64
+import io
+import json
 
+from samespan_analysis.ingest.formats.files import Position, TraceFile
 from tests.analysis.builders import agent, chat, request, run, tool
 
 TRACE_ID = "00f067aa0ba902b74bf92f3577b34da6"
@@ -13,6 +16,21 @@ TOTALS = {
     "input_tokens": 130,
     "output_tokens": 27,
 }
+
+
+def read(data):
+    """The spans, scores and damage of a file's bytes, or of a value saved as JSON."""
+    data = data if isinstance(data, bytes) else json.dumps(data).encode()
+    file, position = TraceFile(io.BufferedReader(io.BytesIO(data)), "t"), Position()
+    pieces = list(file.pieces(position))
+    for place, batch in reversed(pieces):
+        again = file.piece(place)
+        assert ([span.span_id for span in again.spans], again.scores) == (
+            [span.span_id for span in batch.spans],
+            batch.scores,
+        )
+    found = [span for _, batch in pieces for span in batch.spans]
+    return found, [score for _, batch in pieces for score in batch.scores], position.damage("t")
 
 
 def spans():

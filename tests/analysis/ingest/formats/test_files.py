@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from samespan_analysis.base import limits
-from samespan_analysis.ingest.formats.files import Position, TraceFile
+from samespan_analysis.ingest.formats.compression import zstd
+from samespan_analysis.ingest.formats.files import MAX_FAULTS_NAMED, Position, TraceFile, UnreadableFileError
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import chat, request, run
 from tests.analysis.ingest.formats import samples
@@ -28,6 +29,12 @@ SAVED = {
     ),
     "gzip lines": gzip.compress(LINES),
     "gzip document": gzip.compress(PRETTY),
+    "zstd lines, a frame each": b"".join(map(zstd.compress, LINES.splitlines(keepends=True))),
+    "document with no indent": b"\n" + json.dumps(samples.otlp(), indent=0).encode(),
+    "empty requests": b'{}\n{"resourceSpans": []}\n'
+    + LINES
+    + b'{"resourceSpans": [{"scopeSpans": [{}]}]}\n{}',
+    "nulls for defaults": LINES.replace(b'"kind": 1', b'"kind": null, "flags": null'),
     "written twice": LINES + LINES,
     "among logs and metrics": b'{"resourceLogs":[{}]}\n' + LINES + b'{"resourceMetrics":[]}\n',
     "half an emoji": LINES.replace(b'"shop"', b'"shop", "note": "\\\\ud83d \\ud83d\\ude00 \\ud83d"'),
@@ -78,21 +85,31 @@ def test_standard_input_leaves_nothing_behind(name, samespan, monkeypatch, tmp_p
     assert not cache_dir.exists()
 
 
-def test_a_folder_is_searched_and_other_json_in_it_is_skipped(tmp_path, samespan):
-    (tmp_path / "old").mkdir()
-    first, rest = LINES.split(b"\n", 1)
+def test_a_folder_is_searched_and_what_is_skipped_is_named(tmp_path, samespan):
+    folder = tmp_path / "traces"
+    (folder / "old").mkdir(parents=True)
+    lines = LINES.splitlines()
     for name, data in {
-        "a.ndjson": first,
-        "old/b.jsonl.gz": gzip.compress(rest),
-        "x.txt": b"?",
-        "._a.json": b"?",
+        "a.ndjson": lines[0],
+        "old/b.jsonl.2.gz": gzip.compress(lines[1]),
+        "old/b.jsonl-20260101.zst": zstd.compress(lines[2]),
+        "old/b.JSONL.1": lines[3],
+        "settings.json": b'{"data": 3}',
+        "broken.json": b"?",
+        **dict.fromkeys(["x.txt", "old/b.jsonl.bak", "._a.json", "README.md", "report.html"], b"?"),
     }.items():
-        (tmp_path / name).write_bytes(data)
-    (tmp_path / "settings.json").write_text('{"data": 3}')
-    result = samespan("summary", tmp_path, tmp_path / "a.ndjson", "--json")
-    assert samples.TOTALS.items() <= result.json.items()
-    assert result.err.count("\n") == 1
-    assert "settings.json: skipped" in result.err
+        (folder / name).write_bytes(data)
+    (folder / "elsewhere").symlink_to(tmp_path.parent)
+    (folder / "latest").symlink_to(folder / "old")
+    for _ in range(2):
+        result = samespan("summary", folder, folder / "a.ndjson", "--json")
+        assert samples.TOTALS.items() <= result.json.items()
+        broken, foreign, others = result.err.splitlines()
+        assert "broken.json, line 1: skipped the file: not valid JSON" in broken
+        assert "settings.json, line 1: skipped the file: this is JSON, but" in foreign
+        assert f"{folder}: skipped x.txt, elsewhere, old/b.jsonl.bak;" in others
+    with closing(open_source([folder])) as source:
+        assert source.damaged() == [broken.removeprefix("warning: ")]
 
 
 @pytest.mark.parametrize(
@@ -109,9 +126,8 @@ def test_a_half_written_line_is_skipped_with_a_warning_every_time(end, tmp_path,
 def test_a_line_may_be_cut_anywhere():
     line = LINES.splitlines()[1].replace(b'"kind": 1', b'"x": [-1.5e-3, true, null, "\\ud83d\\ude00\\n"]')
     for cut in range(1, len(line)):
-        position = Position()
-        pieces = TraceFile(io.BufferedReader(io.BytesIO(LINES + line[:cut])), "t").pieces(position)
-        assert (len(list(pieces)), position) == (4, Position(len(LINES), 5, half_written=True))
+        spans, _, damage = samples.read(LINES + line[:cut])
+        assert (len(spans), damage) == (4, ["t, line 5: skipped a half-written last line"])
 
 
 def nested(depth):
@@ -121,21 +137,75 @@ def nested(depth):
     return json.dumps(request(run(chat(0, 1, attrs={"deep": value})))).encode()
 
 
+ROW = SAVED["documents in a row"]
+FIRST = ROW.index(b"\n}") + 3
+DAMAGED = {
+    "line 2: skipped: not valid JSON": (LINES.replace(b"\n", b"\n{oops}\n", 1), 4),
+    "line 1: skipped: not valid JSON: it ends too early": (LINES[:90] + b"\n" + LINES, 4),
+    "line 1: skipped: not valid JSON: invalid character": (b"Starting\n" + ROW, 4),
+    "line 4: skipped: not valid JSON: trailing comma": (LINES[:-2] + b",}", 3),
+    "line 5: skipped: not valid JSON": (LINES + b"garbage", 4),
+    "line 5: skipped: this is JSON, but": (LINES + b"[1]\n", 4),
+    "line 2: skipped: not valid JSON: it is not UTF-8": (LINES.replace("ü".encode(), b"\xfc"), 3),
+    "line 1: skipped: not valid trace data": (LINES.replace(b'"name": "invoke', b'"name": 1, "x": "'), 3),
+    "line 1: skipped: a value is nested": (nested(101) + b"\n" + LINES, 4),
+    "line 3: skipped: not valid JSON": (ROW.replace(b"  {", b"  ?", 1), 3),
+    "skipped: not valid JSON: it ends too early": (ROW[: FIRST - 30] + b"\n" + ROW[FIRST:], 3),
+    "skipped a half-written last line": (ROW[:-30], 3),
+    "line 5: skipped the rest: the compressed data is cut short": (gzip.compress(LINES)[:-4], 4),
+    "line 5: skipped the rest: the compressed data is damaged": (zstd.compress(LINES) + b"garbage!", 4),
+}
+
+
+@pytest.mark.parametrize("message", DAMAGED)
+def test_a_damaged_piece_costs_only_itself(message):
+    data, left = DAMAGED[message]
+    spans, _, (damage,) = samples.read(data)
+    assert len(spans) == left
+    assert message in damage
+
+
+def test_damage_is_named_from_the_cache_and_after_an_append(tmp_path, samespan):
+    path = saved(tmp_path, LINES.replace(b"\n", b"\nprivate words\n", 1))
+    first = samespan("summary", path, "--json")
+    assert (first.code, first.json["spans"]) == (0, 4)
+    assert first.err.startswith(f"warning: {path}, line 2: skipped: not valid JSON")
+    assert "private" not in first.err
+    assert samespan("summary", path).err == first.err
+    with path.open("ab") as file:
+        file.write(b"oops\n")
+    with closing(open_source([path])) as source:
+        assert [message.split(": ")[0] for message in source.damaged()] == [
+            f"{path}, line {n}" for n in (2, 6)
+        ]
+        assert len(source.trace(samples.TRACE_ID).spans) == 4
+
+
+def test_much_damage_is_counted():
+    spans, _, damage = samples.read(LINES + b"?\n" * 2000 + LINES)
+    assert (len(spans), len(damage)) == (8, MAX_FAULTS_NAMED + 1)
+    assert damage[-1] == "t: skipped 1,990 more that are damaged"
+
+
+def test_a_long_file_of_another_kind_is_refused_early():
+    position = Position()
+    with pytest.raises(UnreadableFileError) as refusal:
+        list(TraceFile(io.BufferedReader(io.BytesIO(b'{"level": "info"}\n' * 50_000)), "t").pieces(position))
+    assert refusal.value.foreign
+    assert position.line < 2000
+
+
 BAD = {
-    "line 2: not valid JSON": LINES.replace(b"\n", b"\n{oops}\n", 1),
-    "line 1: not valid JSON: it ends too early": LINES[:90] + b"\n" + LINES,
     "line 1: not valid JSON: invalid character": b"name,tokens\nchat,3\n",
     "line 3: not valid JSON": PRETTY.replace(b"    {", b"    ?", 1),
-    "line 4: not valid JSON: trailing comma": LINES[:-2] + b",}",
     "ends too early": PRETTY[:-40],
-    "line 5: not valid JSON": LINES + b"garbage",
-    "not OTLP, Jaeger or Tempo": b'{"hello": [1]}',
-    "line 5: this is JSON, but not": LINES + b"[1]\n",
+    "in no trace format": b'{"hello": [1]}',
     "is not a trace id": LINES.replace(samples.TRACE_ID.encode(), b"\\u001b[2J"),
     "startTimeUnixNano": LINES.replace(b'"startTimeUnixNano": "', b'"startTimeUnixNano": "-'),
     "UTF-16": LINES.decode().encode("utf-16"),
-    "not UTF-8": LINES.replace("ü".encode(), b"\xfc"),
-    "gzip data is damaged": gzip.compress(LINES)[:-20],
+    "not UTF-8": PRETTY.replace(b"shop", b"sh\xfcp"),
+    "compressed data is cut short": gzip.compress(PRETTY)[:-20],
+    "is Parquet": b"PAR1\x15\x04",
     "nested more than 100 levels": nested(101),
     "levels deep": b'{"resourceSpans": [], "x": ' + b"[" * 200_000 + b"]" * 200_000 + b"}",
 }
@@ -200,6 +270,5 @@ def test_other_tools_files_give_the_totals_in_their_expected_json(samespan):
     folder = Path(os.environ["SAMESPAN_TEST_TRACES"])
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
         found = samespan("summary", folder / name, "--json").json
-        assert {key: found[key] for key in samples.TOTALS} == {
-            key: expected[key] for key in samples.TOTALS
-        }, name
+        totals = {key: value for key, value in expected.items() if isinstance(value, int)}
+        assert {key: found[key] for key in totals} == totals, name

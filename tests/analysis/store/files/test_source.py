@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from samespan_analysis.base.errors import TraceNotFoundError
-from samespan_analysis.ingest.formats import files
+from samespan_analysis.ingest.formats import otlp
 from samespan_analysis.ingest.prices.published import PublishedPrices
 from samespan_analysis.ingest.prices.rates import Rate
 from samespan_analysis.store.duckdb import row_writer
@@ -24,8 +24,8 @@ from tests.analysis.store.answers import approx, exact
 @pytest.fixture
 def parsed(monkeypatch):
     """Every line that was parsed."""
-    lines, parse = [], files.parse_document
-    monkeypatch.setattr(files, "parse_document", lambda text: lines.append(text) or parse(text))
+    lines, parse = [], otlp.parse_request
+    monkeypatch.setattr(otlp, "parse_request", lambda text: lines.append(text) or parse(text))
     return lines
 
 
@@ -55,7 +55,7 @@ def test_only_what_was_appended_is_read(tmp_path, parsed):
         assert (source.totals().runs, source.totals_by("agent")[0].totals.input_tokens) == (2, 20)
     with opened(tmp_path) as source:
         assert source.totals().spans == 4
-    assert parsed == [last.strip()]
+    assert parsed == [last]
 
 
 def test_replaced_and_deleted_files_are_forgotten_but_copies_stand_in(tmp_path):
@@ -127,7 +127,8 @@ def test_a_refused_file_loses_nothing(tmp_path, samespan):
     samespan("summary", tmp_path)
     write(path, one_run())
     (tmp_path / "b.jsonl").write_text("oops\n")
-    assert samespan("summary", tmp_path).code == 2
+    assert samespan("summary", tmp_path / "a.jsonl", tmp_path / "b.jsonl").code == 2
+    assert "b.jsonl, line 1: skipped the file" in samespan("summary", tmp_path).err
     (tmp_path / "b.jsonl").unlink()
     assert samespan("summary", tmp_path, "--json").json["spans"] == 4
 

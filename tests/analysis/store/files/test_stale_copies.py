@@ -80,7 +80,7 @@ def test_after_any_change_and_any_command(change, runs, same_source, cached, sam
 
 def test_after_a_command_on_the_folder_that_was_deleted(cached, samespan, cache_dir):
     shutil.rmtree(cached.parent)
-    assert samespan("summary", cached.parent).code == 2
+    assert samespan("summary", cached.with_name("c.jsonl")).code == 2
     assert copies(cache_dir) == []
 
 
