@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs" / "api.md").read_text("utf-8")
 SECTIONS = dict(re.findall(r"^## `?([\w. ]+)`?\n((?s:.*?))(?=^## |\Z)", PAGE, re.M))
-MODULES = ["samespan", "samespan.agentscope", "samespan.langchain", "samespan.autogen", "samespan.kit"]
+MODULES = [name for name in SECTIONS if name.startswith("samespan")]
 
 
 def entries(module):

@@ -1,9 +1,10 @@
 """Identical OpenTelemetry GenAI spans from AgentScope, LangChain/LangGraph and AutoGen.
 
-The names in `__all__`, those of `samespan.kit`, the instrumentors and `samespan.agentscope.TracingMiddleware`
-are public. All else is internal, `samespan_core` included.
+The names in `__all__`, those of `samespan.kit` and `samespan.testing`, the instrumentors and
+`samespan.agentscope.TracingMiddleware` are public. All else is internal, `samespan_core` included.
 """
 
+from samespan import testing
 from samespan._switches import (
     instrument,
     instrument_agentscope,
@@ -15,6 +16,8 @@ from samespan._switches import (
 from samespan.custom.decorators import agent, tool, workflow
 from samespan.custom.links import link
 from samespan.custom.model_calls import model_call
+from samespan.evaluation.results import Evaluation, Try
+from samespan.evaluation.running import aevaluate, evaluate
 from samespan.evaluation.scores import score
 from samespan_core.config.settings import configure
 from samespan_core.content.redaction import Redactor
@@ -26,12 +29,16 @@ from samespan_core.export import record
 from samespan_core.export.sampling import SamplingProcessor
 
 __all__ = [
+    "Evaluation",
     "Redactor",
     "SamplingProcessor",
     "SessionMiddleware",
+    "Try",
     "Usage",
+    "aevaluate",
     "agent",
     "configure",
+    "evaluate",
     "instrument",
     "instrument_agentscope",
     "instrument_autogen",
@@ -42,6 +49,7 @@ __all__ = [
     "record",
     "score",
     "session",
+    "testing",
     "tool",
     "uninstrument",
     "usage",

@@ -54,7 +54,7 @@ def score(
 
 def export(event: ScoreEvent) -> None:
     now = signals.current()
-    is_recorded = record_score(event)
+    is_recorded = now.settings.redirected_to is None and record_score(event)
     if now.logger is not None:
         now.logger.emit(event.log_record())
     elif not is_recorded:

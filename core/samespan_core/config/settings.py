@@ -41,6 +41,8 @@ class Settings:
     max_blob_bytes: int = 0
     redactor: Redactor = field(default_factory=Redactor)
     exception_signal: Literal["spans", "logs", "logs/dup"] = "spans"
+    redirected_to: object = None
+    """In a `testing.capture()` block, what stands in for the tracer provider and the logger provider."""
 
 
 class _NotAllowed(ValueError):
@@ -111,6 +113,7 @@ KEYWORDS = tuple(Keywords.__annotations__)
 
 _lock = threading.RLock()
 _given: dict[str, Any] = {}
+_redirection: dict[str, Any] = {}
 built: Settings | None = None
 """What `current()` gives, once it has been asked. Reading this saves every hook a call."""
 
@@ -151,6 +154,16 @@ def configure(**keywords: Unpack[Keywords]) -> None:
         _rebuild()
 
 
+def redirect(providers: object, capture_content: bool | None) -> None:
+    """Send spans and log records to `providers`, and override the content setting. None undoes each."""
+    global _redirection
+    with _lock:
+        _redirection = {"redirected_to": providers}
+        if capture_content is not None:
+            _redirection["capture_content"] = _READERS["capture_content"](capture_content)
+        _rebuild()
+
+
 def reset() -> None:
     """Forget all keywords and warnings, and read the environment anew on next use. For tests."""
     global built
@@ -166,7 +179,7 @@ def _rebuild() -> Settings:
         values = {name: value for name, value in _given.items() if value is not None}
         for name in _VARIABLES.keys() - values.keys():
             values |= _from_environment(name)
-        built = Settings(**values)
+        built = Settings(**values | _redirection)
         return built
 
 

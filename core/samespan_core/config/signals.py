@@ -49,11 +49,13 @@ class Signals:
         self.settings = chosen
         self.globals = (_tracer_provider(), _meter_provider(), _logger_provider())
         self.tracer: trace.Tracer | None = _open(
-            chosen.tracer_provider or self.globals[0], "get_tracer", trace.NoOpTracer
+            chosen.redirected_to or chosen.tracer_provider or self.globals[0], "get_tracer", trace.NoOpTracer
         )
         meter = _open(chosen.meter_provider or self.globals[1], "get_meter", metrics.NoOpMeter)
         self.instruments = None if meter is None else Instruments(meter)
-        logger = _open(chosen.logger_provider or self.globals[2], "get_logger", NoOpLogger)
+        logger = _open(
+            chosen.redirected_to or chosen.logger_provider or self.globals[2], "get_logger", NoOpLogger
+        )
         self.limits = LengthLimits.of(self.tracer, logger)
         self.logger: Logger | LimitedLogger | None = (
             logger if self.limits.log_record is None else LimitedLogger(logger, self.limits.log_record)

@@ -3,9 +3,26 @@
 from typing import Any
 
 from opentelemetry import trace
+from opentelemetry.context import Context
 from opentelemetry.sdk.trace import SpanProcessor
+from opentelemetry.sdk.trace.sampling import ALWAYS_OFF, ALWAYS_ON, Sampler, SamplingResult
 
 from samespan_core.config import settings
+from samespan_core.context.current import CURRENT, scope_of
+
+
+class DefaultSampler(Sampler):
+    """For the provider that `record()` makes: keeps all spans but those that a scorer causes.
+
+    The SDK's default would also drop every run whose caller sent an unsampled `traceparent`.
+    """
+
+    def should_sample(self, parent_context: Context | None, *args: Any, **kwargs: Any) -> SamplingResult:
+        sampler = ALWAYS_ON if scope_of(CURRENT.get()).judged is None else ALWAYS_OFF
+        return sampler.should_sample(parent_context, *args, **kwargs)
+
+    def get_description(self) -> str:
+        return "SamespanDefaultSampler"
 
 
 def current_provider() -> Any:

@@ -13,7 +13,6 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
-from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from samespan_core.config import signals
 from samespan_core.export.batching import BatchWriter
@@ -26,7 +25,7 @@ from samespan_core.export.exporter import (
 )
 from samespan_core.export.files import make_directory
 from samespan_core.export.otlp_json import RecordedScore
-from samespan_core.export.providers import current_provider, remove_processor
+from samespan_core.export.providers import DefaultSampler, current_provider, remove_processor
 from samespan_core.export.sampling import SamplingProcessor, check_rates, decide_running_traces
 from samespan_core.operations.score import ScoreEvent
 
@@ -209,9 +208,8 @@ def _create_directory(directory: Path) -> None:
 
 def _find_or_set_provider() -> Any:
     if current_provider() is None:
-        # The SDK's default sampler would drop every run whose caller sent an unsampled `traceparent`.
         has_chosen = os.environ.get("OTEL_TRACES_SAMPLER", "").strip()
-        trace.set_tracer_provider(TracerProvider(sampler=None if has_chosen else ALWAYS_ON))
+        trace.set_tracer_provider(TracerProvider(sampler=None if has_chosen else DefaultSampler()))
     provider = current_provider()
     # Not isinstance: vendors wrap the SDK's provider in classes of their own.
     if not hasattr(provider, "add_span_processor"):

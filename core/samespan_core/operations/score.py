@@ -20,6 +20,7 @@ from samespan_core.base.labels import label
 from samespan_core.base.logs_api import LogRecord, SeverityNumber
 from samespan_core.config import signals
 from samespan_core.config.limits import TRUNCATED
+from samespan_core.context.current import CURRENT, scope_of
 from samespan_core.operations.base import MAX_NAME_BYTES, Attributes, Operation, current_operation
 
 EVENT_NAME = "gen_ai.evaluation.result"
@@ -104,7 +105,9 @@ def target_of(run: object) -> SpanContext:
 
 
 def current_target() -> SpanContext | None:
-    """The outermost operation of the current trace, or else the current span."""
+    """The run that a scorer is judging, the outermost operation of this trace, or the current span."""
+    if (judged := scope_of(CURRENT.get()).judged) is not None:
+        return judged if judged.is_valid else None
     target, operation = get_current_span().get_span_context(), current_operation()
     while operation is not None and (span := operation.span.get_span_context()).trace_id == target.trace_id:
         target, operation = span, operation.parent

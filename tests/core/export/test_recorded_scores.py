@@ -97,3 +97,15 @@ def test_under_the_launcher_a_score_reaches_the_backend_even_at_sigterm(launch):
             backend.shutdown()
     ((path, data),) = received
     assert path == "/v1/logs" and b"thumbs" in data and bytes.fromhex(TRACE) in data
+
+
+def test_a_scorer_s_spans_of_other_libraries_are_not_recorded(launch, tmp_path):
+    body = """
+        import samespan
+        samespan.evaluate([{"id": 1, "input": "own"}], {"c": emit}, {"s": lambda *_: emit("judge") or 1})
+    """
+    assert launch(body).communicate() == ("", "")
+    assert (names_in(tmp_path / "out"), score_names_in(tmp_path / "out")) == (
+        ["invoke_workflow c", "own"],
+        ["s"],
+    )
