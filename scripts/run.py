@@ -27,9 +27,7 @@ def install(*arguments: str) -> None:
 
 def demo(arguments: list[str]) -> None:
     install("--editable", ".[all]", "--group", "demo")
-    run("python", "examples/compare_frameworks.py", *arguments)
-    run("samespan", "compare", "traces/", "--by", "framework", "--pair-by", "task")
-    run("samespan", "report", "traces/", "--pair-by", "task", "-o", "report.html")
+    run("python", "examples/compare_frameworks.py", "--report", "report.html", *arguments)
 
 
 def test(arguments: list[str]) -> None:

@@ -1,19 +1,35 @@
-"""What the three agents share: instructions, tools, tasks and the model to use."""
+"""What the agents of all frameworks share: prompts, tools, tasks and the model to use."""
 
 from dataclasses import dataclass
 
-INSTRUCTIONS = "You are a shop's support agent. Use the tools for questions about orders. Answer briefly."
+_ROLE = "You are a shop's support agent. Use the tools for questions about orders. Answer briefly."
+PROMPTS = {"thorough": _ROLE, "thrifty": f"{_ROLE} Call at most one tool."}
 MOST_STEPS = 5
 SETTINGS = {"temperature": 0.0, "max_tokens": 200}
 
-TASKS = {
-    "greeting": "Hello, what can you do?",
-    "order-status": "Has order A-1001 been sent yet?",
-    "late-parcel": "Order A-1002 is late. Where is it?",
-    "wrong-number": "What happened to order A-9999?",
+_TOWNS = ("Leeds", "York", "Bath", "Derby", "Exeter", "Perth", "Dover", "Truro", "Luton", "Cardiff")
+_PARCELS = {f"PX{n}": f"It is at the {town} depot." for n, town in enumerate(_TOWNS, 70)}
+_ORDERS = {
+    "A-1001": "It is packed and leaves tomorrow.",
+    "A-1002": "It was cancelled and refunded.",
+    "A-1003": "It is waiting for payment.",
+    **{f"B-20{n}": f"It was sent as parcel PX{n}." for n, _ in enumerate(_TOWNS, 70)},
 }
-_ORDERS = {"A-1001": "It is packed and leaves tomorrow.", "A-1002": "It was sent as parcel PX77."}
-_PARCELS = {"PX77": "It is at the Leeds depot and arrives on Friday."}
+
+_LATE = [
+    {"id": f"late-{town.lower()}", "input": f"Order B-20{n} is late. Where is it?", "expected": town}
+    for n, town in enumerate(_TOWNS, 70)
+]
+# One of each kind comes first, for a short trial.
+TASKS = [
+    _LATE[0],
+    {"id": "wrong-number", "input": "What happened to order A-9999?", "expected": "no order"},
+    {"id": "packed", "input": "Has order A-1001 been sent yet?", "expected": "tomorrow"},
+    {"id": "greeting", "input": "Hello, what can you do?", "expected": "order"},
+    {"id": "refunded", "input": "Is order A-1002 still coming?", "expected": "cancelled"},
+    {"id": "unpaid", "input": "Why has order A-1003 not left?", "expected": "payment"},
+    *_LATE[1:],
+]
 
 
 @dataclass(frozen=True)
@@ -21,6 +37,10 @@ class Endpoint:
     url: str
     model: str
     key: str
+
+
+def is_correct(task, answer):
+    return task["expected"].lower() in answer.lower()
 
 
 def find_order(order_id: str) -> str:

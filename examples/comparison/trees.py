@@ -4,7 +4,14 @@ import itertools
 import json
 
 # Every run has its own ids, and every framework its own name and stack.
-_NEVER_EQUAL = ("samespan.framework.", "gen_ai.conversation.id", "session.id", "exception.stacktrace")
+_NEVER_EQUAL = (
+    "samespan.framework.",
+    "candidate",
+    "gen_ai.conversation.id",
+    "session.id",
+    "exception.stacktrace",
+)
+_MOST_COLUMNS = 3
 MODEL_DECIDES = (
     "gen_ai.input.messages",
     "gen_ai.output.messages",
@@ -19,8 +26,10 @@ MODEL_DECIDES = (
 
 def in_tree_order(spans, parent=None, depth=0):
     """Pairs of depth and span. Siblings come in the order in which they started."""
+    known = {span.context.span_id for span in spans}
     for span in sorted(spans, key=lambda span: span.start_time):
-        if (span.parent and span.parent.span_id) == parent:
+        above = span.parent and span.parent.span_id
+        if (above if above in known else None) == parent:
             yield depth, span
             yield from in_tree_order(spans, span.context.span_id, depth + 1)
 
@@ -44,7 +53,8 @@ def side_by_side(runs):
     """`runs` has the spans of one task, by framework."""
     columns = [[framework, *outline(spans)] for framework, spans in runs.items()]
     width = 2 + max(len(line) for column in columns for line in column)
-    rows = itertools.zip_longest(*columns, fillvalue="")
+    groups = (columns[first : first + _MOST_COLUMNS] for first in range(0, len(columns), _MOST_COLUMNS))
+    rows = (row for group in groups for row in itertools.zip_longest(*group, fillvalue=""))
     return "\n".join("".join(cell.ljust(width) for cell in row).rstrip() for row in rows)
 
 

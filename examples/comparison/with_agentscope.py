@@ -10,18 +10,24 @@ from agentscope.tool import FunctionTool, Toolkit
 from . import shop
 
 
-async def answer(question, endpoint):
+def build(endpoint, prompt):
     login = OpenAICredential(api_key=endpoint.key, base_url=endpoint.url)
     model = OpenAIChatModel(login, endpoint.model, OpenAIChatModel.Parameters(**shop.SETTINGS), stream=False)
     allowed = PermissionDecision(behavior=PermissionBehavior.ALLOW, message="It only reads.")
-    agent = Agent(
-        "support",
-        shop.INSTRUCTIONS,
-        model,
-        Toolkit([FunctionTool(tool, permission=allowed) for tool in shop.TOOLS]),
-        react_config=ReActConfig(max_iters=shop.MOST_STEPS),
-        # By default the prompt also gets the time of day, and the spans would show it.
-        injection_config=InjectionConfig(inject_runtime_state=False),
-    )
-    reply = await agent.reply(UserMsg("user", question))
-    return reply.get_text_content()
+    tools = [FunctionTool(tool, permission=allowed) for tool in shop.TOOLS]
+
+    async def answer(question):
+        # An agent holds its conversation, so each question gets a new one.
+        agent = Agent(
+            "support",
+            prompt,
+            model,
+            Toolkit(tools),
+            react_config=ReActConfig(max_iters=shop.MOST_STEPS),
+            # By default the prompt also gets the time of day, and the spans would show it.
+            injection_config=InjectionConfig(inject_runtime_state=False),
+        )
+        reply = await agent.reply(UserMsg("user", question))
+        return reply.get_text_content()
+
+    return answer

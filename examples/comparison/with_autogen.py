@@ -2,6 +2,7 @@
 
 from autogen_agentchat.agents import AssistantAgent
 from autogen_core.models import ModelInfo
+from autogen_core.tools import FunctionTool
 from autogen_ext.models.openai import OpenAIChatCompletionClient
 
 from . import shop
@@ -11,7 +12,7 @@ ABILITIES = ModelInfo(
 )
 
 
-async def answer(question, endpoint):
+def build(endpoint, prompt):
     model = OpenAIChatCompletionClient(
         model=endpoint.model,
         base_url=endpoint.url,
@@ -19,12 +20,14 @@ async def answer(question, endpoint):
         model_info=ABILITIES,
         **shop.SETTINGS,
     )
-    agent = AssistantAgent(
-        "support",
-        model,
-        tools=shop.TOOLS,
-        system_message=shop.INSTRUCTIONS,
-        max_tool_iterations=shop.MOST_STEPS,
-    )
-    result = await agent.run(task=question)
-    return result.messages[-1].to_text()
+    tools = [FunctionTool(tool, tool.__doc__) for tool in shop.TOOLS]
+
+    async def answer(question):
+        # An agent holds its conversation, so each question gets a new one.
+        agent = AssistantAgent(
+            "support", model, tools=tools, system_message=prompt, max_tool_iterations=shop.MOST_STEPS
+        )
+        result = await agent.run(task=question)
+        return result.messages[-1].to_text()
+
+    return answer

@@ -5,11 +5,13 @@ The tests and the benchmarks use the same server, with scripts of their own.
 
 import contextlib
 import os
+from pathlib import Path
 
 from . import support_agent
 from .server import ScriptedServer
 
 NAME = "scripted"
+PRICES = Path(__file__).with_name("prices.toml")
 
 
 @contextlib.contextmanager

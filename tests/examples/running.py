@@ -39,7 +39,7 @@ def recorded(folder):
         span
         for file in folder.glob("*.jsonl")
         for line in file.read_text(encoding="utf-8").splitlines()
-        for resource in json.loads(line)["resourceSpans"]
+        for resource in json.loads(line).get("resourceSpans", ())
         for scope in resource["scopeSpans"]
         for span in scope["spans"]
     ]

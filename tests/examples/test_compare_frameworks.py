@@ -1,7 +1,7 @@
 """The comparison runs, on its own server and on another, and its verdict can be no."""
 
 import importlib
-from collections import Counter
+import re
 
 import pytest
 from opentelemetry.trace import SpanKind, StatusCode
@@ -10,41 +10,68 @@ from tests.support import Call, Reply, Usage
 
 from .running import EXAMPLES, FRAMEWORKS, recorded, require, run
 
-TASKS = ("greeting", "order-status", "late-parcel", "wrong-number")
-
 
 def _compare(folder, *arguments, **environment):
     require(*FRAMEWORKS)
+    environment |= {"XDG_CACHE_HOME": str(folder / "cache"), "COLUMNS": "150"}
     return run("compare_frameworks.py", *arguments, cwd=folder, **environment)
 
 
-def test_scripted_runs_are_identical(tmp_path):
-    result = _compare(tmp_path)
+def _row(table, title):
+    (row,) = re.findall(rf"^{title}  .*", table, re.M)
+    return row.split()
+
+
+def test_the_script_shows_a_difference_between_prompts_and_none_between_frameworks(tmp_path):
+    result = _compare(tmp_path, "--report", "report.html")
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
-    assert "Verdict: identical" in result.stdout
-    assert any(line.count("execute_tool find_order !LookupError") == 3 for line in result.stdout.splitlines())
-    runs = Counter(
-        (values["task"], values["samespan.framework.name"]) for _, values in recorded(tmp_path / "traces")
-    )
-    sizes = dict(zip(TASKS, [2, 4, 6, 4], strict=True))
-    assert runs == {(task, framework): 3 * sizes[task] for task in TASKS for framework in FRAMEWORKS}
+    own, _, by_framework, by_prompt = result.stdout.split("\n$ samespan ")
+    assert "Verdict: identical. The spans are the same on all 30 cases." in own
+    assert any(line.count("execute_tool find_order !LookupError") == 3 for line in own.splitlines())
+    assert "The model is a script" in own and "made-up prices" in own
+    for framework in FRAMEWORKS:
+        assert _row(own, f"{framework}/thorough")[1:4] == ["15", "0", "1.00"]
+        assert _row(own, f"{framework}/thrifty")[1:4] == ["15", "0", "0.33"]
+    assert [_row(by_framework, title)[-1] for title in ("Input tokens", "Cost")] == ["same"] * 2
+    assert _row(by_prompt, "Cost")[-1] == "thrifty"
+    assert "unknown" not in by_framework + by_prompt
+    assert (tmp_path / "report.html").exists()
 
 
 def test_real_model_that_calls_a_tool_only_once(tmp_path, server):
     chatter = [Reply(f"Orders are nice {n}.", usage=Usage(input=40 + n), finish="length") for n in range(12)]
-    server.script("tiny", Reply(calls=[Call("find_order", {"order_id": "A-1001"})]), *chatter)
-    arguments = "--base-url", server.url, "--model", "tiny", "--traces", "elsewhere"
+    warm_up = ["Ready."] * 2 * len(FRAMEWORKS)
+    server.script("tiny", *warm_up, Reply(calls=[Call("find_order", {"order_id": "A-1001"})]), *chatter)
+    arguments = "--base-url", server.url, "--model", "tiny", "--traces", "elsewhere", "--tasks", "2"
     result = _compare(tmp_path, *arguments, OPENAI_API_KEY="from-the-environment")
     assert result.returncode == 0, result.stderr
-    assert "Verdict: NOT identical. The spans differ on 1 of 4 tasks." in result.stdout
+    assert "Verdict: NOT identical. The spans differ on 1 of 4 cases." in result.stdout
     assert "differs: langchain and agentscope have different trees" in result.stdout
+    assert "script" not in result.stdout and "Comparison by prompt" in result.stdout
     assert {request.headers["authorization"] for request in server.requests} == {
         "Bearer from-the-environment"
     }
     counted = [
         int(v["gen_ai.usage.input_tokens"]) for n, v in recorded(tmp_path / "elsewhere") if n == "chat tiny"
     ]
-    assert counted == [answer.reply.usage.input for answer in server.answers]
+    assert counted == [answer.reply.usage.input for answer in server.answers[len(warm_up) :]]
+
+
+def test_a_model_that_refuses_stops_it_before_anything_is_recorded(tmp_path, server):
+    server.script("tiny", Reply(status=401))
+    result = _compare(tmp_path, "--base-url", server.url, "--model", "tiny")
+    assert result.returncode == 1 and "No framework got an answer" in result.stderr
+    assert "AuthenticationError" in result.stderr and not (tmp_path / "traces").exists()
+
+
+def test_a_new_file_adds_a_framework_if_it_is_installed(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    comparison = importlib.import_module("comparison")
+    monkeypatch.setattr(comparison, "__path__", [str(tmp_path)])
+    (tmp_path / "with_new.py").write_text("import json")
+    (tmp_path / "with_absent.py").write_text("import no_such_framework")
+    installed, missing = comparison.frameworks()
+    assert (list(installed), missing) == (["new"], {"absent": "no_such_framework"})
 
 
 @pytest.fixture

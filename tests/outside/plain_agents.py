@@ -15,5 +15,7 @@ with scripted_model.serve() as url:
     }.items():
         with samespan.session(f"with-{name}"):
             asyncio.run(
-                agent.answer("Where is order A-1001?", shop.Endpoint(url, scripted_model.NAME, "unused"))
+                agent.build(shop.Endpoint(url, scripted_model.NAME, "unused"), shop.PROMPTS["thorough"])(
+                    "Where is order A-1001?"
+                )
             )

@@ -59,7 +59,15 @@ def test_token_counts_equal_the_servers(tmp_path):
         threading.Thread(target=relay.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{relay.server_port}/v1"
         result = running.run(
-            "compare_frameworks.py", "--base-url", url, "--model", MODEL, cwd=tmp_path, timeout=2400
+            "compare_frameworks.py",
+            "--base-url",
+            url,
+            "--model",
+            MODEL,
+            "--tasks",
+            "2",
+            cwd=tmp_path,
+            timeout=2400,
         )
         relay.shutdown()
     print(result.stdout)
