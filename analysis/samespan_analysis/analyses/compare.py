@@ -1,73 +1,39 @@
 """The figures of `samespan compare`, as plain values."""
 
-import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from statistics import fmean
-from typing import Literal
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
+from samespan_analysis.analyses.comparing.cautions import cautions_of
+from samespan_analysis.analyses.comparing.conclusions import (
+    TaskDifference,
+    conclusions_of,
+    cost_per_right_answer,
+    differing_tasks,
+)
+from samespan_analysis.analyses.comparing.metrics import METRICS, Metric, score_metrics
+from samespan_analysis.analyses.comparing.observations import Observations, observe
+from samespan_analysis.analyses.comparing.tries import CANDIDATE, TASK, tries_of
+from samespan_analysis.analyses.comparing.verdicts import Verdict, verdicts_of
 from samespan_analysis.base import formatting
 from samespan_analysis.base.errors import UserError
-from samespan_analysis.base.statistics import (
-    Mean,
-    mean_of,
-    percentile,
-    succeeds_more_often,
-    weighted_sum,
-    wilson_interval,
-)
+from samespan_analysis.base.statistics import percentile, weighted_percentile
 from samespan_analysis.model.source import EVERYTHING, RUN_FIELDS, Filter, Sample, Source
-from samespan_analysis.model.spans import FAILED_STATUSES
 
-MIN_RUNS = 5
-"""With fewer in a group, no winner is named."""
 MAX_GROUPS = 50
-_MIN_KNOWN = 0.9
-"""Runs that lack a figure are no random sample, so a verdict needs it in this share of successful runs."""
-
-Unit = Literal["rate", "ms", "count", "usd"]
-VerdictResult = Literal["winner", "same", "unclear", "too_few", "unknown"]
-_FORMATS: dict[Unit, Callable[[float | None], str]] = {
-    "rate": formatting.percent,
-    "ms": formatting.duration,
-    "count": formatting.count,
-    "usd": formatting.dollars,
-}
-_Tasks = dict[str | None, list[float]]
-"""One group's values of one metric, by `pair_by`. Without that, all runs are of the one task `None`."""
-
-
-@dataclass(frozen=True)
-class Metric:
-    key: str
-    label: str
-    unit: Unit
-    better: Literal["lower", "higher"]
-
-    def format(self, value: float | None) -> str:
-        return _FORMATS[self.unit](value)
-
-
-METRICS = (
-    Metric("success_rate", "Success rate", "rate", "higher"),
-    Metric("duration_ms", "Time", "ms", "lower"),
-    Metric("model_ms", "Model time", "ms", "lower"),
-    Metric("tool_ms", "Tool time", "ms", "lower"),
-    Metric("own_ms", "Framework time", "ms", "lower"),
-    Metric("model_calls", "Model calls", "count", "lower"),
-    Metric("tool_calls", "Tool calls", "count", "lower"),
-    Metric("input_tokens", "Input tokens", "count", "lower"),
-    Metric("output_tokens", "Output tokens", "count", "lower"),
-    Metric("cost", "Cost", "usd", "lower"),
-)
+MAX_SCORES = 20
+BY_SOURCE = "source"
+UNPAIRED = "none"
+"""As `pair_by`, it turns off the pairing that traces of `evaluate()` get."""
+_RUNS_LOOKED_AT = 5
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """One metric of one group, per run."""
+    """One metric of one group, for one run or try."""
 
     n: int
-    """Runs in which it is known. With 0, all the rest is `None`."""
+    """Runs or tries in which it is known. With 0, all the rest is `None`."""
     mean: float | None
     low: float | None
     """With `high`, the 95% confidence interval of the mean; `None` if there is too little data."""
@@ -75,28 +41,25 @@ class Estimate:
     p50: float | None
     p95: float | None
     values: list[float]
-    """Each run's value, sorted, for drawing the distribution."""
+    """Each value, sorted, for drawing the distribution."""
 
 
 @dataclass(frozen=True)
 class Group:
     name: str
     runs: int
+    """Those recorded, as are `tries` and `statuses`."""
+    tries: int
+    """What the figures are means of. Without pairing, each run is one."""
+    statuses: dict[str, int]
+    """Of the tries."""
+    estimated: bool
+    """Whether runs were sampled, and are weighted by their chance."""
     models: list[str]
     metrics: dict[str, Estimate]
     """By `Metric.key`."""
-
-
-@dataclass(frozen=True)
-class Verdict:
-    metric: str
-    result: VerdictResult
-    winner: str | None
-    """Set only if this group is better than every other by more than chance explains."""
-    text: str
-    """The verdict as a sentence. It holds group names, which are untrusted text."""
-    reason: str
-    """The same without the metric's name, for a place that names it already."""
+    cost_per_right_answer: dict[str, float | None]
+    """By the key of each score that is only ever 0 or 1."""
 
 
 @dataclass(frozen=True)
@@ -105,52 +68,112 @@ class Comparison:
     pair_by: str | None
     pairs: int | None
     """How many values of `pair_by` all groups share."""
+    metrics: list[Metric]
     groups: list[Group]
     verdicts: dict[str, Verdict]
     """By `Metric.key`; empty with fewer than two groups."""
+    differing_tasks: list[TaskDifference]
     warnings: list[str]
+    conclusions: list[str]
 
 
 def compare(
-    source: Source, by: str = "framework", where: Filter = EVERYTHING, *, pair_by: str | None = None
+    source: Source, by: str | None = None, where: Filter = EVERYTHING, *, pair_by: str | None = None
 ) -> Comparison:
-    """Raises `UserError` if no run has `by`, or if the groups share no value of `pair_by`."""
-    samples = source.samples(by, where, pair_by=pair_by)
+    """By default, by candidate and task for traces of `evaluate()`, and else by framework.
+
+    Raises `UserError` if no run has `by`, or if the groups share no value of `pair_by`.
+    """
+    evaluated = by in (None, CANDIDATE) and is_evaluation(source, where)
+    by = by or (CANDIDATE if evaluated else "framework")
+    pairing = _pairing(pair_by, evaluated)
+    return compare_samples(source.samples(by, where, pair_by=pairing), by, pairing, must_pair=bool(pair_by))
+
+
+def compare_sources(
+    sources: Mapping[str, Source], where: Filter = EVERYTHING, *, pair_by: str | None = None
+) -> Comparison:
+    """Each source is a group, under its key."""
+    pairing = _pairing(pair_by, all(is_evaluation(source, where) for source in sources.values()))
+    samples = []
+    for name, source in sources.items():
+        own = source.samples("status", where, pair_by=pairing)
+        if not own:
+            raise UserError(f"no runs found in {name}")
+        samples += [replace(sample, group=name) for sample in own]
+    return compare_samples(samples, BY_SOURCE, pairing, must_pair=bool(pair_by))
+
+
+def compare_samples(
+    samples: Sequence[Sample], by: str, pair_by: str | None = None, *, must_pair: bool = True
+) -> Comparison:
+    """Without `must_pair`, groups that share no task are compared unpaired."""
     warnings: list[str] = []
     runs = _grouped(samples, by, warnings)
     pairs = _keep_shared_tasks(runs, by, pair_by, warnings) if pair_by else None
+    if pairs == 0:
+        if must_pair:
+            raise UserError(f"no value of {pair_by!r} occurs with every {by}, so there is nothing to pair")
+        return compare_samples([replace(sample, pair=None) for sample in samples], by)
+    tries = {name: tries_of(own) for name, own in runs.items()} if pair_by else runs
 
-    estimates: dict[str, dict[str, Estimate]] = {name: {} for name in runs}
-    verdicts = {}
-    for metric in METRICS:
-        values = _values(runs, metric)
-        for name, tasks in values.items():
-            estimates[name][metric.key] = _estimate(tasks, metric)
-        if len(runs) > 1:
-            verdicts[metric.key] = _verdict(metric, values, runs)
+    scores = score_metrics(one for own in tries.values() for one in own)
+    if scores[MAX_SCORES:]:
+        warnings.append(f"Of {len(scores):,} scores, the {MAX_SCORES} that most runs have are compared.")
+        del scores[MAX_SCORES:]
+    observed = {metric: observe(tries, metric) for metric in (*scores, *METRICS)}
+    verdicts = verdicts_of(tries, observed) if len(tries) > 1 else {}
+    right_costs = {
+        score: {name: cost_per_right_answer(own, score) for name, own in tries.items()}
+        for score in scores
+        if score.unit == "rate"
+    }
+    models = {name: _models(own) for name, own in runs.items()}
     groups = [
         Group(
             name,
-            len(own),
-            sorted({m for run in own if run.models for m in run.models.split(" + ")}),
-            estimates[name],
+            runs=len(runs[name]),
+            tries=len(own),
+            statuses=dict(sorted(Counter(one.status for one in own).items())),
+            estimated=any(one.weight != 1 for one in own),
+            models=models[name],
+            metrics={metric.key: _estimate(values[name], metric) for metric, values in observed.items()},
+            cost_per_right_answer={score.key: costs[name] for score, costs in right_costs.items()},
         )
-        for name, own in runs.items()
+        for name, own in tries.items()
     ]
-    return Comparison(by, pair_by, pairs, groups, verdicts, warnings + _cautions(by, groups, runs))
+    warnings += cautions_of(by, tries, models, scores, paired=bool(pair_by))
+    conclusions = conclusions_of(observed, verdicts, right_costs)
+    return Comparison(
+        by, pair_by, pairs, list(observed), groups, verdicts, differing_tasks(observed), warnings, conclusions
+    )
 
 
-def needs_attributes(by: str, pair_by: str | None) -> bool:
-    return by not in RUN_FIELDS or pair_by not in (None, *RUN_FIELDS)
+def is_evaluation(source: Source, where: Filter = EVERYTHING) -> bool:
+    """Whether one of the newest runs has a candidate and a task. Asking all would read every attribute."""
+    return any(
+        CANDIDATE in span.attributes and TASK in span.attributes
+        for trace in source.traces(where, order="newest", limit=_RUNS_LOOKED_AT)
+        for span in trace.spans
+    )
 
 
-def _grouped(samples: list[Sample], by: str, warnings: list[str]) -> dict[str, list[Sample]]:
+def needs_attributes(by: str | None, pair_by: str | None) -> bool:
+    return by not in (None, *RUN_FIELDS) or pair_by not in (None, UNPAIRED, *RUN_FIELDS)
+
+
+def _pairing(pair_by: str | None, evaluated: bool) -> str | None:
+    return None if pair_by == UNPAIRED else pair_by or (TASK if evaluated else None)
+
+
+def _grouped(samples: Sequence[Sample], by: str, warnings: list[str]) -> dict[str, list[Sample]]:
     runs: dict[str, list[Sample]] = {}
     for sample in samples:
         if sample.group is not None:
             runs.setdefault(sample.group, []).append(sample)
     if not runs:
-        raise UserError(f"no run has a value for {by!r}" if samples else "no runs found")
+        hint = "; to compare folders, name two or more" if by == BY_SOURCE else ""
+        raise UserError(f"no run has a value for {by!r}{hint}" if samples else "no runs found")
     if len(runs) > MAX_GROUPS:
         raise UserError(
             f"{by!r} has {len(runs):,} values, and at most {MAX_GROUPS} can be compared: add a filter"
@@ -162,8 +185,6 @@ def _grouped(samples: list[Sample], by: str, warnings: list[str]) -> dict[str, l
 
 def _keep_shared_tasks(runs: dict[str, list[Sample]], by: str, pair_by: str, warnings: list[str]) -> int:
     shared = set.intersection(*({run.pair for run in own} for own in runs.values())) - {None}
-    if not shared:
-        raise UserError(f"no value of {pair_by!r} occurs with every {by}, so there is nothing to pair")
     before = sum(map(len, runs.values()))
     runs.update({name: [run for run in own if run.pair in shared] for name, own in runs.items()})
     if left_out := before - sum(map(len, runs.values())):
@@ -171,139 +192,17 @@ def _keep_shared_tasks(runs: dict[str, list[Sample]], by: str, pair_by: str, war
     return len(shared)
 
 
-def _values(runs: dict[str, list[Sample]], metric: Metric) -> dict[str, _Tasks]:
-    """The known values, of the tasks for which every group that has any has one."""
-    values: dict[str, _Tasks] = {name: {} for name in runs}
-    for name, own in runs.items():
-        for run in own:
-            if (value := _value(run, metric)) is not None:
-                values[name].setdefault(run.pair, []).append(value)
-        known = _all(values[name])
-        if metric.unit != "rate" and len(known) < len(own) and not any(known):
-            # Only runs that used nothing have a figure, such as refused requests to an unpriced model.
-            values[name] = {}
-    shared = set.intersection(*[set(tasks) for tasks in values.values() if tasks] or [set()])
-    return {name: {task: tasks[task] for task in tasks if task in shared} for name, tasks in values.items()}
+def _models(runs: Sequence[Sample]) -> list[str]:
+    return sorted({model for label in {run.models for run in runs} if label for model in label.split(" + ")})
 
 
-def _value(run: Sample, metric: Metric) -> float | None:
-    if metric.unit != "rate":
-        figure: float | None = getattr(run, metric.key)
-        return figure
-    return 1 if run.status == "ok" else 0 if run.status in FAILED_STATUSES else None
-
-
-def _all(tasks: _Tasks) -> list[float]:
-    return [value for values in tasks.values() for value in values]
-
-
-def _repeated(*groups: _Tasks) -> bool:
-    """Whether chance shows between the runs of each task. If not, it can only show between tasks."""
-    return all(len(values) > 1 for tasks in groups for values in tasks.values())
-
-
-def _mean(tasks: _Tasks) -> Mean:
-    """Each task weighs the same, however often a group ran it."""
-    if _repeated(tasks):
-        return weighted_sum([mean_of(values) for values in tasks.values()], [1 / len(tasks)] * len(tasks))
-    return mean_of([fmean(values) for values in tasks.values()])
-
-
-def _estimate(tasks: _Tasks, metric: Metric) -> Estimate:
-    if not tasks:
+def _estimate(known: Observations, metric: Metric) -> Estimate:
+    if not known:
         return Estimate(0, None, None, None, None, None, [])
-    values, mean = sorted(_all(tasks)), _mean(tasks)
-    value = min(max(mean.value, values[0]), values[-1])  # undoes rounding when all are the same
-    interval = mean.interval()
-    if metric.unit == "rate":
-        interval = wilson_interval(value, len(tasks) ** 2 / sum(1 / len(own) for own in tasks.values()))
-    low, high = (max(interval[0], 0.0), interval[1]) if interval else (None, None)
-    return Estimate(len(values), value, low, high, percentile(values, 0.5), percentile(values, 0.95), values)
-
-
-def _verdict(metric: Metric, values: dict[str, _Tasks], runs: dict[str, list[Sample]]) -> Verdict:
-    def verdict(result: VerdictResult, reason: str, winner: str | None = None, joint: str = ": ") -> Verdict:
-        return Verdict(metric.key, result, winner, f"{metric.label}{joint}{reason}", reason)
-
-    if missing := [name for name, tasks in values.items() if not tasks]:
-        return verdict("unknown", f"unknown for {_listed(missing)}.", joint=" is ")
-    if patchy := [name for name, own in runs.items() if not _mostly_known(own, metric)]:
-        return verdict("unknown", f"unknown for too many runs of {_listed(patchy)}.", joint=" is ")
-    means = {name: _mean(tasks).value for name, tasks in values.items()}
-    ranked = sorted(means, key=means.__getitem__, reverse=metric.better == "higher")
-    best, second = ranked[:2]
-    if math.isclose(means[best], means[ranked[-1]]):
-        return verdict("same", "the same in all.", joint=" was ")
-    if not _enough(values):
-        if min(len(_all(tasks)) for tasks in values.values()) >= MIN_RUNS:
-            return verdict("too_few", f"a verdict needs {MIN_RUNS} pairs, or each pair run twice.")
-        return verdict("too_few", f"a verdict needs {MIN_RUNS} runs of each.")
-    if not _beats_all(best, values, metric):
-        return verdict("unclear", f"chance can explain the lead of {best}.")
-    if metric.unit != "rate" and not _holds_without_failures(best, metric, runs):
-        return verdict("unclear", f"the lead of {best} may come from its runs that did not succeed.")
-    figure, other = metric.format(means[best]), metric.format(means[second])
-    rank = "highest" if metric.better == "higher" else "lowest"
-    return verdict("winner", f"{best} is {rank}, {figure} against {other} for {second}.", best)
-
-
-def _mostly_known(runs: list[Sample], metric: Metric) -> bool:
-    known = [_value(run, metric) is not None for run in runs if run.status == "ok"]
-    return sum(known) >= _MIN_KNOWN * len(known)
-
-
-def _enough(values: dict[str, _Tasks]) -> bool:
-    repeated = _repeated(*values.values())
-    return all(len(_all(tasks) if repeated else tasks) >= MIN_RUNS for tasks in values.values())
-
-
-def _beats_all(name: str, values: dict[str, _Tasks], metric: Metric) -> bool:
-    own = values[name]
-    for other in (tasks for key, tasks in values.items() if key != name):
-        if _repeated(own, other):
-            difference = weighted_sum([_mean(own), _mean(other)], [1, -1])
-        else:
-            difference = mean_of([fmean(own[task]) - fmean(other[task]) for task in own])
-        low, high = difference.interval() or (0, 0)
-        tied = math.isclose(_mean(own).value, _mean(other).value)
-        if tied or not (low > 0 if metric.better == "higher" else high < 0):
-            return False
-        ours, theirs = _all(own), _all(other)
-        if metric.unit == "rate" and not succeeds_more_often(
-            int(sum(ours)), len(ours), int(sum(theirs)), len(theirs)
-        ):
-            return False
-    return True
-
-
-def _holds_without_failures(name: str, metric: Metric, runs: dict[str, list[Sample]]) -> bool:
-    """A run that gives up early is quick and cheap, which must not count as a win."""
-    if len({run.status for own in runs.values() for run in own}) == 1 or all(
-        run.status == "ok" for run in runs[name]
-    ):
-        return True
-    values = _values({key: [run for run in own if run.status == "ok"] for key, own in runs.items()}, metric)
-    return _enough(values) and _beats_all(name, values, metric)
-
-
-def _cautions(by: str, groups: list[Group], runs: dict[str, list[Sample]]) -> list[str]:
-    cautions = []
-    if len(groups) == 1:
-        cautions.append(f"All runs have the same {by}, so there is nothing to compare with.")
-    if by != "model" and not by.endswith(".model") and len({tuple(g.models) for g in groups if g.models}) > 1:
-        used = "; ".join(f"{group.name}: {_listed(group.models) or 'none'}" for group in groups)
-        cautions.append(f"The groups used different models, which may explain any difference ({used}).")
-    everyone = [run for own in runs.values() for run in own]
-    if uncounted := sum(run.input_tokens is None for run in everyone):
-        cautions.append(
-            f"Tokens and cost leave out {formatting.plural(uncounted, 'run')} with missing token counts."
-        )
-    if unpriced := sum(run.cost is None for run in everyone) - uncounted:
-        cautions.append(
-            f"Cost leaves out {formatting.plural(unpriced, 'run')} with no known price: see --prices."
-        )
-    return cautions
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(names)
+    values = sorted(known.values)
+    low, high = known.interval(metric) or (None, None)
+    if known.is_weighted:
+        p50, p95 = (weighted_percentile(known.values, known.weights, share) for share in (0.5, 0.95))
+    else:
+        p50, p95 = (percentile(values, share) for share in (0.5, 0.95))
+    return Estimate(len(values), known.mean.value, low, high, p50, p95, values)

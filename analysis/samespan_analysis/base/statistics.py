@@ -1,56 +1,184 @@
-"""95% confidence intervals and the tests behind a verdict."""
+"""Confidence intervals and tests that hold on skewed data. Nothing here is random.
+
+A small sample of skewed values has usually missed the tail, so both its mean and its variance are too low.
+So a mean is given one more value, which was not seen and lies beyond the others. Its distribution is that of
+the Bayesian bootstrap, worked out from three moments in place of resampling. On values of 0 and 1 this is
+close to the interval of Clopper and Pearson. `benchmarks/verdict_quality.py` measures what comes of it.
+"""
 
 import functools
+import itertools
 import math
-from collections.abc import Sequence
-from statistics import NormalDist, fmean
+from collections.abc import Iterable, Sequence
+from operator import mul
+from statistics import NormalDist
 from typing import NamedTuple
 
-_ALPHA = 0.05
-_Z = NormalDist().inv_cdf(1 - _ALPHA / 2)
+ONE_SIDE = 0.025
+"""The chance of error on each side of a 95% interval."""
+_NORMAL = NormalDist()
+_REACH = 1.25
+"""On a log scale, an interval's unseen values lie this many times the range beyond its ends."""
+_MAX_TIMES_HIGHEST, _MAX_TIMES_MEAN = 2, 8
+"""The high one is held to the larger of these. With less, intervals miss a rare slow mode."""
+_TAIL_SEEN = 20
+"""With this many values, a test allows for one that is twice as far out as the farthest. With more, less."""
 
 
 class Mean(NamedTuple):
+    """A mean, and how far chance may have moved it."""
+
     value: float
     variance: float
-    """Of the mean, not of one value."""
+    """Of the mean, not of one value. So is `third`, the third central moment."""
+    third: float
     freedom: float
     """Degrees of freedom; 0 if the variance cannot be told."""
+    size: float
+    """The number of values. With unequal weights, how many of the heaviest would weigh as much."""
+    below: float
+    """How far the smallest value lies below the mean. Likewise `above`."""
+    above: float
 
-    def interval(self) -> tuple[float, float] | None:
-        if self.freedom < 1:
-            return None
-        margin = t_quantile(int(self.freedom + 1e-9)) * math.sqrt(self.variance)
-        return self.value - margin, self.value + margin
-
-
-def mean_of(values: Sequence[float]) -> Mean:
-    n = len(values)
-    if min(values) == max(values):
-        return Mean(values[0], 0.0, n - 1)
-    mean = fmean(values)
-    return Mean(mean, math.fsum((value - mean) ** 2 for value in values) / (n - 1) / n, n - 1)
+    def negated(self) -> "Mean":
+        return self._replace(value=-self.value, third=-self.third, below=self.above, above=self.below)
 
 
-def weighted_sum(means: Sequence[Mean], weights: Sequence[float]) -> Mean:
-    """Of independent means, with the degrees of freedom of Welch and Satterthwaite."""
-    parts = [weight**2 * mean.variance for mean, weight in zip(means, weights, strict=True)]
-    value = math.fsum(weight * mean.value for mean, weight in zip(means, weights, strict=True))
-    variance, freedom = math.fsum(parts), min(mean.freedom for mean in means)
-    if variance and freedom:
-        freedom = 1 / sum((part / variance) ** 2 / m.freedom for part, m in zip(parts, means, strict=True))
-    return Mean(value, variance, freedom)
+EXACT_ZERO = Mean(0.0, 0.0, 0.0, math.inf, math.inf, 0.0, 0.0)
+"""What a mean of paired differences is tested against."""
+
+
+def mean_of(values: Sequence[float], weights: Sequence[float] | None = None) -> Mean:
+    n, lowest, highest = len(values), min(values), max(values)
+    total = math.fsum(weights) if weights else n
+    value = math.fsum(map(mul, values, weights) if weights else values) / total
+    value = min(max(value, lowest), highest)  # undoes rounding when all are the same
+    mean = mean_with(value, [one - value for one in values], weights, n - 1)
+    return mean._replace(variance=mean.variance * n / max(n - 1, 1))
+
+
+def mean_with(
+    value: float, deviations: Sequence[float], weights: Sequence[float] | None, freedom: float
+) -> Mean:
+    """A mean whose noise is given apart from it, as each value's deviation from what was expected of it."""
+    total = math.fsum(weights) if weights else len(deviations)
+    size = total / max(weights) if weights else total
+    terms = list(map(mul, deviations, weights)) if weights else deviations
+    squares = list(map(mul, terms, terms))
+    third = 2 * sum(map(mul, squares, terms)) / total**3 * size**2 / ((size + 1) * (size + 2))
+    return Mean(value, sum(squares) / total**2, third, freedom, size, -min(deviations), max(deviations))
+
+
+def amount_interval(mean: Mean, step: float = 0.0) -> tuple[float, float]:
+    """The 95% interval of a mean of values that are never negative and have no upper limit.
+
+    The more the values vary, the farther beyond them lie the unseen ones: at least by `step`.
+    """
+    lowest, highest = max(mean.value - mean.below, 0.0), mean.value + mean.above
+    reach = (highest / lowest if highest < lowest * 1e9 else 1e9) ** _REACH
+    unseen = min(highest * reach, max(highest * _MAX_TIMES_HIGHEST, mean.value * _MAX_TIMES_MEAN))
+    return bounded_interval(mean, max(min(lowest / reach, lowest - step), 0.0), max(unseen, highest + step))
+
+
+def bounded_interval(mean: Mean, floor: float, ceiling: float) -> tuple[float, float]:
+    """The 95% interval of a mean of values that lie between two limits, such as a rate."""
+    low = -_upper_bound(_with_unseen(mean.negated(), mean.value - floor), ONE_SIDE)
+    high = _upper_bound(_with_unseen(mean, ceiling - mean.value), ONE_SIDE)
+    return min(max(low, floor), mean.value), max(min(high, ceiling), mean.value)
+
+
+def is_lower(
+    own: Mean, other: Mean, *, step: float = 0.0, ceiling: float = math.inf, level: float = ONE_SIDE
+) -> bool:
+    """Whether the first of two independent means is the lower one, beyond chance.
+
+    It must pass Welch's test, and stay lower with an unseen high value: one that lies at least `step` above
+    the mean, and not above `ceiling`. The other mean gets its own highest value once more.
+    """
+    if not welch_is_lower(own, other, level):
+        return False
+    distance = min(max(own.above * (1 + _TAIL_SEEN / own.size), step), ceiling - own.value)
+    ours = _with_unseen(own, distance)
+    theirs = _with_unseen(other, other.above) if other.above else other
+    difference = ours._replace(
+        value=ours.value - theirs.value,
+        variance=ours.variance + theirs.variance,
+        third=ours.third - theirs.third,
+    )
+    return _upper_bound(difference, level) < 0
+
+
+def welch_is_lower(own: Mean, other: Mean, level: float = ONE_SIDE) -> bool:
+    """Welch's t test, one-sided."""
+    variance, freedom = own.variance + other.variance, min(own.freedom, other.freedom)
+    if freedom < 1:
+        return False
+    if variance:
+        freedom = 1 / sum((mean.variance / variance) ** 2 / mean.freedom for mean in (own, other))
+    return other.value - own.value > t_quantile(int(freedom + 1e-9), level) * math.sqrt(variance)
+
+
+def ranks_higher(strata: Iterable[tuple[Sequence[float], Sequence[float]]], level: float) -> bool:
+    """Whether the first values of each stratum rank above the second, beyond what shuffling them would give.
+
+    Values are ranked across all strata, so they must be on one scale. With one stratum this is the test of
+    Mann and Whitney, and with pairs nearly Wilcoxon's. If both sides are alike, it holds for any shape.
+    """
+    strata = list(strata)
+    rank_of, seen = {}, 0
+    for value, equal in itertools.groupby(sorted(itertools.chain(*itertools.chain(*strata)))):
+        count = len(list(equal))
+        rank_of[value] = seen + count / 2
+        seen += count
+    excess = variance = third = 0.0
+    for first, second in strata:
+        a, b, n = len(first), len(second), len(first) + len(second)
+        ranks = [rank_of[value] for value in (*first, *second)]
+        middle = sum(ranks) / n
+        deviations = [rank - middle for rank in ranks]
+        excess += sum(deviations[:a])
+        variance += a * b / (n * (n - 1)) * sum(map(mul, deviations, deviations))
+        if a != b:
+            third += a * b * (b - a) / (n * (n - 1) * (n - 2)) * sum(one**3 for one in deviations)
+    return variance > 0 and excess > _margin(variance, third, level)
+
+
+def _with_unseen(mean: Mean, distance: float) -> Mean:
+    """With one more value at `distance` above the mean. Its share of the weight is Beta(1, size)."""
+    n = mean.size
+    share_variance = n / ((n + 1) ** 2 * (n + 2))
+    share_third = 2 * n * (n - 1) / ((n + 1) ** 3 * (n + 2) * (n + 3))
+    together = 6 * n / ((n + 1) * (n + 2) * (n + 3)) * distance * mean.variance
+    return mean._replace(
+        value=mean.value + distance / (n + 1),
+        variance=distance**2 * share_variance + mean.variance * n / (n + 2),
+        third=distance**3 * share_third - together + mean.third * n / (n + 3),
+    )
+
+
+def _upper_bound(mean: Mean, level: float) -> float:
+    return mean.value + _margin(mean.variance, mean.third, level)
+
+
+def _margin(variance: float, third: float, level: float) -> float:
+    """How far above its mean a gamma distribution with these moments leaves `level` (Wilson and Hilferty)."""
+    spread, z = math.sqrt(variance), _NORMAL.inv_cdf(1 - level)
+    skew = max(-2.0, min(third / variance / spread, 4.0)) if variance else 0.0  # the formula's range
+    if abs(skew) < 1e-6:
+        return z * spread
+    return spread * 2 / skew * ((1 + skew * z / 6 - skew**2 / 36) ** 3 - 1)
 
 
 @functools.cache
-def t_quantile(freedom: int) -> float:
-    """The 97.5% point of Student's t distribution."""
+def t_quantile(freedom: int, level: float = ONE_SIDE) -> float:
+    """The point of Student's t distribution that has `level` above it."""
     if freedom > 200:
-        return _Z + (_Z**3 + _Z) / (4 * freedom)
+        z = _NORMAL.inv_cdf(1 - level)
+        return z + (z**3 + z) / (4 * freedom)
     low, high = 0.0, math.pi / 2
     for _ in range(45):
         angle = (low + high) / 2
-        low, high = (angle, high) if _central_mass(angle, freedom) < 1 - _ALPHA else (low, angle)
+        low, high = (angle, high) if _central_mass(angle, freedom) < 1 - 2 * level else (low, angle)
     return math.sqrt(freedom) * math.tan(low)
 
 
@@ -62,13 +190,6 @@ def _central_mass(angle: float, freedom: int) -> float:
         total += term
         term *= math.cos(angle) ** 2 * step / (step + 1)
     return (angle + math.sin(angle) * total) * 2 / math.pi if odd else math.sin(angle) * total
-
-
-def wilson_interval(rate: float, n: float) -> tuple[float, float]:
-    spread = _Z**2 / n
-    middle, margin = rate + spread / 2, math.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
-    low, high = (middle - margin) / (1 + spread), (middle + margin) / (1 + spread)
-    return 0.0 if rate == 0 else low, 1.0 if rate == 1 else high
 
 
 def fisher_p_value(hits: int, n: int, other_hits: int, other_n: int) -> float:
@@ -83,11 +204,6 @@ def fisher_p_value(hits: int, n: int, other_hits: int, other_n: int) -> float:
     return total
 
 
-def succeeds_more_often(successes: int, n: int, other_successes: int, other_n: int) -> bool:
-    """Whether the first group's success rate is the higher one, at half the level on this one side."""
-    return fisher_p_value(successes, n, other_successes, other_n) < _ALPHA / 2
-
-
 def _log_choose(total: int, chosen: int) -> float:
     return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
 
@@ -97,3 +213,13 @@ def percentile(ordered: Sequence[float], share: float) -> float:
     place = (len(ordered) - 1) * share
     below = int(place)
     return ordered[below] + (ordered[min(below + 1, len(ordered) - 1)] - ordered[below]) * (place - below)
+
+
+def weighted_percentile(values: Sequence[float], weights: Sequence[float], share: float) -> float:
+    """The smallest value at or below which that share of the weight lies."""
+    ordered = sorted(zip(values, weights, strict=True))
+    wanted, reached = math.fsum(weights) * share, itertools.accumulate(weight for _, weight in ordered)
+    return next(
+        (value for (value, _), so_far in zip(ordered, reached, strict=True) if so_far >= wanted),
+        ordered[-1][0],
+    )

@@ -1,4 +1,8 @@
 import pytest
+from markdown_it import MarkdownIt
+
+from tests.analysis.builders import agent, chat, run, tool, write
+from tests.analysis.evaluations import write_evaluation
 
 
 @pytest.mark.parametrize(
@@ -20,6 +24,13 @@ import pytest
         ("--max-error-rate 5", 2),
         ("--max-p95 5", 2),
         ("--max-cost nan", 2),
+        ("--max-cancelled-rate 5", 2),
+        ("--min-score correct=0", 1),
+        ("--min-score correct", 2),
+        ("--min-score =1", 2),
+        ("--min-score correct=nan", 2),
+        ("--min-runs 1 --pair-by task", 2),
+        ("--min-runs 1 --json --markdown -", 2),
     ],
 )
 def test_the_exit_status(options, code, traces, samespan):
@@ -30,3 +41,86 @@ def test_the_exit_status(options, code, traces, samespan):
 def test_a_partly_unknown_cost_never_passes(limit, result, traces, samespan):
     found = samespan("check", traces, "--max-cost", limit, "--json")
     assert (found.code, found.json["passed"], found.json["checks"][-1]["result"]) == (1, False, result)
+
+
+def results(samespan, folder, options):
+    return [one["result"] for one in samespan("check", folder, *options.split(), "--json").json["checks"][1:]]
+
+
+def answered(count, ms=100):
+    return [run(agent("a", 0, ms, chat(1, 9))) for _ in range(count)]
+
+
+def test_cancelled_runs_are_errors_unless_they_have_their_own_limit(tmp_path, samespan):
+    write(tmp_path / "t.jsonl", *answered(8), *(run(agent("a", 0, 9, outcome="cancelled")) for _ in range(2)))
+    assert results(samespan, tmp_path, "--max-error-rate 19%") == ["failed"]
+    assert results(samespan, tmp_path, "--max-error-rate 0 --max-cancelled-rate 20%") == ["passed", "passed"]
+    assert results(samespan, tmp_path, "--max-error-rate 0 --max-cancelled-rate 19%") == ["passed", "failed"]
+
+
+def test_an_incomplete_run_is_unknown_only_where_it_could_break_the_limit(tmp_path, samespan):
+    write(tmp_path / "t.jsonl", *answered(9), run(agent("a", 0, 9, chat(1, 9)))[1:])
+    assert results(samespan, tmp_path, "--max-error-rate 10% --max-p50 1s --max-tokens 150") == ["passed"] * 3
+    options = "--max-error-rate 9% --max-p99 1s --max-tokens-per-run 16"
+    assert results(samespan, tmp_path, options) == ["unknown"] * 3
+    assert "1 incomplete run could break the limit" in samespan("check", tmp_path, *options.split()).out
+
+
+def test_swallowed_tool_errors(tmp_path, samespan):
+    write(tmp_path / "t.jsonl", run(agent("a", 0, 9, tool("t", 1, 2, error="OSError"), tool("t", 3, 4))))
+    assert results(samespan, tmp_path, "--max-tool-error-rate 49%") == ["failed"]
+    assert results(samespan, tmp_path, "--max-tool-error-rate 50%") == ["passed"]
+    assert "1 tool call failed" in samespan("check", tmp_path, "--max-error-rate", "0").out
+
+
+def test_damaged_input_does_not_pass(tmp_path, samespan):
+    good = write_evaluation(tmp_path / "good", {"a": (12, 100)})
+    bad = write_evaluation(tmp_path / "bad", {"a": (12, 100)})
+    with (bad / "t.jsonl").open("a") as file:
+        file.write('{"resourceSpans": [{"sco\n')
+    write(bad / "t.jsonl", *answered(1))
+    for arguments in ([bad], [bad], [good, "--baseline", bad]):  # the second time, from the cache
+        found = samespan("check", *arguments, "--max-error-rate", "1%")
+        assert (found.code, "Damaged input does not pass" in found.out) == (1, True)
+
+
+def test_min_score(tmp_path, samespan):
+    folder = write_evaluation(tmp_path, {"good": (12, 1), "poor": (6, 1)})
+    assert results(samespan, folder, "--min-score correct=0.76 --min-score correct=0.1") == ["failed"]
+    found = samespan("check", folder, "--min-score", "correct=75%")
+    assert (found.code, "poor is below the limit" in found.out) == (0, True)
+
+
+def test_tries_that_lack_the_score_could_break_its_limit(tmp_path, samespan):
+    folder = write_evaluation(tmp_path, {"a": (12, 1)}, unscored=3)
+    assert results(samespan, folder, "--min-score correct=0.75") == ["passed"]
+    assert results(samespan, folder, "--min-score correct=0.8") == ["unknown"]
+
+
+def test_a_baseline(tmp_path, samespan):
+    old = write_evaluation(tmp_path / "old", {"a": (12, 100)})
+    new = write_evaluation(tmp_path / "new", {"a": (2, 200)})
+    assert [samespan("check", old, "--baseline", other).code for other in (old, new)] == [0, 0]
+    found = samespan("check", new, "--baseline", old, "--json")
+    failed = [one["metric"] for one in found.json["baseline"]["changes"] if one["result"] == "failed"]
+    assert (found.code, found.json["baseline"]["pairs"], failed) == (
+        1,
+        12,
+        ["score.correct", "tokens", "cost"],
+    )
+    (tmp_path / "empty").mkdir()
+    assert samespan("check", new, "--baseline", tmp_path / "empty").code == 2
+    assert samespan("check", tmp_path / "empty", "--baseline", old).code == 1
+
+
+def test_markdown_keeps_names_as_text(tmp_path, samespan):
+    name = "<b>|[x](y) @all"
+    old = write_evaluation(tmp_path / "old", {name: (12, 100), "b": (12, 100), "*gone*": (1, 1)})
+    new = write_evaluation(tmp_path / "new", {name: (12, 200), "b": (12, 100)})
+    assert samespan("check", new, "--baseline", old, "--markdown", tmp_path / "pr.md").code == 1
+    text = (tmp_path / "pr.md").read_text("utf-8")
+    assert samespan("check", new, "--baseline", old, "--markdown", "-").out == text
+    html = MarkdownIt().enable("table").render(text)
+    assert "<h2>samespan check: failed</h2>" in html
+    assert "<td>&lt;b&gt;|[x](y) @\u2060all: Tokens</td>" in html
+    assert "baseline: *gone*." in html

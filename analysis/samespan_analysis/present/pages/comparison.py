@@ -1,8 +1,9 @@
 """The comparison: groups side by side."""
 
-from samespan_analysis.analyses.compare import METRICS, Comparison, Group, Metric
+from samespan_analysis.analyses.compare import Comparison, Group
+from samespan_analysis.analyses.comparing.metrics import TIME, Metric
 from samespan_analysis.base import formatting
-from samespan_analysis.present.comparison import TIME_PARTS, comparison_table
+from samespan_analysis.present.comparison import TIME_PARTS, comparison_table, shown_metrics, tasks_table
 from samespan_analysis.present.pages.data import Data
 
 MAX_GROUPS = 12
@@ -16,20 +17,24 @@ def comparison_view(comparison: Comparison) -> Data:
     warnings = list(comparison.warnings)
     if len(groups) < len(comparison.groups):
         warnings.append(f"Of {len(comparison.groups):,} groups, the {len(groups)} with most runs are shown.")
+    drawn = [metric for metric in shown_metrics(comparison) if metric.unit != "rate" and metric.floor == 0]
+    drawn.sort(key=lambda metric: not metric.is_amount)  # the page opens on the first, which is the time
     return {
         "by": comparison.by,
         "table": comparison_table(comparison, groups),
         "warnings": warnings,
+        "conclusions": comparison.conclusions,
+        "tasks": tasks_table(comparison, groups),
         "groups": [
             {
                 "name": group.name,
-                "time": formatting.duration(group.metrics["duration_ms"].mean),
+                "time": TIME.format(group.metrics[TIME.key].mean, estimate=group.estimated),
                 "split": [group.metrics[part].mean or 0 for part in TIME_PARTS],
                 "split_text": [formatting.duration(group.metrics[part].mean) for part in TIME_PARTS],
             }
             for group in groups
         ],
-        "distributions": [_distribution(metric, groups) for metric in METRICS if metric.unit != "rate"],
+        "distributions": [_distribution(metric, groups) for metric in drawn],
     }
 
 
@@ -47,11 +52,11 @@ def _distribution(metric: Metric, groups: list[Group]) -> Data:
                 "mean": estimate.mean,
                 "low": estimate.low,
                 "high": estimate.high,
-                "text": write(estimate.mean),
+                "text": write(estimate.mean, estimate=group.estimated),
                 "spread": f"median {write(estimate.p50)}, p95 {write(estimate.p95)}",
                 "dots": _spaced(estimate.values),
             }
-            for estimate in estimates
+            for group, estimate in zip(groups, estimates, strict=True)
         ],
     }
 

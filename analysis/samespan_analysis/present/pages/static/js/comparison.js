@@ -9,8 +9,10 @@ function comparisonView(data, params) {
     () => data.comparison({ ...filtersOf(params), by: params.by, pair_by: params.pair_by }),
     (comparison) => [
       comparison.warnings.map((warning) => notice(warning)),
+      comparison.conclusions.length > 0 && conclusionsCard(comparison),
       el("div.columns", timeSplitCard(comparison), distributionCard(comparison, params)),
       sideBySideCard(comparison),
+      comparison.tasks && tasksCard(comparison),
     ],
   );
   const filters = data.live && filterControls(data, params, change);
@@ -31,7 +33,7 @@ function groupingControls(data, params, change) {
     el(
       "label",
       "By ",
-      suggestingField("framework", params.by, () => choices, pick),
+      suggestingField("candidate or framework", params.by, () => choices, pick),
     ),
     el(
       "label",
@@ -126,4 +128,16 @@ function sideBySideCard({ groups, table }) {
   drawn.classList.toggle("crowded", groups.length > 3);
   drawn.style.setProperty("--columns", Math.min(groups.length, 3));
   return card("Side by side", el("span.muted", table.note), drawn);
+}
+
+function conclusionsCard({ conclusions }) {
+  return card(
+    "Conclusions",
+    null,
+    conclusions.map((sentence) => el("p.conclusion", sentence)),
+  );
+}
+
+function tasksCard({ tasks }) {
+  return card(tasks.title, el("span.muted", tasks.note), drawTable("table.tasks", tasks));
 }

@@ -1,0 +1,1 @@
+"""The parts of a comparison, which `compare` and `check --baseline` share."""
