@@ -1,12 +1,14 @@
 """Puts a span's messages, arguments and results under today's names, in the shapes that `Span` promises."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from samespan_analysis.base.limits import MAX_NESTING, too_deep
-from samespan_analysis.ingest.conventions.fields import as_text
+from samespan_analysis.ingest.conventions.values import as_text, unquoted
+from samespan_analysis.ingest.conventions.vocabularies import MLFLOW, VOCABULARIES
 from samespan_analysis.model.messages import (
     ARGUMENTS,
     DOCUMENTS,
@@ -19,10 +21,14 @@ from samespan_analysis.model.messages import (
 )
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, Span
 
-_OLDER_INPUTS = ("input.value", "traceloop.entity.input", "gcp.vertex.agent.tool_call_args")
-_OLDER_OUTPUTS = ("output.value", "traceloop.entity.output", "gcp.vertex.agent.tool_response")
+_OLDER_INPUTS = [key for vocabulary in VOCABULARIES for key in vocabulary.inputs]
+_OLDER_OUTPUTS = [key for vocabulary in VOCABULARIES for key in vocabulary.outputs]
+_WRITTEN_AS_JSON = (*MLFLOW.inputs, *MLFLOW.outputs, "ai.toolCall.result")
+_REASON_KEYS = (FINISH_REASONS, "llm.finish_reason", "ai.response.finishReason")
 _OLDER_REASONS = {
     "tool_calls": "tool_call",
+    "tool-calls": "tool_call",
+    "content-filter": "content_filter",
     "tool_use": "tool_call",
     "function_call": "tool_call",
     "end_turn": "stop",
@@ -51,7 +57,7 @@ def add_content(span: Span) -> None:
     if ARGUMENTS in values:
         values[ARGUMENTS] = _parsed(values[ARGUMENTS])
 
-    reasons = _items(values.get(FINISH_REASONS, values.get("llm.finish_reason", [])))
+    reasons = _items(_first(values, _REASON_KEYS))
     if not reasons and span.kind in MODEL_KINDS:
         reasons = [
             message["finish_reason"] for message in values.get(OUTPUT, ()) if "finish_reason" in message
@@ -64,13 +70,11 @@ def _older_content(span: Span) -> Fields:
     if span.scope == "samespan" or span.kind == "other":
         return {}
     values = span.attributes
-    given, returned = (
-        next((values[k] for k in keys if k in values), None) for keys in (_OLDER_INPUTS, _OLDER_OUTPUTS)
-    )
+    given, returned = _first(values, _OLDER_INPUTS), _first(values, _OLDER_OUTPUTS)
     if span.kind == "tool":
         return {ARGUMENTS: given, RESULT: returned}
     if span.kind in AGENT_KINDS:
-        return {INPUT: _as_message(given), OUTPUT: _as_message(returned)}
+        return {INPUT: _as_message(_vercel_prompt(values) or given), OUTPUT: _as_message(returned)}
     lists = _numbered(values)
     if span.kind not in MODEL_KINDS:
         query = None if given is None else as_text(given)
@@ -86,11 +90,52 @@ def _older_content(span: Span) -> Fields:
             values = event.attributes | values
     sent = lists.get("gen_ai.prompt") or lists.get("llm.input_messages") or sent
     received = lists.get("gen_ai.completion") or lists.get("llm.output_messages") or received
+    if calls := values.get("ai.response.toolCalls"):
+        received = [{"content": returned, "tool_calls": calls}]
+    tools = _first(values, ("mlflow.chat.tools", "ai.prompt.tools"))
     return {
-        INPUT: values.get(INPUT) or sent or values.get("gen_ai.prompt") or _as_message(given),
-        OUTPUT: values.get(OUTPUT) or received or values.get("gen_ai.completion") or _as_message(returned),
-        "gen_ai.tool.definitions": lists.get("llm.request.functions"),
+        INPUT: values.get(INPUT) or sent or values.get("gen_ai.prompt") or _messages_in(given),
+        OUTPUT: values.get(OUTPUT) or received or values.get("gen_ai.completion") or _messages_in(returned),
+        "gen_ai.tool.definitions": lists.get("llm.request.functions")
+        or [_function_of(_parsed(tool)) for tool in _items(tools)],
     }
+
+
+def _first(values: Fields, keys: Sequence[str]) -> Any:
+    for key in keys:
+        if key in values:
+            value = values[key]
+            return unquoted(value) if key in _WRITTEN_AS_JSON and isinstance(value, str) else value
+    return None
+
+
+def _vercel_prompt(values: Fields) -> object:
+    """What the user asked, which the Vercel AI SDK writes into one object with the instructions."""
+    prompt = _parsed(values.get("ai.prompt"))
+    return prompt.get("prompt") if isinstance(prompt, dict) else None
+
+
+def _messages_in(value: object) -> list[Any] | None:
+    """The messages of a request or reply that was written whole, or else its text as one message."""
+    found = _parsed(value)
+    if isinstance(found, dict) and "choices" in found:
+        found = [
+            choice["message"] | {"finish_reason": choice.get("finish_reason")}
+            for choice in _items(found["choices"])
+            if isinstance(choice, dict) and isinstance(choice.get("message"), dict)
+        ]
+    elif isinstance(found, dict):
+        found = found.get("messages", [found])
+    if found and isinstance(found, list) and all(isinstance(one, dict) and "role" in one for one in found):
+        return found
+    return _as_message(value)
+
+
+def _function_of(item: Any) -> Any:
+    """OpenAI's APIs put a tool's name and arguments one level down."""
+    return (
+        item | item["function"] if isinstance(item, dict) and isinstance(item.get("function"), dict) else item
+    )
 
 
 def _as_message(value: object) -> list[Fields] | None:
@@ -122,18 +167,27 @@ def _older_parts(fields: Fields, role: str) -> list[Fields]:
     """The parts of a message that is shaped like those of OpenAI's Chat Completions."""
     lists = _numbered(fields)
     content = fields.get("content") or lists.get("contents")
-    if role == "tool":
+    if role == "tool" and not any(_is_vercel_result(part) for part in _items(content)):
         call_id = fields.get("tool_call_id") or fields.get("id")
         return [{"type": "tool_call_response", "id": call_id, "response": content or ""}]
     parts = _parts(content if isinstance(content, list) else [content]) if content else []
     for call in lists.get("tool_calls") or _items(fields.get("tool_calls") or []):
         if isinstance(call, dict):
-            call = call | call["function"] if isinstance(call.get("function"), dict) else call
-            name, arguments = (call.get(key, call.get(f"function.{key}")) for key in ("name", "arguments"))
-            parts.append(
-                {"type": "tool_call", "id": call.get("id"), "name": name, "arguments": _parsed(arguments)}
-            )
+            parts.append(_tool_call(_function_of(call)))
     return parts
+
+
+def _tool_call(call: Fields) -> Fields:
+    return {
+        "type": "tool_call",
+        "id": _first(call, ("id", "toolCallId")),
+        "name": _first(call, ("name", "function.name", "toolName")),
+        "arguments": _parsed(_first(call, ("arguments", "function.arguments", "input", "args"))),
+    }
+
+
+def _is_vercel_result(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") == "tool-result"
 
 
 def _parts(value: object) -> list[Fields]:
@@ -143,6 +197,12 @@ def _parts(value: object) -> list[Fields]:
             part = {"type": "text", "content": as_text(part)}
         elif part["type"] in ("text", "reasoning"):
             part = {"type": part["type"], "content": as_text(part.get("content", part.get("text")))}
+        elif part["type"] in ("tool-call", "tool_use"):
+            part = _tool_call(part)
+        elif _is_vercel_result(part):
+            output = _first(part, ("output", "result"))
+            response = output.get("value", output) if isinstance(output, dict) else output
+            part = {"type": "tool_call_response", "id": part.get("toolCallId"), "response": response}
         parts.append(part)
     return parts
 

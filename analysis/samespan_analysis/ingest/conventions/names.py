@@ -1,81 +1,65 @@
 """The names that analysis understands. Python and the ClickHouse queries both go by these tables."""
 
+from typing import cast
+
+from samespan_analysis.ingest.conventions.vocabularies import STANDARD, VOCABULARIES, Key
 from samespan_analysis.model.spans import CACHE_LIFETIMES, Kind
 
-TEXTS = {
-    "operation": (
-        "gen_ai.operation.name",
-        "openinference.span.kind",
-        "llm.request.type",
-        "traceloop.span.kind",
-    ),
-    "error_type": ("error.type",),
-    "outcome": ("samespan.outcome",),
-    "framework": ("samespan.framework.name",),
-    "session": ("gen_ai.conversation.id", "session.id", "traceloop.association.properties.session_id"),
-    "agent": ("gen_ai.agent.name", "gen_ai.workflow.name", "agent.name"),
-    "provider": ("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system"),
-    "request_model": ("gen_ai.request.model", "llm.model_name", "embedding.model_name"),
-    "response_model": ("gen_ai.response.model",),
-    "tool": ("gen_ai.tool.name", "tool.name"),
-    "tool_call_id": ("gen_ai.tool.call.id", "tool.id", "tool_call.id"),
+KEYS: dict[str, tuple[Key, ...]] = {
+    field: tuple(dict.fromkeys(key for one in VOCABULARIES for key in one.keys.get(field, ())))
+    for vocabulary in VOCABULARIES
+    for field in vocabulary.keys
 }
 """For each field, today's attribute and then those that stand in for it. The first with a value counts."""
 
-COUNTS = {
-    "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-    "output_tokens": (
-        "gen_ai.usage.output_tokens",
-        "gen_ai.usage.completion_tokens",
-        "llm.token_count.completion",
-    ),
-    "cache_read_tokens": (
-        "gen_ai.usage.cache_read.input_tokens",
-        "gen_ai.usage.cache_read_input_tokens",
-        "gen_ai.usage.input_tokens.cached",
-        "llm.token_count.prompt_details.cache_read",
-    ),
-    "cache_write_tokens": (
-        "gen_ai.usage.cache_write.input_tokens",
-        "gen_ai.usage.cache_creation.input_tokens",
-        "gen_ai.usage.cache_creation_input_tokens",
-        "llm.token_count.prompt_details.cache_write",
-    ),
-}
+COUNTS = frozenset(field for field in KEYS if field.endswith("_tokens"))
 COUNT_PATTERN = r"^([0-9]{1,12})(?:\.0+)?$"
+NUMBERS = frozenset({"first_chunk_s", "first_chunk_ms", "chance"})
+NUMBER_PATTERN = r"^([0-9]{1,9}(?:\.[0-9]+)?(?:[eE]-[0-9]{1,2})?)$"
+TIME_PATTERN = r'^"?([0-9]{4}-[0-9-]{5}[T ][0-9:]{8}(?:\.[0-9]+)?(?:Z|[+-][0-9:]{5})?)"?$'
 
-BILLING_TEXTS = {
-    "host": ("server.address",),
-    "service_tier": (
-        "openai.response.service_tier",
-        "samespan.service_tier",
-        "gen_ai.openai.response.service_tier",
-    ),
-}
-"""Like `TEXTS`, but read only where there are tokens to price."""
-LIFETIME_PREFIX = "samespan.usage.cache_write."
 LIFETIME_COUNTS = {
-    f"cache_write_{lifetime}_tokens": f"{LIFETIME_PREFIX}{lifetime}.input_tokens"
-    for lifetime in CACHE_LIFETIMES
+    field: cast(str, STANDARD.keys[field][0])
+    for field in (f"cache_write_{lifetime}_tokens" for lifetime in CACHE_LIFETIMES)
 }
 MIXED_MODELS = "samespan.usage.mixed_models"
 USAGE_REQUESTED = "samespan.usage.requested"
 FINISH_REASONS = "gen_ai.response.finish_reasons"
 CACHE_HIT = "samespan.cache.hit"
+NESTED = "samespan.nested"
+NODE_MARKS = {"metadata": '"langgraph_node"', "langfuse.observation.metadata.langgraph_node": ""}
+"""Attributes, and a part of their text, by which another tool's span is known to be inside a graph."""
+STREAM = "gen_ai.request.stream"
+FLAGS = (MIXED_MODELS, USAGE_REQUESTED, FINISH_REASONS, CACHE_HIT, NESTED, STREAM, *NODE_MARKS)
+"""The attributes, beside those of `KEYS`, that fields depend on."""
 OUTCOMES = ("limit", "cancelled", "paused", "denied")
+OWN_SCOPE = "samespan"
 
-_OPERATIONS: dict[Kind, str] = {
-    "workflow": "invoke_workflow invoke_runner workflow",
-    "agent": "invoke_agent agent AGENT",
-    "model": "chat text_completion generate_content completion LLM",
-    "embedding": "embeddings embedding EMBEDDING",
-    "tool": "execute_tool tool TOOL",
-    "retrieval": "retrieval RETRIEVER",
-    "memory": "search_memory create_memory update_memory upsert_memory delete_memory"
-    " create_memory_store delete_memory_store",
+_OPERATIONS = {
+    name: kind for one in VOCABULARIES for kind, names in one.operations.items() for name in names.split()
 }
-KINDS: dict[str, Kind] = {name: kind for kind, names in _OPERATIONS.items() for name in names.split()}
+CHAINS = tuple(name for name, kind in _OPERATIONS.items() if kind == "chain")
+KINDS = {name: cast(Kind, kind) for name, kind in _OPERATIONS.items() if kind != "chain"}
 """By operation. A span that names no operation but asks for a model is a model call."""
+
+SCOPES_WITHOUT_CACHED_INPUT = (
+    "openlit.instrumentation.anthropic",
+    "openlit.instrumentation.bedrock",
+    "opentelemetry.instrumentation.bedrock",
+)
+"""These pass on the provider's count of input tokens, which leaves out the cached ones."""
+
+FIRST_CHUNK_EVENTS = (
+    "First Token Stream Event",
+    "mlflow.chunk.item.0",
+    "llm.content.completion.chunk",
+    "gen_ai.content.completion.chunk",
+)
+FIRST_CHUNK_IN_MS = "strands"
+"""The framework that writes milliseconds where others write seconds."""
+
+THRESHOLD_PATTERN = r"(?:^|,)[ \t]*ot=(?:[^,]*;)?th:([0-9a-f]{1,14})(?:[;, \t]|$)"
+"""In a trace state: the first of 14 hex digits that count the ids, of 2**56, that a sampler turns down."""
 
 NAME_PREFIX_PATTERN = r"^(?:invoke_agent|execute_tool)(?: |$)"
 """What is cut from a span's name when that must serve as the agent's or tool's."""
