@@ -5,7 +5,16 @@ Several instrumentors may see one call, and agents may repeat the tokens of thei
 
 from collections.abc import Mapping, Sequence
 
-from samespan_analysis.model.spans import MODEL_KINDS, Span
+from samespan_analysis.model.same_calls import same_calls, usage_span
+from samespan_analysis.model.spans import CACHE_LIFETIMES, MODEL_KINDS, Span
+
+_CALL_KINDS = MODEL_KINDS | {"tool"}
+_USAGE = (
+    *("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"),
+    *(f"cache_write_{lifetime}_tokens" for lifetime in CACHE_LIFETIMES),
+    *("provider", "host", "service_tier", "model", "response_model", "unpriceable", "cost"),
+)
+"""A call's tokens, and all that sets their price."""
 
 
 def count_once(
@@ -15,8 +24,11 @@ def count_once(
 
     `top_down` has each span after its parent, and `enclosing` the nearest operation above each.
     """
+    scope, several_scopes = top_down[0].scope, False
     for span in top_down:
         span.counts_call = True
+        if span.scope != scope:
+            several_scopes = True
         outer = enclosing.get(span)
         if outer is not None and span.kind == outer.kind:
             if span.kind in MODEL_KINDS:
@@ -24,12 +36,16 @@ def count_once(
             elif span.kind == "tool" and _same_tool_call(span, outer):
                 span.counts_call = False
 
-    repeats: set[Span] = set()  # spans whose tokens, if they report any, are reported further down
+    # Spans whose tokens, if they report any, are reported further down or in another branch.
+    elsewhere = _count_across_branches(top_down, enclosing) if several_scopes else ()
+    repeats = set(elsewhere)
     above_tokens: set[Span] = set()
     for span in reversed(top_down):
         reports = span.input_tokens is not None or span.output_tokens is not None
         repeated = span in (repeats if span.kind in MODEL_KINDS else above_tokens)
         span.counts_tokens = reports and not repeated
+        if repeated and span in elsewhere:
+            reports = True
         if span in parents and (reports or span in above_tokens):
             above_tokens.add(parents[span])
             if (reports or repeated) and span in enclosing and enclosing[span].kind == span.kind:
@@ -43,6 +59,44 @@ def count_once(
         ):
             covered.add(span)
         span.lacks_tokens = span.kind in MODEL_KINDS and span not in covered and _lacks_tokens(span)
+
+
+def _count_across_branches(spans: Sequence[Span], enclosing: Mapping[Span, Span]) -> set[Span]:
+    """Leave each call to one of its spans, and return the others if the call has tokens."""
+    calls = [span for span in spans if span.counts_call and span.kind in _CALL_KINDS]
+    elsewhere: set[Span] = set()
+    if len({call.scope for call in calls}) < 2:
+        return elsewhere
+    for group in same_calls(calls, enclosing):
+        # The deepest is in the agent that made the call. A client's span often hangs outside of it.
+        kept, *others = sorted(
+            group, key=lambda call: (-_depth(call, enclosing), call.scope != "samespan", call.scope)
+        )
+        fullest = max((usage_span(call, enclosing) for call in (kept, *others)), key=_fullness)
+        if fullest is not usage_span(kept, enclosing):
+            for name in _USAGE:
+                setattr(kept, name, getattr(fullest, name))
+        for other in others:
+            other.counts_call = False
+            if kept.first_chunk_ns is None and other.first_chunk_ns is not None:
+                kept.first_chunk_ns = max(other.start_ns + other.first_chunk_ns - kept.start_ns, 0)
+        if fullest.input_tokens is not None or fullest.output_tokens is not None:
+            elsewhere.update(others)
+    return elsewhere
+
+
+def _depth(call: Span, enclosing: Mapping[Span, Span]) -> int:
+    """How many operations are above it, other spans of the same call aside."""
+    depth, span = 0, call
+    while span in enclosing:
+        span = enclosing[span]
+        depth += span.kind != call.kind
+    return depth
+
+
+def _fullness(span: Span) -> tuple[int, ...]:
+    counts = span.input_tokens, span.output_tokens, span.cache_read_tokens, span.cache_write_tokens
+    return tuple(count or 0 for count in counts)
 
 
 def _same_tool_call(inner: Span, outer: Span) -> bool:
