@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections.abc import Iterable
 from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -32,6 +33,10 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     service_tier: str | None = None
     since: date = date.min
     above: Annotated[int, msgspec.Meta(ge=0, lt=10**12)] = 0
+
+    def __post_init__(self) -> None:
+        self.provider = (self.provider or "").strip().lower() or None
+        self.service_tier = special_tier((self.service_tier or "").strip())
 
     def rate(self) -> Rate:
         read, written = (self.input if one is None else one for one in (self.cache_read, self.cache_write))
@@ -69,12 +74,24 @@ class OwnPrices:
             [
                 entry
                 for entry in self._models.get(name, ())
-                if (entry.provider and entry.provider.lower()) == wanted
-                and special_tier(entry.service_tier) == tier
+                if entry.provider == wanted and entry.service_tier == tier
             ]
             for name in names
             for wanted in providers
         ]
+
+    def unused(self, keys: Iterable[PriceKey]) -> list[str]:
+        """A message for each model, provider and tier in the file that fits none of these calls."""
+        calls = {key._replace(period=0) for key in keys}
+        used = {id(entry) for key in calls for entries in self.candidates(key) for entry in entries}
+        messages = []
+        for name, entries in self._models.items():
+            for entry in entries:
+                if id(entry) not in used:
+                    limits = (("provider", entry.provider), ("service_tier", entry.service_tier))
+                    only = " and ".join(f"{label} {value!r}" for label, value in limits if value)
+                    messages.append(f"the price of {name!r}{only and f' with {only}'} matches no call")
+        return list(dict.fromkeys(messages))
 
 
 def rates_on(day: date, candidates: list[list[_Entry]]) -> Rates:
@@ -111,7 +128,7 @@ def _parse(raw: bytes, suffix: str) -> dict[str, list[_Entry]]:
             raise ValueError(f"the prices of {name!r}: {error}{hint}") from None
         listed = parsed.setdefault(name.strip().lower(), [])
         listed += entries
-        calls = {(one.provider, special_tier(one.service_tier), one.since, one.above) for one in listed}
+        calls = {(one.provider, one.service_tier, one.since, one.above) for one in listed}
         if len(calls) < len(listed):
             raise ValueError(f"{name!r} has two prices for the same calls")
         if {tier for _, tier, _, _ in calls} != {tier for _, tier, _, above in calls if not above}:

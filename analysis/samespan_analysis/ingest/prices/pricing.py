@@ -1,6 +1,7 @@
 """What a model call cost: by the user's price file, or else by genai-prices, at the time of the call."""
 
 import functools
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +38,10 @@ class Prices:
                 return _cost_at(rate, span)
         return None
 
+    def unused(self, keys: Iterable[PriceKey]) -> list[str]:
+        """One message for each entry of the price file that fits none of these calls."""
+        return self._own.unused(keys) if self._own else []
+
     def _rates(self, key: PriceKey) -> Rates:
         when = datetime.fromtimestamp(key.period * PERIOD_NS // 10**9, UTC)
         if self._own and (rates := rates_on(when.date(), self._own.candidates(key))):
@@ -61,6 +66,6 @@ def _cost_at(rate: Rate, span: Span) -> float | None:
             cost, timed = cost + tokens * price, timed + tokens
     tokens_in, read = span.input_tokens or 0, span.cache_read_tokens or 0
     written = max(span.cache_write_tokens or 0, timed)
-    # More cached than input means that the instrumentor left the cached ones out.
+    # The input may be unknown where the cached tokens are not.
     fresh = tokens_in - read - written if tokens_in >= read + written else tokens_in
     return cost + fresh * rate.input + read * rate.cache_read + (written - timed) * rate.cache_write

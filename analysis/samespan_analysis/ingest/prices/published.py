@@ -1,6 +1,7 @@
 """List prices, from the data that genai-prices ships. Nothing is downloaded."""
 
 import functools
+import re
 import warnings
 from contextlib import suppress
 from datetime import datetime
@@ -9,6 +10,7 @@ from genai_prices import Usage, calc_price
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, PriceCalculation, TieredPrices
 
+from samespan_analysis.ingest.conventions.names import FRAMEWORK_OF_SCOPE
 from samespan_analysis.ingest.prices.models import has_open_weights, is_proprietary
 from samespan_analysis.ingest.prices.rates import PriceKey, Rate, Rates, special_tier
 from samespan_core.base.hosts import provider_at
@@ -23,6 +25,13 @@ _PROVIDERS = {
 _PLATFORMS = ("azure", "google", "modal")
 # Gateways speak these protocols for every vendor's models.
 _PROTOCOLS = ("openai", "anthropic")
+# These name themselves as the provider. `gateway` is Vercel's.
+_FRAMEWORK = re.compile(
+    "|".join(map(re.escape, FRAMEWORK_OF_SCOPE))
+    + r"|pydantic_ai|agent.framework|semantic.kernel|haystack|mastra|^agno$|^dspy$|^gateway$"
+)
+_API = re.compile(r"\.(?:chat|responses|completion|embedding)$")
+_BEDROCK_MODEL = re.compile(r"(?:[a-z-]+\.)?(?:anthropic|amazon)\.[a-z]|[a-z0-9-]+\.[a-z0-9.-]+-v?\d+:\d+$")
 # genai-prices files a tier under the provider's own parameter.
 _TIER_PARAMETERS = ("service_tier", "processing", "speed")
 
@@ -56,12 +65,18 @@ def _find(
 ) -> PriceCalculation | None:
     names = [name for name in (response_model, model) if name]
     owner = host and (provider_at(host, provider) or _listed_owner(host))
-    if owner or not host:
-        sellers, anyone_serves = [owner or provider], False
-    elif names and has_open_weights(names[0]):
-        return None
+    if not owner and provider and _FRAMEWORK.search(provider.lower()):
+        # Routers put the vendor before the model. Who served it is unknown, unless its id is Bedrock's.
+        names = [name.rpartition("/")[2] for name in names]
+        is_bedrock = not host and any(map(_BEDROCK_MODEL.match, names))
+        sellers, anyone_serves = ["aws" if is_bedrock else None], not is_bedrock
+    elif owner or not host:
+        # The Vercel AI SDK adds the name of the API, as in `groq.chat`.
+        sellers, anyone_serves = [owner or (provider and _API.sub("", provider))], False
     else:
         sellers, anyone_serves = [provider, None] if provider in _PROTOCOLS else [provider], True
+    if anyone_serves and names and has_open_weights(names[0]):
+        return None
     for name in names:
         for seller in sellers:
             with suppress(LookupError), warnings.catch_warnings(action="ignore"):
