@@ -27,7 +27,7 @@ class UsualLatency:
     def is_exceeded_by(self, call: Span) -> bool:
         # A longer answer takes longer to write.
         scale = max(1, (call.output_tokens or 0) / self.output_tokens) if self.output_tokens else 1
-        return call.duration_ms > max(self.fence_ms * scale, self.median_ms * scale + _MIN_EXCESS_MS)
+        return _ms(call) > max(self.fence_ms * scale, self.median_ms * scale + _MIN_EXCESS_MS)
 
 
 @dataclass(slots=True)
@@ -50,9 +50,9 @@ class Baseline:
                 sample = samples.setdefault(name, _Sample())
                 sample.seen += 1
                 if len(sample.calls) < _SAMPLE_SIZE:
-                    sample.calls.append((call.duration_ms, call.output_tokens))
+                    sample.calls.append((_ms(call), call.output_tokens))
                 elif (slot := chance.randrange(sample.seen)) < _SAMPLE_SIZE:
-                    sample.calls[slot] = call.duration_ms, call.output_tokens
+                    sample.calls[slot] = _ms(call), call.output_tokens
         self._usual = {name: _usual(one) for name, one in samples.items() if one.seen >= _MIN_CALLS}
 
     def usual(self, call: Span) -> UsualLatency | None:
@@ -61,15 +61,20 @@ class Baseline:
 
 
 def timed_calls(steps: Steps) -> list[Span]:
-    """The calls whose time is their own and that ran to the end."""
+    """The calls whose time is known and their own, and that ran to the end."""
     return [
         span
         for span in steps.all
         if span.kind not in AGENT_KINDS
+        and span.timed
         and span.status == "ok"
         and not steps.under(span)
         and not span.attributes.get("samespan.cache.hit")
     ]
+
+
+def _ms(call: Span) -> float:
+    return call.duration_ns / 1e6
 
 
 def _usual(sample: _Sample) -> UsualLatency:

@@ -16,7 +16,7 @@ from samespan_analysis.model.traces import Trace
 class Finding:
     rule: str
     severity: Literal["error", "warning"]
-    """`error` if the run failed because of it."""
+    """`error` if the run failed or was stopped because of it."""
     span: Span
     title: str
     """The same for the same problem in any run."""

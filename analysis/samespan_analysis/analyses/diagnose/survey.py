@@ -1,13 +1,15 @@
 """Diagnoses any number of runs, one at a time and in bounded memory."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from samespan_analysis.analyses.diagnose.baseline import Baseline
 from samespan_analysis.analyses.diagnose.finding import Finding, RunContext
-from samespan_analysis.analyses.diagnose.patterns import Pattern, PatternCounter
+from samespan_analysis.analyses.diagnose.patterns import FailurePatterns, Pattern, steps_taken
 from samespan_analysis.analyses.diagnose.rules.installed import InstalledRules
 from samespan_analysis.analyses.diagnose.run import diagnose_run
+from samespan_analysis.analyses.diagnose.score_patterns import ScorePattern, ScorePatterns
 from samespan_analysis.model.source import Warn
 from samespan_analysis.model.traces import Trace
 
@@ -17,6 +19,7 @@ _MAX_PROBLEMS = 1000
 @dataclass(frozen=True, slots=True)
 class Example:
     trace_id: str
+    run_id: str
     span_id: str
     evidence: str
     suggestion: str
@@ -40,10 +43,17 @@ class Survey:
 
     runs: int
     failed_runs: int
+    cancelled_runs: int
+    incomplete_runs: int
+    sampled_runs: int
+    """Those that stand for others too. Every count here is of recorded runs."""
+    scored_runs: int
+    """The successful runs with a score."""
     runs_without_content: int
     problems: list[Problem]
     """Errors first, then those of the most runs."""
     patterns: list[Pattern]
+    score_patterns: list[ScorePattern]
     patterns_complete: bool
     rule_errors: dict[str, str]
 
@@ -56,15 +66,18 @@ def survey(
     warn: Warn = lambda message: None,
 ) -> Survey:
     """Each problem keeps its first `examples` findings."""
-    installed, counter = InstalledRules(warn), PatternCounter()
+    installed, by_failure, by_score = InstalledRules(warn), FailurePatterns(), ScorePatterns()
     problems: dict[tuple[str, str, str], Problem] = {}
-    runs = failed = without_content = 0
+    statuses = Counter[str]()
+    sampled = without_content = 0
     for trace in traces:
         context = RunContext(trace, baseline)
         found = diagnose_run(context, installed)
-        counter.add(context, found)
-        runs += 1
-        failed += trace.run.failed
+        run, steps = trace.run, steps_taken(context, found)
+        by_failure.add(run, steps)
+        by_score.add(run, steps)
+        statuses["failed" if run.failed else run.status] += 1
+        sampled += run.weight > 1
         without_content += bool(context.steps.all) and not context.steps.has_content()
         in_this_run = set()
         for finding in found:
@@ -74,13 +87,24 @@ def survey(
             problem.runs += key not in in_this_run
             in_this_run.add(key)
             if len(problem.examples) < examples:
-                example = Example(trace.trace_id, finding.span.span_id, finding.evidence, finding.suggestion)
-                problem.examples.append(example)
+                ids = run.trace_id, run.run_id, finding.span.span_id
+                problem.examples.append(Example(*ids, finding.evidence, finding.suggestion))
     ranked = sorted(
         problems.values(), key=lambda one: (one.severity != "error", -one.runs, one.rule, one.title)
     )
     return Survey(
-        runs, failed, without_content, ranked, counter.patterns(), counter.complete, installed.errors
+        runs=statuses.total(),
+        failed_runs=statuses["failed"],
+        cancelled_runs=statuses["cancelled"],
+        incomplete_runs=statuses["incomplete"],
+        sampled_runs=sampled,
+        scored_runs=by_score.runs,
+        runs_without_content=without_content,
+        problems=ranked,
+        patterns=by_failure.patterns(),
+        score_patterns=by_score.patterns(),
+        patterns_complete=by_failure.complete and by_score.complete,
+        rule_errors=installed.errors,
     )
 
 

@@ -82,13 +82,16 @@ def repeated_call(context: RunContext) -> Iterator[Finding]:
             if len(again) + 1 < _MIN_REPEATS:
                 continue
             what = "the same messages" if first.kind == "model" else gist(steps.inputs(first))
-            wasted = formatting.duration(sum(span.duration_ms for span in again))
+            evidence = f"{len(again) + 1:,} calls with {what} ended alike."
+            if all(span.timed for span in again):
+                wasted = sum(span.duration_ns for span in again) / 1e6
+                evidence += f" The repeats took {formatting.duration(wasted)}."
             yield Finding(
                 "repeated_call",
                 "warning",
                 first,
                 f"{label(first)} was called repeatedly with the same input",
-                f"{len(again) + 1:,} calls with {what} ended alike. The repeats took {wasted}.",
+                evidence,
                 "Cache the result, or make it tell the model what to do next so that it stops asking.",
                 tuple(again),
             )

@@ -45,7 +45,10 @@ def root_cause(context: RunContext) -> Iterator[Finding]:
         if above:
             between = f" and {formatting.plural(len(above) - 1, 'span')} between" if above[1:] else ""
             evidence.append(f"The error arose here and took down {label(above[-1])}{between}.")
-        evidence.append("The run failed with it." if fatal else "It did not end the run.")
+        if context.trace.run.status == "incomplete":
+            evidence.append("Whether it ended the run is not recorded.")
+        else:
+            evidence.append("The run failed with it." if fatal else "It did not end the run.")
         if group[1:]:
             evidence.append(f"It happened {len(group):,} times.")
         yield Finding(

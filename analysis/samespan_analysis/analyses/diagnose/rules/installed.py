@@ -44,7 +44,7 @@ class InstalledRules:
                 # Each rule gets a deep copy, so that none can change what another sees.
                 found += [_finding(name, trace, item) for item in rule(msgspec.to_builtins(spans)) or ()]
             except (Exception, SystemExit) as error:
-                self._report(name, f"failed on run {trace.trace_id}", error)
+                self._report(name, f"failed on run {trace.run.run_id}", error)
         return found
 
     def _report(self, name: str, what: str, error: BaseException) -> None:
