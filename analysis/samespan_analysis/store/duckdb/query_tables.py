@@ -7,52 +7,68 @@ from samespan_analysis.store.duckdb.parsed_query import ParsedQuery
 from samespan_analysis.store.sql.expressions import SPAN_STATUS, SPAN_TOTALS
 from samespan_analysis.store.sql.filters import condition
 
-_START = "make_timestamp(start_ns // 1000) AS start_time"
+_TIME = "make_timestamp({0} // 1000)"
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 _LEFT_OUT = ("calls_without_tokens", "calls_without_cost")
 _SPANS = f"""
-    SELECT trace_id, span_id, parent_id, name, kind, {_START}, (end_ns - start_ns) / 1e6 AS duration_ms,
+    SELECT trace_id, span_id, parent_id, name, kind, {_TIME.format("start_ns")} AS start_time,
+        if(timed, (end_ns - start_ns) / 1e6, NULL) AS duration_ms,
         {SPAN_STATUS} AS status, error_type, service, framework, session,
         if(kind = 'other', NULL, agent) AS agent, provider, model, tool, tool_call_id,
         counts_call AND kind IN ('model', 'embedding', 'tool') AS is_call,
         {", ".join(f"if(counts_tokens, {name}, NULL) AS {name}" for name in (*_TOKENS, "cost"))},
-        {", ".join(f"coalesce({SPAN_TOTALS[name]}, 0) AS {name}" for name in _LEFT_OUT)}
-    FROM span_rows WHERE trace_id IN (FROM chosen)"""
-_SPANS_WITH_ATTRIBUTES = f"""
-    FROM ({_SPANS}) LEFT JOIN (
+        {", ".join(f"coalesce({SPAN_TOTALS[name]}, 0) AS {name}" for name in _LEFT_OUT)},
+        first_chunk_ns / 1e6 AS first_token_ms, weight,
+        if(run_id IN (SELECT run_id FROM unpriced_runs WHERE NOT is_run), NULL, run_id) AS run_id
+    FROM span_rows WHERE {{chosen}}"""
+_SPANS_WITH_ATTRIBUTES = """
+    FROM temp.plain_spans LEFT JOIN (
         SELECT trace_id, span_id, attributes, resource FROM span_attributes
         WHERE rowid IN (SELECT min(rowid) FROM span_attributes GROUP BY trace_id, span_id)
     ) USING (trace_id, span_id)"""
 _RUNS = f"""
-    SELECT trace_id, name, {_START}, duration_ms, model_ms, tool_ms, own_ms, status, error_type, service,
-        session, framework, agents, models, tools, spans, model_calls, tool_calls, input_tokens,
-        output_tokens, cache_read_tokens, cost, calls_without_tokens, calls_without_cost
-    FROM run_rows WHERE trace_id IN (FROM chosen)"""
+    SELECT trace_id, name, {_TIME.format("start_ns")} AS start_time, duration_ms, model_ms, tool_ms, own_ms,
+        status, error_type, service, session, framework, agents, models, tools, spans, model_calls,
+        tool_calls, input_tokens, output_tokens, cache_read_tokens, cost, {", ".join(_LEFT_OUT)},
+        failed_tool_calls, first_token_ms, weight, run_id
+    FROM run_rows WHERE is_run AND {{chosen}}"""
+_SCORES = f"""
+    SELECT trace_id, span_id, run_id, name, value, label, {_TIME.format("time_ns")} AS time, is_latest
+    FROM score_rows WHERE {{chosen}}"""
 
 
 def create_tables(connection: Connection, where: Filter, *, attributes: bool) -> None:
-    chosen, parameters = condition(where, DIALECT)
-    connection.execute(
-        f"CREATE TEMP TABLE chosen AS SELECT trace_id FROM run_rows WHERE {chosen}", parameters
-    )
-    spans = _SPANS_WITH_ATTRIBUTES if attributes else _SPANS
-    connection.execute(f"CREATE TEMP VIEW spans AS {spans}; CREATE TEMP VIEW runs AS {_RUNS}")
+    """With no filter they also hold the spans and scores that belong to no run."""
+    tests, parameters = condition(where, DIALECT, runs_only=False)
+    chosen = "true"
+    if parameters:  # which a view cannot take
+        connection.execute(f"CREATE TEMP TABLE chosen AS SELECT run_id FROM run_rows WHERE {tests}", parameters)
+        chosen = "run_id IN (FROM temp.chosen)"
+    views = {"plain_spans": _SPANS, "runs": _RUNS, "scores": _SCORES}
+    views["spans"] = _SPANS_WITH_ATTRIBUTES if attributes else "FROM temp.plain_spans"
+    for name, query in views.items():
+        connection.execute(f"CREATE TEMP VIEW {name} AS {query.format(chosen=chosen)}")
 
 
 def notes_on(connection: Connection, query: ParsedQuery) -> list[str]:
     """They speak of the tables and not of the result, so they are true whatever the query does with them."""
-    if query.tables.isdisjoint(("spans", "runs")):
+    if query.tables.isdisjoint(("spans", "runs", "scores")):
         return []
     notes = []
     for columns, lacking, count in (
         (_TOKENS, "token counts", "calls_without_tokens"),
         (("cost",), "cost", "calls_without_cost"),
     ):
-        if query.may_read(*columns) and (calls := _one(connection, f"SELECT sum({count}) FROM ({_SPANS})")):
+        if query.may_read(*columns) and (calls := _one(connection, f"SELECT sum({count}) FROM plain_spans")):
             notes.append(
                 f"Unknown {lacking} for {plural(calls, 'call')}: a sum that includes such a call is a lower "
                 f"bound (≥). Add sum({count}) to the query to see where."
             )
+    if _one(connection, "SELECT count(*) FROM plain_spans WHERE weight > 1"):
+        notes.append(
+            "These tables hold only the runs that sampling kept. Plain counts, sums and means are of those; "
+            "with weights, as in sum(weight) or sum(cost * weight), they are estimates (≈) for all runs."
+        )
     return notes
 
 

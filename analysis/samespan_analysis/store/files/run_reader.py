@@ -1,6 +1,6 @@
 """Reads the content of runs from trace files, in any order, with each piece of a file parsed once.
 
-What a piece holds of later runs waits in a `Spool`. So memory holds one piece and one run, and a fixed
+What a piece holds of later runs waits in a `Spool`. So memory holds one block and one run, and a fixed
 amount besides.
 """
 
@@ -19,35 +19,37 @@ from samespan_analysis.store.files.spool import Spool
 from samespan_analysis.store.files.sync import load_state
 from samespan_analysis.store.sql.source import RunKey
 
-_BLOCK_BYTES = 2**20
-"""Pieces that start this close together are read in one go, which saves seeking back for each."""
-_PARTS = """
+BLOCK_BYTES = 2**20
+"""Pieces that start in one block of this size are read in one go, which saves seeking back for each."""
+_BLOCKS = """
     WITH asked AS (
         SELECT unnest(string_split($traces, ' ')) AS trace_id, unnest(string_split($runs, ' ')) AS run_id),
-    spans AS (
-        SELECT trace_id AS holder, trace_id, span_id, file, place FROM unpriced_spans
+    wanted AS (
+        SELECT trace_id AS holder, span_id, file, place FROM unpriced_spans
         WHERE trace_id IN (SELECT run_id FROM asked)
         UNION ALL
-        SELECT run_id, trace_id, span_id, file, place FROM unpriced_spans
-        WHERE run_id != trace_id AND run_id IN (SELECT run_id FROM asked))
-    SELECT file, place, holder, trace_id, string_agg(span_id, ' ') FROM spans GROUP BY ALL
-    UNION ALL
-    SELECT DISTINCT file, place, 'scores ' || trace_id, trace_id, NULL FROM score_copies
-    WHERE trace_id IN (SELECT trace_id FROM asked)
-    ORDER BY 1, 2"""
+        SELECT run_id, span_id, file, place FROM unpriced_spans
+        WHERE run_id != trace_id AND run_id IN (SELECT run_id FROM asked)
+        UNION ALL
+        SELECT trace_id || $scores, NULL, file, place FROM score_copies
+        WHERE trace_id IN (SELECT trace_id FROM asked)),
+    parts AS (
+        SELECT file, place // $block AS block, holder, list(DISTINCT place) AS places,
+            string_agg(span_id, ' ') AS span_ids
+        FROM wanted GROUP BY ALL)
+    SELECT file, block, list_sort(list_distinct(flatten(list(places)))), list(holder), list(span_ids)
+    FROM parts GROUP BY ALL ORDER BY file, block"""
+_SCORES = "-scores"
 
-_Block = tuple[int, int]
-"""A file's number, and which of its blocks."""
 
+class _Block(NamedTuple):
+    """What is wanted of one block of a file."""
 
-class _Part(NamedTuple):
-    """What one piece holds of one run's spans, or of one trace's scores."""
-
-    holder: str
-    """The run's id, or `scores` and the trace's."""
-    trace_id: str
-    span_ids: str | None
-    """Separated by spaces. `None` for scores."""
+    places: list[int]
+    holders: list[str]
+    """Each is a run's id, or a trace's id and `_SCORES`."""
+    span_ids: list[str | None]
+    """For each holder that is a run, the ids of its spans here, separated by spaces."""
 
 
 class RunReader:
@@ -55,18 +57,17 @@ class RunReader:
 
     def __init__(self, connection: Connection, runs: Sequence[RunKey], folder: Path) -> None:
         self._runs, self._spool = runs, Spool(folder)
-        self._files = {known.number: (path, known.stat) for path, known in load_state(connection).files.items()}
-        self._unread: dict[int, dict[int, dict[int, list[_Part]]]] = {}
-        """By file, block and place, in ascending order."""
-        self._blocks_of: dict[str, list[_Block]] = {}
+        files = load_state(connection).files
+        self._files = {known.number: (path, known.stat) for path, known in files.items()}
+        self._unread: dict[int, dict[int, _Block]] = {}
+        """By the numbers of file and block, in ascending order."""
+        self._blocks_of: dict[str, list[tuple[int, int]]] = {}
         ids = {"traces": " ".join(run.trace_id for run in runs), "runs": " ".join(run.run_id for run in runs)}
-        connection.execute(_PARTS, ids)
-        while rows := connection.fetchmany(10_000):
-            for file, place, holder, trace_id, span_ids in rows:
-                block = place // _BLOCK_BYTES
-                places = self._unread.setdefault(file, {}).setdefault(block, {})
-                places.setdefault(place, []).append(_Part(holder, trace_id, span_ids))
-                self._blocks_of.setdefault(holder, []).append((file, block))
+        rows = connection.execute(_BLOCKS, ids | {"scores": _SCORES, "block": BLOCK_BYTES}).fetchall()
+        for file, number, *wanted in rows:
+            block = self._unread.setdefault(file, {})[number] = _Block(*wanted)
+            for holder in block.holders:
+                self._blocks_of.setdefault(holder, []).append((file, number))
 
     def batches(self) -> Iterator[Batch]:
         """One for each run. Raises `TraceFileError` or `FileNotFoundError` if a file has changed since."""
@@ -76,7 +77,7 @@ class RunReader:
             for run in self._runs:
                 spans: list[Span] = self._take(run.run_id)
                 if run.trace_id not in scores:
-                    scores[run.trace_id] = self._take(f"scores {run.trace_id}")
+                    scores[run.trace_id] = self._take(run.trace_id + _SCORES)
                 runs_left[run.trace_id] -= 1
                 yield Batch(spans, scores[run.trace_id] if runs_left[run.trace_id] else scores.pop(run.trace_id))
 
@@ -94,20 +95,25 @@ class RunReader:
         blocks = self._unread[file]
         with open_trace_file(Path(path), path) as reader:
             # A packed file can only be read from its start, so all that is wanted of it is read now.
-            for block in list(blocks) if reader.packed else [wanted]:
+            for number in list(blocks) if reader.packed else [wanted]:
                 self._spool.make_room()
-                for place, parts in blocks.pop(block).items():
-                    try:
-                        self._hand_out(reader.piece(place), parts)
-                    except KeyError:
-                        raise changed from None
+                block = blocks.pop(number)
+                try:
+                    self._hand_out(block, list(map(reader.piece, block.places)))
+                except KeyError:
+                    raise changed from None
 
-    def _hand_out(self, piece: Batch, parts: list[_Part]) -> None:
-        spans = {(span.trace_id, span.span_id): span for span in reversed(piece.spans)}
+    def _hand_out(self, block: _Block, pieces: list[Batch]) -> None:
+        """Raises `KeyError` if the pieces lack something. Of a span that they hold twice, the first counts."""
+        spans: dict[tuple[str, str], Span] = {}
         scores: dict[str, list[Score]] = {}
-        for score in piece.scores:
-            scores.setdefault(score.trace_id, []).append(score)
-        for holder, trace_id, span_ids in parts:
+        for piece in pieces:
+            for span in piece.spans:
+                spans.setdefault((span.trace_id, span.span_id), span)
+            for score in piece.scores:
+                scores.setdefault(score.trace_id, []).append(score)
+        for holder, span_ids in zip(block.holders, block.span_ids, strict=True):
+            trace_id = holder.partition("-")[0]
             if span_ids is None:
                 self._spool.put(holder, scores[trace_id])
             else:
