@@ -5,19 +5,8 @@ import subprocess
 
 import pytest
 
+from tests.analysis.full_disk import with_room
 from tests.analysis.serving import COMMAND
-
-resource = pytest.importorskip("resource")
-
-
-def with_room(room, *arguments, **streams):
-    """Run the command as on a disk where no file can grow past `room` bytes."""
-    return subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
-        **{"stderr": subprocess.PIPE} | streams,
-    )
 
 
 @pytest.mark.parametrize(

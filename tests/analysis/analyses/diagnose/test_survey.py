@@ -1,6 +1,9 @@
 import random
+from dataclasses import replace
 
-from samespan_analysis.analyses.diagnose import patterns
+import pytest
+
+from samespan_analysis.analyses.diagnose import associations, score_patterns
 from samespan_analysis.analyses.diagnose import survey as surveying
 from samespan_analysis.analyses.diagnose.survey import survey
 from tests.analysis.builders import agent, tool
@@ -59,8 +62,52 @@ def test_failures_at_random_rarely_give_a_pattern():
 
 
 def test_what_is_kept_is_bounded_and_the_counts_stay_right(monkeypatch):
-    monkeypatch.setattr(patterns, "_MAX_COUNTERS", 20)
+    monkeypatch.setattr(associations, "_MAX_COUNTERS", 20)
     monkeypatch.setattr(surveying, "_MAX_PROBLEMS", 5)
     found = survey((one_run([f"t{n}"], True, f"a{n}") for n in range(50)), examples=2)
     assert not found.patterns_complete
     assert [(problem.runs, len(problem.examples)) for problem in found.problems] == [(45, 2)] + [(1, 1)] * 5
+
+
+def test_a_step_that_goes_with_cancellation_is_found():
+    late = [trace(agent("a", 0, 9, tool("crawl", 0, 9), outcome="cancelled")) for _ in range(8)]
+    found = survey(late + runs(8, ["find"], False))
+    assert (found.runs, found.failed_runs, found.cancelled_runs) == (16, 0, 8)
+    (pattern,) = found.patterns
+    assert pattern.steps == ["tool crawl ran"]
+    assert "failed or was cancelled in 8 of 8 runs with this, and in 0 of 8 without" in pattern.evidence
+
+
+def scored(tools, value, failed=False):
+    one = one_run(tools, failed)
+    one.run = replace(one.run, scores={"quality": value})
+    return one
+
+
+@pytest.mark.parametrize(("low", "high"), [([0], [1]), ([-3, 1.5, 2], [2.5, 40, 1000])])
+def test_a_step_that_goes_with_low_scores_is_found_on_any_scale(low, high):
+    guessing = [scored(["find", "guess"], low[n % len(low)]) for n in range(9)]
+    found = survey(guessing + [scored(["find"], high[n % len(high)]) for n in range(9)])
+    (pattern,) = found.score_patterns
+    assert (pattern.score, pattern.steps[0], found.patterns) == ("quality", "tool guess ran", [])
+    assert f"{max(low)} or less on quality in 9 of 9 runs with this, and in 0 of 9 without" in pattern.evidence
+    assert pattern.run_id in {one.run.run_id for one in guessing}
+
+
+def test_the_zeros_of_failed_runs_are_not_reported_a_second_time():
+    found = survey([scored(["guess"], 0, failed=True) for _ in range(9)] + [scored(["find"], 1) for _ in range(9)])
+    assert (len(found.patterns), found.score_patterns) == (1, [])
+
+
+def test_skewed_scores_at_random_rarely_give_a_pattern():
+    chance = random.Random(2)
+
+    def batch():
+        return (scored(chance.sample("abcdef", 3), chance.lognormvariate(0, 2)) for _ in range(40))
+
+    assert sum(bool(survey(batch()).score_patterns) for _ in range(40)) <= 2
+
+
+def test_scored_runs_past_the_limit_are_owned_up_to(monkeypatch):
+    monkeypatch.setattr(score_patterns, "_MAX_KEPT", 10)
+    assert not survey(scored(["find"], n) for n in range(9)).patterns_complete

@@ -1,0 +1,85 @@
+"""Several commands on one cache, and a cache that cannot be written."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from threading import Event
+
+import pytest
+
+from samespan_analysis.store.opening import open_source
+from tests.analysis.builders import agent, chat, request, run, write
+from tests.analysis.full_disk import with_room
+from tests.analysis.serving import COMMAND
+
+
+def one_run():
+    return run(agent("a", 0, 9, chat(1, 8)))
+
+
+@contextmanager
+def unread_query(path):
+    """A command whose output is far more than its pipe holds, as under a pager."""
+    query = "SELECT (SELECT count(*) FROM runs) AS runs FROM range(30000)"
+    with subprocess.Popen([*COMMAND, "sql", query, path, "--json"], stdout=subprocess.PIPE) as command:
+        try:
+            command.stdout.peek(1)
+            yield command
+        finally:
+            command.kill()
+
+
+@pytest.mark.parametrize(("change", "runs"), [("append", 3), ("delete", 1), ("attributes", 2)])
+def test_a_command_under_a_pager_holds_up_no_other_and_keeps_its_answer(change, runs, tmp_path):
+    first, _ = (write(tmp_path / name, one_run()) for name in ("a.jsonl", "b.jsonl"))
+    with closing(open_source([tmp_path])) as source, ThreadPoolExecutor() as thread, unread_query(tmp_path) as paged:
+        if change == "append":
+            write(first, one_run())
+        elif change == "delete":
+            first.unlink()
+
+        def look():
+            source.refresh()
+            return source.runs(search="gpt", search_content=change == "attributes").total
+
+        assert thread.submit(look).result(timeout=30) == runs
+        assert (json.loads(paged.stdout.read()), paged.wait()) == ([{"runs": 2}] * 30000, 0)
+
+
+def test_an_open_source_answers_while_another_reads_the_files_for_attributes(tmp_path):
+    path, reading, go_on = write(tmp_path / "t.jsonl", one_run()), Event(), Event()
+
+    def pause(done, total):
+        reading.set()
+        go_on.wait(60)
+
+    with closing(open_source([path])) as source, ThreadPoolExecutor() as threads:
+        other = threads.submit(open_source, [path], attributes=True, progress=pause)
+        try:
+            assert reading.wait(30)
+            write(tmp_path / "t.jsonl", one_run())
+            meanwhile = threads.submit(lambda: (source.refresh(), source.totals().runs))
+            assert meanwhile.result(timeout=30) == (False, 1)
+        finally:
+            go_on.set()
+        other.result().close()
+        assert (source.refresh(), source.totals().runs) == (True, 2)
+
+
+@pytest.mark.parametrize(("room", "cached"), [(10, False), (100_000, False), (2000, True)])
+def test_a_full_disk_is_named_and_the_next_command_is_right(room, cached, tmp_path, samespan, cache_dir):
+    path = write(tmp_path / "t.jsonl", one_run())
+    if cached:
+        samespan("summary", path)
+    write(path, *(one_run() for _ in range(20)))
+    done = with_room(room, "summary", path, "--json", stdout=subprocess.PIPE)
+    (folder,) = cache_dir.iterdir()
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith(f"samespan: cannot write the cache in {folder}: File too large; make room")
+    assert samespan("summary", path, "--json").json["spans"] == 42
+
+
+def test_standard_input_that_does_not_fit_is_named():
+    done = with_room(100, "summary", "-", input=json.dumps(request(one_run())))
+    assert (done.returncode, "cannot copy standard input" in done.stderr) == (2, True)
