@@ -1,4 +1,4 @@
-"""CPU time and memory of `samespan summary` on generated traces.
+"""CPU time and memory of the command on generated traces: reading them, their scores and their attributes.
 
 Each measurement is a whole fresh process, start-up included, and the best of a few. Needs Linux or macOS.
 Exits with 1 if a target is missed.
@@ -46,6 +46,12 @@ for order in ("newest", "slowest", "failures", "session"):
         slowest = max(slowest, time.process_time() - start)
 print(slowest)
 """
+CONTENT_SEARCH = """
+import sys
+from samespan_analysis.store.opening import open_source
+print(open_source([sys.argv[1]]).runs(search="MODELS.example", search_content=True).total)
+"""
+BY_ATTRIBUTE = "SELECT attributes['server.port'] AS port, count(*) AS spans FROM spans GROUP BY ALL"
 
 
 class Measured(NamedTuple):
@@ -123,16 +129,39 @@ def make_run(chance, number, content):
 
 
 def write_traces(path, runs, content):
-    chance, batch = random.Random(1), []
+    """Returns the ids and the end of each run's agent."""
+    chance, batch, agents = random.Random(1), [], []
     resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "shop"}}]}
     with path.open("w", encoding="utf-8") as file:
         for number in range(runs):
             batch += make_run(chance, number, content)
+            agents.append([batch[-1][key] for key in ("traceId", "spanId", "endTimeUnixNano")])
             while len(batch) >= SPANS_PER_LINE or (batch and number == runs - 1):
                 scope = {"scope": {"name": "samespan"}, "spans": batch[:SPANS_PER_LINE]}
                 request = {"resourceSpans": [{"resource": resource, "scopeSpans": [scope]}]}
                 file.write(json.dumps(request, ensure_ascii=False, separators=(",", ":")) + "\n")
                 del batch[:SPANS_PER_LINE]
+    return agents
+
+
+def write_scores(path, agents):
+    """One score for each run, as `samespan.score()` writes it."""
+
+    def record(number):
+        trace_id, span_id, time = agents[number]
+        attributes = [
+            {"key": "gen_ai.evaluation.name", "value": {"stringValue": "correct"}},
+            {"key": "gen_ai.evaluation.score.value", "value": {"doubleValue": float(number % 2)}},
+        ]
+        when = {"timeUnixNano": time, "observedTimeUnixNano": time}
+        kind = {"severityNumber": 9, "severityText": "INFO", "eventName": "gen_ai.evaluation.result"}
+        return when | kind | {"traceId": trace_id, "spanId": span_id, "flags": 1, "attributes": attributes}
+
+    with path.open("w", encoding="utf-8") as file:
+        for start in range(0, len(agents), SPANS_PER_LINE):
+            records = list(map(record, range(start, min(start + SPANS_PER_LINE, len(agents)))))
+            scope = {"scope": {"name": "samespan"}, "logRecords": records}
+            file.write(json.dumps({"resourceLogs": [{"scopeLogs": [scope]}]}, separators=(",", ":")) + "\n")
 
 
 def measure(program, *arguments):
@@ -147,29 +176,66 @@ def measure(program, *arguments):
     return Measured(usage.ru_utime + usage.ru_stime, megabytes, output)
 
 
+def require(holds, what):
+    if not holds:
+        raise SystemExit(f"{what}: the answer is wrong")
+
+
+def attribute_queries(path, runs):
+    """Each kind of query that needs attributes: its program and arguments, and a test of its JSON."""
+    return {
+        "compare --by": (
+            [SAMESPAN, "compare", path, "--by", "server.address", "--json"],
+            lambda answer: [group["runs"] for group in answer["groups"]] == [runs],
+        ),
+        "sql": (
+            [SAMESPAN, "sql", BY_ATTRIBUTE, path, "--json"],
+            lambda answer: {"port": "443", "spans": runs * 5} in answer,
+        ),
+        "content search": ([CONTENT_SEARCH, path], lambda answer: answer == runs),
+    }
+
+
+def measure_round(path, scores, cache, runs):
+    """Yields each measurement with its name."""
+    shutil.rmtree(cache, ignore_errors=True)
+    yield "json.loads", measure(BASELINE, path)
+    for name, sources in (("with scores", [path, scores]), ("first", [path]), ("repeat", [path])):
+        measured = measure(SAMESPAN, "summary", *sources, "--json")
+        totals = json.loads(measured.output)
+        require((totals["spans"], totals["output_tokens"]) == (runs * SPANS_PER_RUN, runs * 500), name)
+        require([one["runs"] for one in totals["scores"]] == [runs] * (scores in sources), name)
+        yield name, measured
+    # Each of these starts from the cache that a first summary leaves.
+    without_attributes = cache.rename(cache.with_name("kept"))
+    for name, (command, is_right) in attribute_queries(path, runs).items():
+        shutil.copytree(without_attributes, cache)
+        measured = measure(*command)
+        require(is_right(json.loads(measured.output)), name)
+        shutil.rmtree(cache)
+        yield name, measured
+    without_attributes.rename(cache)
+
+
 def measure_size(spans, content, rounds):
     with tempfile.TemporaryDirectory() as folder:
-        path, cache, runs = Path(folder, "traces.jsonl"), Path(folder, "cache"), spans // SPANS_PER_RUN
+        path, scores, cache = (Path(folder, name) for name in ("traces.jsonl", "scores.jsonl", "cache"))
+        runs = spans // SPANS_PER_RUN
         os.environ["SAMESPAN_CACHE_DIR"] = str(cache)
-        write_traces(path, runs, content)
-        found = {"json.loads": [], "first": [], "repeat": []}
+        write_scores(scores, write_traces(path, runs, content))
+        found = {}
         for _ in range(rounds):
-            shutil.rmtree(cache, ignore_errors=True)
-            found["json.loads"].append(measure(BASELINE, path))
-            for name in ("first", "repeat"):
-                found[name].append(measure(SAMESPAN, "summary", path, "--json"))
-                totals = json.loads(found[name][-1].output)
-                if (totals["spans"], totals["output_tokens"]) != (runs * SPANS_PER_RUN, runs * 500):
-                    raise SystemExit("the totals are wrong")
+            for name, measured in measure_round(path, scores, cache, runs):
+                found.setdefault(name, []).append(measured)
         result = {name: min(times).cpu for name, times in found.items()}
-        result["memory"] = max(one.megabytes for one in found["first"] + found["repeat"])
+        peaks = {name: max(one.megabytes for one in times) for name, times in found.items()}
+        print(f"{spans:,} spans, {path.stat().st_size / 1e6:,.0f} MB, {runs:,} scores")
+        for name in found:
+            print(f"  {name:16}{result[name]:8.2f} s{peaks[name]:6.0f} MB")
+        result["memory"] = max(peaks.values())
+        result["attribute"] = max(result[name] for name in attribute_queries(path, runs))
         result["page"] = float(measure(RUN_LIST, path).output)
-        print(
-            f"{spans:,} spans, {path.stat().st_size / 1e6:,.0f} MB: json.loads {result['json.loads']:.2f} s,"
-            f" first read {result['first']:.2f} s, repeat {result['repeat']:.2f} s,"
-            f" peak {result['memory']:.0f} MB, slowest page of runs {result['page']:.2f} s",
-            flush=True,
-        )
+        print(f"  {'page of runs':16}{result['page']:8.2f} s", flush=True)
         return result
 
 
@@ -188,12 +254,15 @@ def main():
         (f"first read / json.loads at {size:,}", r["first"] / r["json.loads"], 3)
         for size, r in results.items()
     ]
-    growth = (results[large]["first"] / large) / (results[small]["first"] / small)
+    largest = results[large]
+    growth = (largest["first"] / large) / (results[small]["first"] / small)
     targets += [
-        (f"repeat / first read at {large:,}", results[large]["repeat"] / results[large]["first"], 0.1),
+        (f"repeat / first read at {large:,}", largest["repeat"] / largest["first"], 0.1),
+        (f"first query of an attribute / first read at {large:,}", largest["attribute"] / largest["first"], 2),
+        (f"first read with scores / without at {large:,}", largest["with scores"] / largest["first"], 1.2),
         ("time for each span, largest / smallest size", growth, 1.2),
         ("peak memory in MB", max(result["memory"] for result in results.values()), 1000),
-        ("seconds for a page of runs", results[large]["page"], 1),
+        ("seconds for a page of runs", largest["page"], 1),
     ]
     for name, value, limit in targets:
         print(f"{'met   ' if value <= limit else 'MISSED'} {name}: {value:.2f} (at most {limit})")

@@ -1,19 +1,16 @@
 """The source for trace files, folders and standard input."""
 
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from itertools import groupby
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from samespan_analysis.base.errors import TraceFileError, UserError
-from samespan_analysis.ingest.formats.files import open_trace_file
 from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Rows, Warn
-from samespan_analysis.model.spans import Span
 from samespan_analysis.store.duckdb import sandbox
 from samespan_analysis.store.duckdb.database import DIALECT, BusyError, Connection
 from samespan_analysis.store.duckdb.folders import temporary_folder
@@ -29,10 +26,11 @@ from samespan_analysis.store.files.locations import (
     no_trace_files,
     passed_over,
 )
+from samespan_analysis.store.files.run_reader import RunReader
 from samespan_analysis.store.files.stale_copies import remove_stale_copies
-from samespan_analysis.store.files.sync import State, load_revision, load_state
+from samespan_analysis.store.files.sync import State, load_revision
 from samespan_analysis.store.sql.dialect import Parameters
-from samespan_analysis.store.sql.source import SqlSource, in_batches
+from samespan_analysis.store.sql.source import RunKey, SqlSource
 
 _MAX_LOOKS = 5
 
@@ -124,34 +122,22 @@ class FileSource(SqlSource):
         rows = self._cache.read(lambda connection: connection.execute(sql, {"prefix": prefix}).fetchall())
         return [row[0] for row in rows]
 
-    def _read(self, traces: Sequence[tuple[str, int]], where: Filter) -> Iterator[Batch]:
-        return in_batches(traces, self._spans)
-
-    def _spans(self, trace_ids: list[str]) -> list[Span]:
-        try:
-            return self._read_spans(trace_ids)
-        except (UserError, FileNotFoundError):
-            if not self._refresh(wait=True):
-                raise
-            return self._read_spans(trace_ids)
-
-    def _read_spans(self, trace_ids: list[str]) -> list[Span]:
-        sql = """SELECT DISTINCT file, place FROM unpriced_spans
-            WHERE trace_id IN (SELECT unnest(string_split($ids, ' '))) ORDER BY ALL"""
-        ids = {"ids": " ".join(trace_ids)}
-        state, places = self._cache.read(lambda c: (load_state(c), c.execute(sql, ids).fetchall()))
-        files = {known.number: (path, known.stat) for path, known in state.files.items()}
-        wanted, spans = set(trace_ids), []
-        for number, group in groupby(places, key=lambda row: row[0]):
-            path, stat = files[number]
-            if stat and os.stat(path).st_ino != stat.inode:
-                raise TraceFileError(f"{path}: the file was replaced while it was being read; try again")
-            with open_trace_file(Path(path), path) as reader:
-                for _, place in group:
-                    spans += [span for span in reader.piece(place).spans if span.trace_id in wanted]
-        for span in spans:
-            span.cost = self._prices.cost(span)
-        return spans
+    def _read(self, runs: Sequence[RunKey], where: Filter) -> Iterator[Batch]:
+        done = 0
+        for looks_left in reversed(range(_MAX_LOOKS)):
+            found = self._found
+            reader = self._cache.read(partial(RunReader, runs=runs[done:], folder=self._folder))
+            try:
+                for batch in reader.batches():
+                    for span in batch.spans:
+                        span.cost = self._prices.cost(span)
+                    done += 1
+                    yield batch
+                return
+            except (TraceFileError, FileNotFoundError):
+                self._refresh(wait=True)
+                if self._found == found or not looks_left:
+                    raise
 
     def _priced(self, connection: Connection) -> Connection:
         """Give the connection `span_rows` and `run_rows`, at this command's prices."""
