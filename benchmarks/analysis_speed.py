@@ -258,7 +258,11 @@ def main():
     growth = (largest["first"] / large) / (results[small]["first"] / small)
     targets += [
         (f"repeat / first read at {large:,}", largest["repeat"] / largest["first"], 0.1),
-        (f"first query of an attribute / first read at {large:,}", largest["attribute"] / largest["first"], 2),
+        (
+            f"first query of an attribute / first read at {large:,}",
+            largest["attribute"] / largest["first"],
+            2,
+        ),
         (f"first read with scores / without at {large:,}", largest["with scores"] / largest["first"], 1.2),
         ("time for each span, largest / smallest size", growth, 1.2),
         ("peak memory in MB", max(result["memory"] for result in results.values()), 1000),

@@ -147,7 +147,10 @@ def test_unknown_tokens_are_marked_and_can_be_counted_in_each_group(tmp_path, sa
     query = """SELECT model, sum(input_tokens) AS n, sum(calls_without_tokens) AS left_out FROM spans
         WHERE is_call GROUP BY ALL ORDER BY ALL"""
     result = samespan("sql", query, path, "--json")
-    assert result.json == [{"model": "gpt-4o", "n": 10, "left_out": 0}, {"model": "m", "n": None, "left_out": 1}]
+    assert result.json == [
+        {"model": "gpt-4o", "n": 10, "left_out": 0},
+        {"model": "m", "n": None, "left_out": 1},
+    ]
     assert "Unknown token counts for 1 call" in result.err
 
 
@@ -179,9 +182,13 @@ def test_scores_follow_their_runs(tmp_path, samespan):
     path = write(tmp_path / "t.jsonl", good, bad)
     given = score(good, "right", 0), score(good, "right", 1, at=2000), score(bad, "right", 0)
     write_scores(path, *given, score(lost, "tone", "rude"))
-    query = "SELECT name, count(*) AS n, avg(value) FILTER (is_latest) AS mean FROM scores GROUP BY 1 ORDER BY 1"
+    query = (
+        "SELECT name, count(*) AS n, avg(value) FILTER (is_latest) AS mean FROM scores GROUP BY 1 ORDER BY 1"
+    )
     assert samespan("sql", query, path, "--json").json == [
         {"name": "right", "n": 3, "mean": 0.5},
         {"name": "tone", "n": 1, "mean": None},
     ]
-    assert samespan("sql", query, path, "--agent", "good", "--json").json == [{"name": "right", "n": 2, "mean": 1}]
+    assert samespan("sql", query, path, "--agent", "good", "--json").json == [
+        {"name": "right", "n": 2, "mean": 1}
+    ]

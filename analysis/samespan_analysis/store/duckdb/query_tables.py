@@ -42,7 +42,9 @@ def create_tables(connection: Connection, where: Filter, *, attributes: bool) ->
     tests, parameters = condition(where, DIALECT, runs_only=False)
     chosen = "true"
     if parameters:  # which a view cannot take
-        connection.execute(f"CREATE TEMP TABLE chosen AS SELECT run_id FROM run_rows WHERE {tests}", parameters)
+        connection.execute(
+            f"CREATE TEMP TABLE chosen AS SELECT run_id FROM run_rows WHERE {tests}", parameters
+        )
         chosen = "run_id IN (FROM temp.chosen)"
     views = {"plain_spans": _SPANS, "runs": _RUNS, "scores": _SCORES}
     views["spans"] = _SPANS_WITH_ATTRIBUTES if attributes else "FROM temp.plain_spans"

@@ -79,7 +79,9 @@ class RunReader:
                 if run.trace_id not in scores:
                     scores[run.trace_id] = self._take(run.trace_id + _SCORES)
                 runs_left[run.trace_id] -= 1
-                yield Batch(spans, scores[run.trace_id] if runs_left[run.trace_id] else scores.pop(run.trace_id))
+                yield Batch(
+                    spans, scores[run.trace_id] if runs_left[run.trace_id] else scores.pop(run.trace_id)
+                )
 
     def _take(self, holder: str) -> list[Any]:
         for file, block in self._blocks_of.pop(holder, ()):
@@ -104,7 +106,7 @@ class RunReader:
                     raise changed from None
 
     def _hand_out(self, block: _Block, pieces: list[Batch]) -> None:
-        """Raises `KeyError` if the pieces lack something. Of a span that they hold twice, the first counts."""
+        """Raises `KeyError` if the pieces lack something. Of a repeated span, the first counts."""
         spans: dict[tuple[str, str], Span] = {}
         scores: dict[str, list[Score]] = {}
         for piece in pieces:

@@ -64,6 +64,7 @@ def test_the_documented_rule_works_beside_rules_that_fail(tmp_path):
     assert report["problems"][1]["examples"] == [
         {
             "trace_id": careless[0]["traceId"],
+            "run_id": careless[0]["traceId"],
             "span_id": careless[2]["spanId"],
             "evidence": "refund({'order': 7}) came before any check_order.",
             "suggestion": "Have the refund tool look the order up itself.",

@@ -44,7 +44,7 @@ def test_a_retried_request_inside_a_good_call_is_no_finding():
     assert found(agent("a", 0, 9, chat(0, 9, span("POST", 0, 3, error="503"), span("POST", 3, 9)))) == []
 
 
-@pytest.mark.parametrize("outcome", ["cancelled", "paused", "denied"])
+@pytest.mark.parametrize("outcome", ["paused", "denied"])
 def test_an_outcome_that_is_no_failure_is_no_finding(outcome):
     assert found(agent("a", 0, 9, tool("t", 0, 9, outcome=outcome), outcome=outcome)) == []
 

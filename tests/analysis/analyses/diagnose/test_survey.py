@@ -90,12 +90,16 @@ def test_a_step_that_goes_with_low_scores_is_found_on_any_scale(low, high):
     found = survey(guessing + [scored(["find"], high[n % len(high)]) for n in range(9)])
     (pattern,) = found.score_patterns
     assert (pattern.score, pattern.steps[0], found.patterns) == ("quality", "tool guess ran", [])
-    assert f"{max(low)} or less on quality in 9 of 9 runs with this, and in 0 of 9 without" in pattern.evidence
+    assert (
+        f"{max(low)} or less on quality in 9 of 9 runs with this, and in 0 of 9 without" in pattern.evidence
+    )
     assert pattern.run_id in {one.run.run_id for one in guessing}
 
 
 def test_the_zeros_of_failed_runs_are_not_reported_a_second_time():
-    found = survey([scored(["guess"], 0, failed=True) for _ in range(9)] + [scored(["find"], 1) for _ in range(9)])
+    found = survey(
+        [scored(["guess"], 0, failed=True) for _ in range(9)] + [scored(["find"], 1) for _ in range(9)]
+    )
     assert (len(found.patterns), found.score_patterns) == (1, [])
 
 

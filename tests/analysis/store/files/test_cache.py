@@ -33,7 +33,11 @@ def unread_query(path):
 @pytest.mark.parametrize(("change", "runs"), [("append", 3), ("delete", 1), ("attributes", 2)])
 def test_a_command_under_a_pager_holds_up_no_other_and_keeps_its_answer(change, runs, tmp_path):
     first, _ = (write(tmp_path / name, one_run()) for name in ("a.jsonl", "b.jsonl"))
-    with closing(open_source([tmp_path])) as source, ThreadPoolExecutor() as thread, unread_query(tmp_path) as paged:
+    with (
+        closing(open_source([tmp_path])) as source,
+        ThreadPoolExecutor() as thread,
+        unread_query(tmp_path) as paged,
+    ):
         if change == "append":
             write(first, one_run())
         elif change == "delete":

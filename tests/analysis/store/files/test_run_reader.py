@@ -26,7 +26,9 @@ def reads(monkeypatch):
     """The places that were read, and `open` for each time that a file was opened."""
     seen, piece, opening = Counter(), TraceFile.piece, run_reader.open_trace_file
     monkeypatch.setattr(TraceFile, "piece", lambda self, place: seen.update([place]) or piece(self, place))
-    monkeypatch.setattr(run_reader, "open_trace_file", lambda *given: seen.update(["open"]) or opening(*given))
+    monkeypatch.setattr(
+        run_reader, "open_trace_file", lambda *given: seen.update(["open"]) or opening(*given)
+    )
     return seen
 
 
@@ -95,7 +97,10 @@ def test_reading_goes_on_after_a_file_is_replaced_halfway(tmp_path):
 def test_scores_come_with_their_runs_from_any_file(tmp_path):
     alone, shared = run(turn(0)), run(turn(1), turn(2))
     write(tmp_path / "spans.jsonl", alone, shared)
-    given = [score(spans, "s", 1, of=of, explanation=str(n)) for n, (spans, of) in enumerate([(alone, 0), (shared, 0), (shared, 3)])]
+    given = [
+        score(spans, "s", 1, of=of, explanation=str(n))
+        for n, (spans, of) in enumerate([(alone, 0), (shared, 0), (shared, 3)])
+    ]
     write_scores(tmp_path / "later.jsonl", *given)
     with closing(open_source([tmp_path])) as source:
         found = {number_of(trace): [one.explanation for one in trace.scores] for trace in source.traces()}

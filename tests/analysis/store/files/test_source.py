@@ -93,7 +93,7 @@ def test_spans_in_any_order_and_arriving_at_any_time_give_the_same_rows(tmp_path
             with (tmp_path / "parts" / f"{step % 2}.jsonl").open("a") as file:
                 file.writelines(lines[step::3])
             parts.refresh()
-        for query in ("FROM runs ORDER BY trace_id", "FROM spans ORDER BY span_id"):
+        for query in ("FROM runs ORDER BY run_id", "FROM spans ORDER BY span_id"):
             assert exact(rows(parts, query)) == approx(rows(whole, query))
         assert exact([trace.run for trace in parts.traces()]) == approx(
             parts.runs(order="oldest", limit=60).runs
@@ -178,7 +178,7 @@ def test_a_trace_by_the_start_of_its_id(tmp_path):
         write(tmp_path / "t.jsonl", *(one_run(trace_id=f"ab{n}".ljust(32, "0")) for n in (1, 2)))
     ) as source:
         assert source.trace("AB2").trace_id.startswith("ab2")
-        for given, message in (("ab", "several"), ("ab3", "no trace"), ("%", "no trace")):
+        for given, message in (("ab", "several"), ("ab3", "no run or trace"), ("%", "no run or trace")):
             with pytest.raises(TraceNotFoundError, match=message):
                 source.trace(given)
 
@@ -194,7 +194,7 @@ def test_deleting_files_gives_the_same_rows_as_never_having_read_them(tmp_path):
             followed.refresh()
             with opened(shutil.copytree(folder, tmp_path / f"copy-{number}")) as fresh:
                 for query in (
-                    "FROM runs ORDER BY trace_id",
+                    "FROM runs ORDER BY run_id",
                     "SELECT *, attributes FROM spans ORDER BY span_id",
                 ):
                     assert exact(rows(followed, query)) == approx(rows(fresh, query))
