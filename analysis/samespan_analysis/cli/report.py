@@ -32,7 +32,7 @@ def report(
     ] = Path("report.html"),
     by: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Compare by this field or attribute. Default: framework"),
+        typer.Option(metavar="NAME", help="Compare by this field or attribute. Default: as compare"),
     ] = None,
     pair_by: Annotated[
         str | None, typer.Option(metavar="NAME", help="Compare only runs that share this attribute's value.")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from samespan_analysis.analyses.compare import Comparison, compare
+from samespan_analysis.analyses.compare import Comparison, compare, is_evaluation
 from samespan_analysis.analyses.diagnose.diagnoser import Diagnoser, Diagnosis
 from samespan_analysis.analyses.diagnose.survey import Survey
 from samespan_analysis.analyses.summary import Summary, summarize
@@ -58,8 +58,10 @@ class ReportContents:
 
     def _compare(self) -> list[Comparison]:
         options = self.options
-        asked = options.by or ("framework" if options.pair_by else None)
-        found = [compare(self._source, asked, options.where, pair_by=options.pair_by)] if asked else []
+        found = []
+        if options.by or options.pair_by or is_evaluation(self._source, options.where):
+            found.append(compare(self._source, options.by, options.where, pair_by=options.pair_by))
+        asked = found[0].by if found else None
         usual = [one for by in _USUAL_GROUPINGS if by != asked and (one := self._compare_if_named(by))]
         return found + [one for one in usual if len(one.groups) > 1] or usual[:1]
 

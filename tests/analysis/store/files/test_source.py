@@ -96,7 +96,7 @@ def test_spans_in_any_order_and_arriving_at_any_time_give_the_same_rows(tmp_path
         for query in ("FROM runs ORDER BY run_id", "FROM spans ORDER BY span_id"):
             assert exact(rows(parts, query)) == approx(rows(whole, query))
         assert exact([trace.run for trace in parts.traces()]) == approx(
-            parts.runs(order="oldest", limit=60).runs
+            parts.runs(order="oldest", limit=999).runs
         )
 
 
