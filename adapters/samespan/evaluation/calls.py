@@ -15,6 +15,15 @@ CLEANUP_SECONDS = 1.0
 """How long a cancelled coroutine is waited for."""
 
 
+class Function:
+    """A candidate or a scorer."""
+
+    def __init__(self, call: Callable[..., Any]) -> None:
+        tests = inspect.iscoroutinefunction, inspect.isasyncgenfunction
+        self.call = call
+        self.is_async = any(test(one) for test in tests for one in (call, type(call).__call__))
+
+
 class Call:
     """One call of a user's function. It ends once: by itself, at its timeout, or when the evaluation stops.
 
@@ -24,12 +33,12 @@ class Call:
     output: Any = None
     error: BaseException | None = None
 
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    def __init__(self, function: Function, arguments: tuple[Any, ...]) -> None:
         self.context = contextvars.copy_context()
-        self.is_async = _is_async(function)
+        self.is_async = function.is_async
         self.needs_loop = False
         """`start()` has left something for `finish()`."""
-        self._function, self._arguments = function, arguments
+        self._function, self._arguments = function.call, arguments
         self._returned: Any = None
         self._has_ended = False
         self._lock = threading.Lock()
@@ -77,11 +86,6 @@ class Stopped(BaseException):
 
 def timeout_error(seconds: float) -> TimeoutError:
     return TimeoutError(f"no answer within {seconds:g} s")
-
-
-def _is_async(function: Any) -> bool:
-    tests = inspect.iscoroutinefunction, inspect.isasyncgenfunction
-    return any(test(one) for test in tests for one in (function, type(function).__call__))
 
 
 def _read_stream(output: Any) -> Any:

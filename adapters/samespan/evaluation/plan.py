@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from samespan.evaluation.calls import Function
 from samespan_core.base.labels import label
 from samespan_core.operations.base import MAX_NAME_BYTES
 
@@ -27,8 +28,8 @@ class Turn(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     tasks: dict[str, Task]
-    candidates: dict[str, Candidate]
-    scorers: dict[str, Scorer]
+    candidates: dict[str, Function]
+    scorers: dict[str, Function]
     repeats: int
     concurrency: int
     timeout: float | None
@@ -88,7 +89,7 @@ def _tasks(tasks: object) -> dict[str, Task]:
     return by_id
 
 
-def _functions(kind: str, given: object, parameters: tuple[str, ...]) -> dict[str, Any]:
+def _functions(kind: str, given: object, parameters: tuple[str, ...]) -> dict[str, Function]:
     if not isinstance(given, Mapping):
         raise ValueError(f"{kind}s must map names to functions, not be a {type(given).__name__}")
     for name, function in given.items():
@@ -96,7 +97,7 @@ def _functions(kind: str, given: object, parameters: tuple[str, ...]) -> dict[st
             raise ValueError(f"a {kind}'s name must be text of 1 to {MAX_NAME_BYTES} bytes, not {name!r:.80}")
         if not _takes(function, parameters):
             raise ValueError(f"the {kind} {name!r} must be a function that takes ({', '.join(parameters)})")
-    return dict(given)
+    return {name: Function(function) for name, function in given.items()}
 
 
 def _takes(function: Any, arguments: tuple[str, ...]) -> bool:

@@ -10,8 +10,8 @@ from typing import Any
 from opentelemetry.context import Context
 from opentelemetry.trace import INVALID_SPAN, NonRecordingSpan, SpanContext, set_span_in_context
 
-from samespan.evaluation.calls import Call, timeout_error
-from samespan.evaluation.plan import Plan, Scorer, Task, Turn
+from samespan.evaluation.calls import Call, Function, timeout_error
+from samespan.evaluation.plan import Plan, Task, Turn
 from samespan.evaluation.results import Try
 from samespan.providers.formats import chat_messages
 from samespan_core.context.counts import Usage
@@ -24,7 +24,7 @@ FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 """What fails only the call that raised it. Anything else, such as Ctrl-C, stops the evaluation."""
 
 # Not the module's generator, which the program may have seeded.
-_ids = random.SystemRandom()
+_ids = random.Random()
 
 
 class CandidateCall(Call):
@@ -84,7 +84,7 @@ class CandidateCall(Call):
 class ScorerCall(Call):
     """Its model and tool calls add to `used`, and give no spans, which would be taken for runs."""
 
-    def __init__(self, scorer: Scorer, task: Task, output: Any, judged: SpanContext, used: Usage) -> None:
+    def __init__(self, scorer: Function, task: Task, output: Any, judged: SpanContext, used: Usage) -> None:
         super().__init__(scorer, (task, output))
         self.context.run(self._enter, judged, used)
 

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from typing import Any, NamedTuple, SupportsFloat
+from typing import Any, NamedTuple
 
 from opentelemetry.context import Context
 from opentelemetry.trace import (
@@ -74,7 +74,7 @@ def checked_value(value: object) -> float | str:
         return label(value)
     kinds = f"a score must be a number, a boolean or a label, not {type(value).__name__}"
     # Not numbers.Real, which leaves out Decimal and NumPy's boolean.
-    if not isinstance(value, SupportsFloat):
+    if not hasattr(value, "__float__"):
         raise InvalidScore(kinds)
     try:
         number = float(value)
