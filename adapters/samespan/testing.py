@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, overload
 
 from opentelemetry.context import Context
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import Tracer
@@ -114,7 +115,8 @@ class _Collector(SpanProcessor):
         return [seen for seen in self._open if seen in around or not around]
 
     def get_tracer(self, *scope: Any) -> Tracer:
-        provider = TracerProvider(ALWAYS_ON, shutdown_on_exit=False)
+        # Detecting a resource would use a thread pool, whose hook asks for this tracer.
+        provider = TracerProvider(ALWAYS_ON, Resource.get_empty(), shutdown_on_exit=False)
         # Test suites often set OTEL_SDK_DISABLED, to keep the program from exporting.
         provider._disabled = False
         provider.add_span_processor(self)

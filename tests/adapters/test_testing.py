@@ -81,3 +81,14 @@ def test_an_evaluation_is_seen():
     with samespan.testing.capture() as seen:
         samespan.evaluate([{"id": 1, "input": ""}], {"c": str}, {"c": lambda *_: 1}, repeats=2, concurrency=2)
     assert agents(seen) == ["c", "c"]
+
+
+def test_a_real_client_is_seen(server):
+    from openai import OpenAI
+
+    samespan.instrument_model_clients()
+    server.script("m", "Rain.")
+    client = OpenAI(base_url=server.url, api_key="unused")
+    with samespan.testing.capture() as seen:
+        client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Weather?"}])
+    assert [span.name for span in seen] == ["chat m"]
