@@ -13,10 +13,14 @@ from opentelemetry.sdk.trace.sampling import TraceIdRatioBased
 from opentelemetry.trace import StatusCode
 
 from samespan_core.base.guard import warn_once
+from samespan_core.export.chance import head_rate, with_chance
 from samespan_core.export.losses import LossCounter
 
 # Of running traces, and again of finished ones. The oldest are forgotten first.
 MAX_TRACES = 10_000
+
+_Released = list[tuple[ReadableSpan, float]]
+"""Spans to pass on, each with its chance."""
 
 
 @dataclass(slots=True)
@@ -27,6 +31,9 @@ class _Trace:
     agent_rate: float | None = None
     """The highest rate among the outermost agents so far."""
     kept: bool = False
+    chance: float = 0.0
+    """The highest rate at which it has been put to the test, or 1 if it has failed."""
+    head_rate: float = 1.0
     failed: bool = False
     root_ended: bool = False
     open_spans: dict[int, bool] = field(default_factory=dict)
@@ -38,6 +45,7 @@ class SamplingProcessor(SpanProcessor):
     """Holds a trace's spans until its local root ends, then passes all or none to `inner`.
 
     A trace with an error is always kept. Any other is kept at its outermost agent's rate, by trace id.
+    Each kept span has the chance that it had, as `samespan.sampling.chance`.
 
     Args:
         inner: The processor that gets the kept spans, such as a `BatchSpanProcessor`.
@@ -64,7 +72,7 @@ class SamplingProcessor(SpanProcessor):
         self._agents = dict(agents or {})
         self._max_spans = max_spans
         self._running: OrderedDict[int, _Trace] = OrderedDict()
-        self._finished: OrderedDict[int, tuple[float | None, bool]] = OrderedDict()
+        self._finished: OrderedDict[int, tuple[float | None, bool, float, float]] = OrderedDict()
         self._is_shut_down = False
         self._reset_buffer()
         _PROCESSORS.add(self)
@@ -99,10 +107,12 @@ class SamplingProcessor(SpanProcessor):
         if context is None:
             return
         agent_rate = self._rate_if_agent(span)
-        released: list[ReadableSpan] = []
+        released: _Released = []
         with self._lock:
             trace = self._trace(context.trace_id)
             starts_here = parent is None or parent.is_remote
+            if starts_here:
+                trace.head_rate = min(trace.head_rate, head_rate(span))
             in_agent = False
             if parent is not None and not starts_here:
                 # A parent that is not open has ended, or belongs to the process that forked this one.
@@ -127,7 +137,7 @@ class SamplingProcessor(SpanProcessor):
         context = span.get_span_context()
         if self._is_shut_down or context is None:
             return
-        released: list[ReadableSpan] = []
+        released: _Released = []
         with self._lock:
             trace = self._trace(context.trace_id)
             if (held := self._held.get(trace.trace_id)) is None:
@@ -149,7 +159,7 @@ class SamplingProcessor(SpanProcessor):
 
     def force_flush(self, timeout_millis: int = 30000) -> bool:
         """Pass on the running traces that are sure to be kept, and flush `inner`."""
-        released: list[ReadableSpan] = []
+        released: _Released = []
         with self._lock:
             for trace in list(self._running.values()):
                 if trace.failed or trace.agent_rate is not None:
@@ -165,7 +175,7 @@ class SamplingProcessor(SpanProcessor):
             self._inner.shutdown()
 
     def _decide_running(self) -> None:
-        released: list[ReadableSpan] = []
+        released: _Released = []
         with self._lock:
             for trace in list(self._running.values()):
                 self._keep_if_chosen(trace, released)
@@ -185,30 +195,32 @@ class SamplingProcessor(SpanProcessor):
 
     def _trace(self, trace_id: int) -> _Trace:
         if (trace := self._running.get(trace_id)) is None:
-            agent_rate, kept = self._finished.pop(trace_id, (None, False))
-            trace = self._running.setdefault(trace_id, _Trace(trace_id, agent_rate, kept))
+            trace = self._running.setdefault(trace_id, _Trace(trace_id, *self._finished.pop(trace_id, ())))
         return trace
 
-    def _keep_if_chosen(self, trace: _Trace, released: list[ReadableSpan]) -> None:
+    def _keep_if_chosen(self, trace: _Trace, released: _Released) -> None:
         rate = self._rate if trace.agent_rate is None else trace.agent_rate
         by_id = trace.trace_id & TraceIdRatioBased.TRACE_ID_LIMIT < TraceIdRatioBased.get_bound_for_rate(rate)
+        trace.chance = 1.0 if trace.failed else max(trace.chance, rate)
         if trace.kept or trace.failed or by_id:
             trace.kept = True
             spans = self._held.pop(trace.trace_id, ())
             self._held_count -= len(spans)
-            released.extend(spans)
+            # The head sampler goes by the same bits of the id, so the lower rate decides alone.
+            chance = min(trace.chance, trace.head_rate)
+            released.extend((span, chance) for span in spans)
 
     def _finish(self, trace: _Trace) -> int:
-        """Forget a trace but for its rate and verdict. Returns the number of spans discarded."""
+        """Forget a trace but for its rates and verdict. Returns the number of spans discarded."""
         self._running.pop(trace.trace_id, None)
-        self._finished[trace.trace_id] = (trace.agent_rate, trace.kept)
+        self._finished[trace.trace_id] = (trace.agent_rate, trace.kept, trace.chance, trace.head_rate)
         if len(self._finished) > MAX_TRACES:
             self._finished.popitem(last=False)
         discarded = len(self._held.pop(trace.trace_id, ()))
         self._held_count -= discarded
         return discarded
 
-    def _evict_oldest(self, released: list[ReadableSpan]) -> None:
+    def _evict_oldest(self, released: _Released) -> None:
         """Release the oldest trace early if it would be kept, and otherwise drop its oldest span."""
         trace_id = next(iter(self._held))
         self._keep_if_chosen(self._trace(trace_id), released)
@@ -219,11 +231,11 @@ class SamplingProcessor(SpanProcessor):
                 self._held.pop(trace_id, None)
             self._dropped.add(1)
 
-    def _forward(self, spans: list[ReadableSpan]) -> None:
+    def _forward(self, spans: _Released) -> None:
         """Give spans to `inner`. Runs outside the lock, since `inner` and log handlers may be slow."""
-        for span in spans:
+        for span, chance in spans:
             try:
-                self._inner.on_end(span)
+                self._inner.on_end(with_chance(span, chance))
             except Exception as error:
                 warn_once("sampling inner failed", "The processor behind sampling raised %s.", type(error))
         self._dropped.report()
@@ -232,7 +244,8 @@ class SamplingProcessor(SpanProcessor):
         """The parent exports what it holds and ends what it opened. Only rates and verdicts carry over."""
         self._reset_buffer()
         for trace in list(self._running.values()):
-            trace.kept |= trace.failed
+            if trace.failed:
+                trace.kept, trace.chance = True, 1.0
             self._finish(trace)
 
 

@@ -1,5 +1,6 @@
 """Whole traces are kept or left out by their outcome, their agent and their id."""
 
+import json
 import logging
 import os
 import random
@@ -8,14 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from opentelemetry import trace
-from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace import SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
-from opentelemetry.sdk.trace.sampling import TraceIdRatioBased
+from opentelemetry.sdk.trace.sampling import ParentBased, TraceIdRatioBased
 
 import samespan
 from samespan_core.export import sampling
+from samespan_core.export.chance import CHANCE
 from samespan_core.export.sampling import SamplingProcessor
 
 
@@ -28,10 +30,10 @@ class SeededIds(RandomIdGenerator):
 
 
 class Sampled:
-    def __init__(self, **options):
+    def __init__(self, head=None, **options):
         self.exporter = InMemorySpanExporter()
         self.processor = SamplingProcessor(SimpleSpanProcessor(self.exporter), **options)
-        self.provider = TracerProvider(id_generator=SeededIds(), shutdown_on_exit=False)
+        self.provider = TracerProvider(head, id_generator=SeededIds(), shutdown_on_exit=False)
         self.provider.add_span_processor(self.processor)
 
     def start(self, name, parent=None):
@@ -54,6 +56,10 @@ class Sampled:
     @property
     def names(self):
         return [span.name for span in self.exporter.get_finished_spans()]
+
+    @property
+    def chances(self):
+        return {(span.name, span.attributes[CHANCE]) for span in self.exporter.get_finished_spans()}
 
 
 def test_spans_wait_for_their_root():
@@ -267,3 +273,61 @@ def test_a_workflow_has_its_own_rate_or_else_that_of_its_agents(rate, agents, ke
     samespan.configure(tracer_provider=sampled.provider)
     samespan.workflow("team")(samespan.agent("boss")(lambda: None))()
     assert len(sampled.names) == kept
+
+
+@pytest.mark.parametrize(
+    ("head", "chances"),
+    [
+        (None, {"@a": 0.1, "@boss": 0.8, "@a!": 1.0}),
+        (TraceIdRatioBased(0.5), {"@a": 0.1, "@boss": 0.5, "@a!": 0.5}),
+        (ParentBased(TraceIdRatioBased(0.5)), {"@a": 0.1, "@boss": 0.5, "@a!": 0.5}),
+    ],
+)
+def test_kept_runs_weighted_by_their_chance_add_up_to_all_runs(head, chances):
+    sampled = Sampled(head, rate=0.1, agents={"boss": 0.8})
+    for name in list(chances) * 2000:
+        sampled.run("GET", name)
+    assert {name: chance for name, chance in sampled.chances if name != "GET"} == chances
+    for name, chance in chances.items():
+        assert sampled.names.count(name) / chance == pytest.approx(2000, rel=0.15)
+
+
+def test_the_head_rate_does_not_hold_where_the_caller_decided():
+    sampled = Sampled(ParentBased(TraceIdRatioBased(0.5)))
+    caller = trace.SpanContext(1, 1, is_remote=True, trace_flags=trace.TraceFlags(1))
+    sampled.run("@a", parent=trace.NonRecordingSpan(caller))
+    assert sampled.chances == {("@a", 1.0)}
+
+
+def test_an_error_after_a_flush_gives_the_later_spans_a_chance_of_one():
+    sampled = Sampled(rate=0.999)
+    root = sampled.start("@a")
+    sampled.run("early", parent=root)
+    sampled.processor.force_flush()
+    sampled.run("late!", parent=root)
+    root.end()
+    sampled.run("feedback", parent=root)
+    assert sampled.chances == {("early", 0.999), ("late!", 1.0), ("@a", 1.0), ("feedback", 1.0)}
+
+
+def test_a_trace_kept_early_keeps_that_chance_though_its_agent_has_less():
+    sampled = Sampled(rate=0.999, agents={"a": 0.001}, max_spans=1)
+    root = sampled.start("GET")
+    for name in ("one", "two", "@a"):
+        sampled.run(name, parent=root)
+    root.end()
+    assert sampled.chances == {(name, 0.999) for name in ("GET", "one", "two", "@a")}
+
+
+def test_the_chance_is_all_that_changes_and_only_behind_the_sampler():
+    sampled, beside = InMemorySpanExporter(), InMemorySpanExporter()
+    provider = TracerProvider(span_limits=SpanLimits(max_events=1), shutdown_on_exit=False)
+    provider.add_span_processor(SamplingProcessor(SimpleSpanProcessor(sampled)))
+    provider.add_span_processor(SimpleSpanProcessor(beside))
+    with provider.get_tracer("test").start_as_current_span("a", attributes={"y": 2}) as span:
+        span.add_event("one")
+        span.add_event("two")
+    (copy,), (original,) = sampled.get_finished_spans(), beside.get_finished_spans()
+    assert (copy.dropped_events, dict(original.attributes)) == (1, {"y": 2})
+    written = json.loads(original.to_json())
+    assert json.loads(copy.to_json()) == written | {"attributes": {"y": 2, CHANCE: 1.0}}
