@@ -176,8 +176,11 @@ class Source(Protocol):
     def damaged(self) -> list[str]:
         """One message for each line or file that could not be read."""
 
-    def unused_prices(self) -> list[str]:
-        """The entries of the user's price file that match no call."""
+    def unused_prices(self, where: Filter = EVERYTHING) -> list[str]:
+        """A message for each entry of the user's price file that fits no call.
+
+        `where` only spares a large source from reading all: calls that it does not choose may count too.
+        """
 
     def find(self, wanted: str) -> list[Trace]:
         """What a run id, a trace id or its unique prefix names, with content. Raises `TraceNotFoundError`.

@@ -136,8 +136,8 @@ class FiguresOnly(Source):
     def damaged(self) -> list[str]:
         return ["a part of the input could not be read"] * len(self._source.damaged())
 
-    def unused_prices(self) -> list[str]:
-        return self._source.unused_prices()
+    def unused_prices(self, where: Filter = EVERYTHING) -> list[str]:
+        return self._source.unused_prices(self._unmask(where))
 
     def find(self, wanted: str) -> list[Trace]:
         return list(map(self._strip, self._source.find(wanted)))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.source import Filter
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS
-from samespan_analysis.store.clickhouse.fields import FIELDS, FRAMEWORK, SESSION, START
+from samespan_analysis.store.clickhouse.fields import FRAMEWORK, SESSION, START, select
 from samespan_analysis.store.sql.expressions import (
     LIFETIME_RATES,
     RATE_COLUMNS,
@@ -175,7 +175,10 @@ def _scope(where: Filter) -> str:
     for name, value in (("service", "ServiceName"), ("session", SESSION), ("framework", FRAMEWORK)):
         if getattr(where, name) is not None:
             hints.append(f"{window(where)} AND {value} = ${name}")
-    tests = [window(where), *(f"TraceId IN (SELECT TraceId FROM $table WHERE {hint})" for hint in hints)]
+    tests = [
+        window(where),
+        *(f"TraceId IN (SELECT TraceId FROM $named_table WHERE {hint})" for hint in hints),
+    ]
     return " AND ".join(tests + ["TraceId = substring($run_id, 1, 32)"] * (where.run_id is not None))
 
 
@@ -186,7 +189,7 @@ def prelude(where: Filter, temporary: str) -> str:
         f"CAST({_RUN_VALUES.get(name, name)}, '{kind}')" for name, kind in RUN_TYPES.items()
     )
     return f"""
-    WITH fields AS (SELECT {FIELDS} FROM $table WHERE {_scope(where)}),
+    WITH fields AS ({select(_scope(where))}),
     priced AS (
         SELECT fields.*, {SPAN_COST} AS cost, trace_id AS run_id, 1 / ifNull(chance, 1) AS weight FROM fields
         ASOF LEFT JOIN {temporary}_rates AS rates ON price_key = rate_key AND tokens_in >= from_tokens),

@@ -6,13 +6,15 @@ No result column is named like a column of the tables, because ClickHouse would 
 import re
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, starmap
 from typing import Any, NamedTuple
 
 from samespan_analysis.base.errors import TraceNotFoundError
 from samespan_analysis.ingest.conventions.content import add_content
+from samespan_analysis.ingest.prices.pricing import Prices
+from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.scores import Batch, Score
 from samespan_analysis.model.source import (
     EVERYTHING,
@@ -26,9 +28,10 @@ from samespan_analysis.model.source import (
     ScoreFigures,
     Source,
 )
-from samespan_analysis.model.spans import Span
+from samespan_analysis.model.spans import MODEL_KINDS
 from samespan_analysis.model.traces import Trace, split_into_runs
 from samespan_analysis.store.sql.dialect import Dialect, Parameters
+from samespan_analysis.store.sql.expressions import kind_in
 from samespan_analysis.store.sql.figures import FiguresQuery, as_figures, with_estimates
 from samespan_analysis.store.sql.filters import FAILED, condition, of_chosen_runs
 from samespan_analysis.store.sql.stored_runs import TREE_FIELDS, StoredRun
@@ -68,6 +71,7 @@ class SqlSource(Source):
     """The questions of a `Source` as SQL. A subclass gives the tables, and runs the queries."""
 
     _dialect: Dialect
+    _prices: Prices
 
     @abstractmethod
     def _query(
@@ -93,8 +97,13 @@ class SqlSource(Source):
     def damaged(self) -> list[str]:
         return []
 
-    def unused_prices(self) -> list[str]:
-        return []
+    def unused_prices(self, where: Filter = EVERYTHING) -> list[str]:
+        def calls() -> Iterator[PriceKey]:
+            sql = f"""SELECT DISTINCT {", ".join(PriceKey._fields[:-1])}, 0 FROM span_rows
+                WHERE {kind_in(MODEL_KINDS)} OR counts_tokens"""
+            yield from map(PriceKey._make, self._query(sql, {}, where))
+
+        return self._prices.unused(calls())
 
     def find(self, wanted: str) -> list[Trace]:
         parts = _ID.fullmatch(wanted.strip().lower())
@@ -191,9 +200,9 @@ class SqlSource(Source):
 
     def scores(self, where: Filter = EVERYTHING) -> Iterator[Score]:
         chosen, parameters = of_chosen_runs(where, self._dialect)
-        sql = f"""SELECT {", ".join(SCORE_FIELDS)}, run_id FROM score_rows WHERE {chosen}
+        sql = f"""SELECT {", ".join(SCORE_FIELDS)}, NULL, run_id FROM score_rows WHERE {chosen}
             ORDER BY time_ns, trace_id, span_id NULLS FIRST, name, value NULLS FIRST, label NULLS FIRST"""
-        return (Score(*row[:-1], run_id=row[-1]) for row in self._query(sql, parameters, where))
+        return starmap(Score, self._query(sql, parameters, where))
 
     def streams_without_usage(self, where: Filter = EVERYTHING) -> dict[str | None, int]:
         chosen, parameters = of_chosen_runs(where, self._dialect)
@@ -222,7 +231,7 @@ class SqlSource(Source):
                 score_names, score_values
             FROM {self._scored_runs} {joins} WHERE {chosen} ORDER BY start_ns, run_id"""
         rows = self._query(sql, parameters, where, attributes=bool(joins))
-        return [Sample(*row[:-2], scores=_scores(*row[-2:])) for row in rows]  # type: ignore[misc]
+        return list(starmap(Sample, ((*row[:-2], _scores(*row[-2:])) for row in rows)))
 
     @property
     def _scored_runs(self) -> str:
@@ -287,15 +296,6 @@ class SqlSource(Source):
             rows = {row[0]: row for row in self._query(query.estimates(), query.parameters, where)}
             return [with_estimates(one, rows[one.name]) if one.estimated else one for one in found]
         return found
-
-
-def in_batches(runs: Sequence[RunKey], fetch: Callable[[list[str]], list[Span]]) -> Iterator[Batch]:
-    """A batch for each run, from a function that fetches the spans of several traces."""
-    for chunk in chunks(runs, 10_000, 10_000):
-        by_trace: dict[str, list[Span]] = {key.trace_id: [] for key in chunk}
-        for span in fetch(list(by_trace)):
-            by_trace[span.trace_id].append(span)
-        yield from (Batch(by_trace[key.trace_id]) for key in chunk)
 
 
 def chunks(keys: Sequence[RunKey], max_spans: int, max_runs: int) -> Iterator[Sequence[RunKey]]:

@@ -7,12 +7,14 @@ import pytest
 
 from samespan_analysis.base import limits
 from samespan_analysis.base.errors import UserError
-from samespan_analysis.model.source import Filter
+from samespan_analysis.model.source import Filter, ScoreTest
+from samespan_analysis.model.traces import split_into_runs
 from samespan_analysis.store.clickhouse import source as clickhouse_source
 from samespan_analysis.store.opening import open_source
+from samespan_analysis.store.sql.source import RunKey
 from tests.analysis import priced_calls, runs
-from tests.analysis.builders import T0, agent, chat, request, run, span, tool, write
-from tests.analysis.random_runs import random_requests
+from tests.analysis.builders import T0, agent, chat, logs_request, request, run, span, tool, write
+from tests.analysis.random_runs import random_requests, random_scores
 from tests.analysis.store.answers import approx, exact
 from tests.analysis.store.clickhouse import collector
 
@@ -43,14 +45,17 @@ def server():
 def engines(server, tmp_path_factory):
     """The same runs in a file and in ClickHouse."""
     folder, requests = tmp_path_factory.mktemp("both"), random_requests(seed=5, count=400)
-    (folder / "runs.jsonl").write_text("".join(json.dumps(one) + "\n" for one in requests))
+    logs = logs_request(random_scores(6, requests))
+    (folder / "runs.jsonl").write_text("".join(json.dumps(one) + "\n" for one in [*requests, logs]))
     (folder / "prices.toml").write_text(PRICES)
     collector.create_table(server, "mixed")
     collector.export(server, requests, "mixed")
+    collector.create_logs_table(server, "judged")
+    collector.export_logs(server, [logs], "judged")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SAMESPAN_CACHE_DIR", str(folder / "cache"))
         patch.setattr(clickhouse_source, "PAGE_SPANS", 1000)
-        places = (folder / "runs.jsonl", f"{ADDRESS}?table=mixed")
+        places = (folder / "runs.jsonl", f"{ADDRESS}?table=mixed&logs=judged")
         sources = [open_source([place], prices=folder / "prices.toml") for place in places]
         yield sources
     for source in sources:
@@ -64,25 +69,39 @@ def agree(engines, question):
 
 
 def test_every_run_is_the_same_in_both_engines(engines):
-    assert len(agree(engines, lambda source: source.runs(limit=1000)).runs) == 400
+    found = agree(engines, lambda source: source.runs(limit=1000)).runs
+    assert {one.status for one in found} == {"ok", "error", "limit", "cancelled", "incomplete"}
+    assert any(one.run_id != one.trace_id and one.scores and one.shared_span_ids for one in found)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_both_engines_give_each_run_the_figures_that_its_trace_does(seed, server, tmp_path):
-    """Status, tokens and cost are worked out in SQL for lists and totals, and in Python for one trace."""
-    requests = random_requests(seed=100 + seed, count=120)
-    (tmp_path / "runs.jsonl").write_text("".join(json.dumps(one) + "\n" for one in requests))
-    (tmp_path / "prices.toml").write_text(PRICES)
-    collector.create_table(server)
-    collector.export(server, requests)
-    for place in (tmp_path / "runs.jsonl", ADDRESS):
-        with closing(open_source([place], prices=tmp_path / "prices.toml")) as source:
-            in_python = [trace.run for trace in source.traces(order="oldest")]
-            assert exact(source.runs(order="oldest", limit=1000).runs) == approx(in_python)
-            assert source.totals().totals.cost == pytest.approx(
-                sum(run.totals.cost or 0 for run in in_python)
-            )
-        assert len(in_python) == 120
+def test_both_engines_give_each_run_the_figures_and_scores_that_its_trace_does(engines):
+    """They are worked out in SQL for lists and totals, and in Python for one trace."""
+    for source in engines:
+        keys = [RunKey(one, one, 1) for one in {one.trace_id: 0 for one in source.runs(limit=1000).runs}]
+        batches = source._read(keys, Filter())
+        whole = [trace for batch in batches for trace in split_into_runs(*batch) if trace.run.is_run]
+        whole.sort(key=lambda trace: (trace.start_ns, trace.run.run_id))
+        assert exact(source.runs(order="oldest", limit=1000).runs) == approx([one.run for one in whole])
+        assert exact(list(map(outline, source.traces()))) == approx(list(map(outline, whole)))
+        assert source.totals().totals.cost == pytest.approx(
+            sum(one.run.weight * (one.totals.cost or 0) for one in whole)
+        )
+
+
+def outline(trace):
+    spans = [(one.span_id, one.run_id, one.agent, one.counts_call, one.counts_tokens) for one in trace.spans]
+    return trace.run, trace.scores, spans
+
+
+def test_scores_are_the_same(engines):
+    assert any(one.run_id is None for one in agree(engines, lambda source: list(source.scores())))
+    correct, tone = agree(engines, lambda source: source.score_totals())
+    assert (correct.name, set(tone.labels)) == ("correct", {"good", "bad"})
+
+
+def test_one_run_of_several_opens_the_same(engines):
+    wanted = next(one for one in engines[0].runs(limit=1000).runs if one.scores and one.shared_span_ids)
+    assert exact(agree(engines, lambda source: outline(source.trace(wanted.run_id)))[0]) == approx(wanted)
 
 
 def test_both_engines_price_hosts_tiers_and_lifetimes(server, tmp_path):
@@ -116,7 +135,7 @@ def test_totals_by_group_are_the_same(engines, by):
 
 
 @pytest.mark.parametrize(
-    ("by", "pair_by"), [("framework", None), ("task", "model"), ("service.name", "task")]
+    ("by", "pair_by"), [("framework", None), ("task", "model"), ("service.name", "route")]
 )
 def test_samples_are_the_same(engines, by, pair_by):
     samples = agree(engines, lambda source: source.samples(by, pair_by=pair_by))
@@ -144,6 +163,7 @@ def test_search_is_the_same(engines, search, content, any_found):
         Filter(since_ns=T0 + 40 * HOUR + 10**6, until_ns=T0 + 90 * HOUR + 10**6, status="failed"),
         Filter(service="mail", agent="planner", framework="crewai"),
         Filter(session=ODD_SESSION),
+        Filter(scores=(ScoreTest("correct", "<", 1), ScoreTest("tone", "=", "good"))),
     ],
 )
 def test_filters_are_the_same(engines, where):
@@ -159,7 +179,13 @@ def test_whole_traces_and_user_queries_are_the_same(engines):
     where = Filter(session="s1")
     assert agree(engines, lambda source: [trace.run for trace in source.traces(where, limit=30)])
     query = "SELECT agent, attributes['task'], count(*), sum(cost) FROM spans GROUP BY ALL ORDER BY ALL"
-    assert agree(engines, lambda source: source.sql(query, where)).rows
+    assert agree(engines, lambda source: rows(source, query, where))
+    assert agree(engines, lambda source: rows(source, "FROM scores ORDER BY ALL", where))
+
+
+def rows(source, query, where):
+    with source.sql(query, where) as found:
+        return list(found.rows)
 
 
 def test_plain_runs_never_leave_the_server(server, samespan, monkeypatch):
@@ -167,12 +193,12 @@ def test_plain_runs_never_leave_the_server(server, samespan, monkeypatch):
     named = {"attrs": {"gen_ai.agent.name": "a"}}
     steps = agent("a", 0, 90, chat(0, 50, span("POST", 1, 49), **named), tool("t", 30, 70, **named))
     collector.export(server, [request(run(span("GET /", 0, 100, steps)))])
-    monkeypatch.setattr(clickhouse_source, "Trace", None)
+    monkeypatch.setattr(clickhouse_source, "split_into_runs", None)
     metrics = samespan("compare", ADDRESS, "--json").json["groups"][0]["metrics"]
     assert [metrics[key]["mean"] for key in ("model_ms", "tool_ms", "own_ms", "input_tokens")] == [
         50,
         20,
-        30,
+        20,
         10,
     ]
 
@@ -220,7 +246,7 @@ def test_the_explaining_commands_say_the_same(server, samespan, tmp_path):
 def test_sql_refuses_to_copy_too_much(engines, monkeypatch):
     monkeypatch.setattr(limits, "MAX_SPANS_COPIED", 100)
     with pytest.raises(UserError, match="at most 100 spans"):
-        engines[1].sql("SELECT 1")
+        rows(engines[1], "SELECT 1", Filter())
 
 
 def test_the_address_and_the_password_reach_the_client(server, samespan, monkeypatch):
