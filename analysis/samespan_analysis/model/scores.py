@@ -34,7 +34,7 @@ class Batch(NamedTuple):
 
 def distinct(scores: Iterable[Score]) -> list[Score]:
     """The scores by time. One that was sent twice is there once."""
-    once = {(_order(score), score.span_id or "", score.name): score for score in scores}
+    once = {(score.time_ns, score.name, score.span_id or "", _order(score)): score for score in scores}
     return [once[key] for key in sorted(once)]
 
 
