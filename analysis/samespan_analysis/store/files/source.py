@@ -9,6 +9,7 @@ from typing import Any
 
 from samespan_analysis.base.errors import TraceFileError, UserError
 from samespan_analysis.ingest.prices.pricing import Prices
+from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Rows, Warn
 from samespan_analysis.store.duckdb import sandbox
@@ -106,6 +107,9 @@ class FileSource(SqlSource):
     def damaged(self) -> list[str]:
         return self._damaged
 
+    def unused_prices(self) -> list[str]:
+        return self._prices.unused(self._keys())
+
     def close(self) -> None:
         self._cleanup.close()
 
@@ -138,6 +142,10 @@ class FileSource(SqlSource):
                 self._refresh(wait=True)
                 if self._found == found or not looks_left:
                     raise
+
+    def _keys(self) -> Iterator[PriceKey]:
+        """Those of the stored calls. They are not looked for unless they are asked for."""
+        yield from self._cache.read(price_keys)
 
     def _priced(self, connection: Connection) -> Connection:
         """Give the connection `span_rows` and `run_rows`, at this command's prices."""

@@ -246,3 +246,10 @@ def test_another_layout_gets_another_cache(tmp_path, cache_dir, samespan, monkey
     before = folder_for([str(path)])
     monkeypatch.setattr(row_writer.RUNS, "columns", {**row_writer.RUNS.columns, "score": "DOUBLE"})
     assert folder_for([str(path)]) != before
+
+
+def test_a_price_that_fits_no_stored_call_is_named(tmp_path):
+    path, prices = write(tmp_path / "t.jsonl", one_run()), tmp_path / "prices.toml"
+    prices.write_text("[gpt-4o]\ninput = 1\noutput = 1\n[gtp-4o]\ninput = 1\noutput = 1\n")
+    with opened(path, prices=prices) as source:
+        assert source.unused_prices() == ["the price of 'gtp-4o' matches no call"]
