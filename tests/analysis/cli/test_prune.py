@@ -10,7 +10,7 @@ import pytest
 
 from samespan_analysis.store.files import rewriting
 from samespan_core.export.files import TraceFiles
-from tests.analysis.builders import T0, agent, chat, request, run, write
+from tests.analysis.builders import T0, agent, chat, logs_request, request, run, score, write, write_scores
 
 DAY_MS = 86_400_000
 
@@ -201,3 +201,21 @@ def test_a_file_that_stays_open_is_left_alone_and_named(prune, tmp_path, monkeyp
         result = prune()
     assert (result.code, busy.exists(), other.exists()) == (2, True, False)
     assert f"{busy}: left as it was" in result.err
+
+
+def test_a_score_goes_with_its_run_and_stays_otherwise(prune, tmp_path):
+    folder = tmp_path / "traces"
+    old, in_old_file, new, elsewhere = turn(40, "a"), turn(40, "b"), turn(1, "c"), turn(40, "d")
+    aged(write(ours(folder, 1), in_old_file), 39)
+    write(ours(folder, 2), old, new)
+    kept = [
+        score(new, "right", 1.0, at=days_ago(50)),
+        score(elsewhere, "of a run in no file", 1.0, at=days_ago(1)),
+    ]
+    late = [score(spans, "right", 0.0, at=days_ago(1), explanation="forget") for spans in (old, in_old_file)]
+    write_scores(ours(folder, 2), *late)
+    mixed = write_scores(ours(folder, 3), late[0], *kept, score(turn(40, "e"), "old", 1.0, at=days_ago(40)))
+
+    assert "(2 runs, 4 scores, " in prune().out
+    assert json.loads(mixed.read_bytes()) == logs_request(kept)
+    assert json.loads(ours(folder, 2).read_bytes()) == request(new)

@@ -12,7 +12,7 @@ from samespan_analysis.base.errors import TraceFileError
 from samespan_analysis.ingest.formats.compression import unpacked, unpacking
 from samespan_analysis.ingest.formats.documents import parse_document
 from samespan_analysis.ingest.formats.errors import FormatError, NotJsonError, NotTracesError
-from samespan_analysis.ingest.formats.framing import LINES, REQUEST, Framing, framing_of, read_all
+from samespan_analysis.ingest.formats.framing import LINES, Framing, framing_of, read_all
 from samespan_analysis.model.scores import Batch
 
 WHOLE_FILE = -1
@@ -100,13 +100,13 @@ class TraceFile:
 
     def _pieces(self, framing: Framing, position: Position) -> Iterator[tuple[int, Batch]]:
         data, refusal = self._data, None
-        position.appendable &= framing is not REQUEST
+        position.appendable &= framing.unit is not None
         data.seek(position.offset)
         while piece := framing.read(data):
             try:
                 batch = framing.parse(piece)
             except FormatError as error:
-                if error.cut_short and self._is_last(framing, piece, position):
+                if error.cut_short and framing.unit and self._is_last(framing, piece, position):
                     where = _where(framing, position.line)
                     position.last_fault = f"{where}: skipped a half-written last {framing.unit}"
                     break
@@ -177,7 +177,7 @@ def _length(framing: Framing, piece: bytes) -> int:
 
 
 def _where(framing: Framing, number: int) -> str:
-    return "" if framing is REQUEST else f", {framing.unit} {number}"
+    return f", {framing.unit} {number}" if framing.unit else ""
 
 
 def _text(piece: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -22,8 +23,8 @@ from samespan_analysis.model.scores import Batch
 _RECORD_START = re.compile(rb"(?:\0{4})*+[\0-\x08]...(?:\{|\n|%b)" % ZSTD_START.pattern, re.DOTALL)
 # Protobuf's tag of field 1 is a newline. That of field 2, which soon follows, is in no JSON.
 _REQUEST_START = re.compile(rb"\n[^\x12]{0,4096}\x12")
+_CSV_START = re.compile(rb'(?:\xef\xbb\xbf)?[\w.",;\t ]*?\btrace_?id"?[,;\t]', re.IGNORECASE)
 _NOT_READ = {
-    b"PAR1": "Parquet; export JSON instead",
     b"PK\x03\x04": "a zip archive; unpack it",
     b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip or zstd",
     b"BZh": "compressed with bzip2; unpack it, or use gzip or zstd",
@@ -31,8 +32,8 @@ _NOT_READ = {
 
 
 class Framing(NamedTuple):
-    unit: str
-    """What a message calls a piece."""
+    unit: str | None
+    """What a message calls a piece, or `None` if the file is one."""
     read: Callable[[Stream], bytes]
     """The next piece, or nothing at the end."""
     parse: Callable[[bytes], Batch]
@@ -45,9 +46,13 @@ def framing_of(start: bytes) -> Framing:
     for magic, kind in _NOT_READ.items():
         if start.startswith(magic):
             raise NotTracesError(f"the file is {kind}")
+    if _CSV_START.match(start):
+        raise NotTracesError("the file is CSV; export JSON or JSON Lines instead")
+    if start.startswith(b"PAR1"):
+        return _PARQUET
     if _RECORD_START.match(start):
-        return RECORDS
-    return REQUEST if _REQUEST_START.match(start) else LINES
+        return _RECORDS
+    return _REQUEST if _REQUEST_START.match(start) else LINES
 
 
 def read_all(data: Stream) -> bytes:
@@ -79,6 +84,17 @@ def _read_record(data: Stream) -> bytes:
     return prefix + data.read(size)
 
 
+def _read_parquet(data: Stream) -> bytes:
+    from samespan_analysis.ingest.formats import parquet  # slow to import
+
+    if not isinstance(data, io.BufferedReader):
+        raise NotTracesError("the file is compressed Parquet; unpack it")
+    if data.tell():
+        return b""
+    data.seek(0, io.SEEK_END)
+    return parquet.rows_as_json(os.path.abspath(data.name))
+
+
 def _parse_record(record: bytes) -> Batch:
     if len(record) < 4 + int.from_bytes(record[:4]):
         raise CutShortError
@@ -94,5 +110,6 @@ def _parse_protobuf(request: bytes) -> Batch:
 
 
 LINES = Framing("line", _read_lines, parse_document)
-RECORDS = Framing("record", _read_record, _parse_record)
-REQUEST = Framing("request", read_all, _parse_protobuf)
+_RECORDS = Framing("record", _read_record, _parse_record)
+_REQUEST = Framing(None, read_all, _parse_protobuf)
+_PARQUET = Framing(None, _read_parquet, parse_document)

@@ -13,7 +13,7 @@ from samespan_analysis.base.errors import UserError
 
 # Rotation adds a number or a date, before or after compressing.
 _TRACE_NAME = re.compile(
-    r".*\.(?:jsonl?|ndjson|pb|binpb|otlp)(?:[-._][0-9][-0-9_:TZ]*+|\.(?:gz|zstd?))*", re.I
+    r".*\.(?:jsonl?|ndjson|pb|binpb|otlp|parquet)(?:[-._][0-9][-0-9_:TZ]*+|\.(?:gz|zstd?))*", re.I
 )
 # Nobody expects traces in these, so they get no warning.
 _OTHER_NAME = re.compile(
@@ -77,7 +77,7 @@ def find_files(locations: Sequence[str], *, allow_missing: bool) -> dict[str, Fo
 
 
 def no_trace_files(locations: Sequence[str]) -> UserError:
-    kinds = ".json, .jsonl, .ndjson, .pb, .binpb or .otlp, also rotated or as .gz or .zst"
+    kinds = ".json, .jsonl, .ndjson, .pb, .binpb, .otlp or .parquet, also rotated or as .gz or .zst"
     return UserError(
         "; ".join([f"no trace files ({kinds}) in {', '.join(locations)}", *passed_over(locations, {})])
     )

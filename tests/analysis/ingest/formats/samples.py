@@ -4,8 +4,15 @@ import base64
 import io
 import json
 
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import Event, ReadableSpan
+from opentelemetry.sdk.util.instrumentation import InstrumentationScope
+from opentelemetry.trace import Link, SpanContext, SpanKind, Status, StatusCode, TraceState
+
+from samespan_analysis.ingest.conventions.content import add_content
+from samespan_analysis.model.traces import split_into_runs
 from samespan_analysis.ingest.formats.files import Position, TraceFile
-from tests.analysis.builders import agent, chat, request, run, tool
+from tests.analysis.builders import T0, agent, chat, request, run, tool
 
 TRACE_ID = "00f067aa0ba902b74bf92f3577b34da6"
 TOTALS = {
@@ -31,6 +38,51 @@ def read(data):
         )
     found = [span for _, batch in pieces for span in batch.spans]
     return found, [score for _, batch in pieces for score in batch.scores], position.damage("t")
+
+
+def assert_is_the_run(found, *, service="shop"):
+    """The spans must be those of `spans()`, whatever their ids."""
+    (trace,) = split_into_runs(found)
+    (root,) = trace.roots
+    asked, used, _ = trace.children(root)
+    totals = trace.run.totals
+    assert (totals.model_calls, totals.tool_calls, totals.input_tokens, totals.output_tokens) == (2, 1, 130, 27)
+    assert (root.agent, root.service, root.start_ns, trace.run.duration_ms) == ("helper", service, T0, 100)
+    assert (used.tool, used.status, used.status_message) == ("weather", "error", "late")
+    add_content(asked)
+    assert asked.attributes["gen_ai.input.messages"][0]["parts"][0]["content"] == "天气 in Zürich?"
+    return root, asked, used
+
+
+def plain(pairs):
+    """OTLP's attributes as a map."""
+    values = {pair["key"]: next(iter(pair["value"].items())) for pair in pairs}
+    return {key: int(value) if kind == "intValue" else value for key, (kind, value) in values.items()}
+
+
+def sdk_spans():
+    """The run as OpenTelemetry's SDK hands it to an exporter. A remote caller asked for it."""
+
+    def context(span_id, **more):
+        return SpanContext(int(TRACE_ID, 16), int(span_id, 16), trace_state=TraceState([("ot", "th:0")]), **more)
+
+    return [
+        ReadableSpan(
+            span["name"],
+            context(span["spanId"], is_remote=False),
+            context(span["parentSpanId"] or "ff00", is_remote=not span["parentSpanId"]),
+            Resource({"service.name": "shop"}),
+            plain(span["attributes"]),
+            [Event(one["name"], plain(one["attributes"]), int(one["timeUnixNano"])) for one in span["events"]],
+            [Link(context(link["spanId"], is_remote=False)) for link in span["links"]],
+            SpanKind.INTERNAL if span["parentSpanId"] else SpanKind.SERVER,
+            status=Status(StatusCode.ERROR, "late") if span["status"] else Status(),
+            start_time=int(span["startTimeUnixNano"]),
+            end_time=int(span["endTimeUnixNano"]),
+            instrumentation_scope=InstrumentationScope("samespan"),
+        )
+        for span in spans()
+    ]
 
 
 def spans():

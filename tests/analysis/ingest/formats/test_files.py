@@ -205,7 +205,9 @@ BAD = {
     "UTF-16": LINES.decode().encode("utf-16"),
     "not UTF-8": PRETTY.replace(b"shop", b"sh\xfcp"),
     "compressed data is cut short": gzip.compress(PRETTY)[:-20],
-    "is Parquet": b"PAR1\x15\x04",
+    "not valid Parquet": b"PAR1\x15\x04",
+    "is CSV": b'"id","traceId","type"\n',
+    "is a zip archive": b"PK\x03\x04",
     "nested more than 100 levels": nested(101),
     "levels deep": b'{"resourceSpans": [], "x": ' + b"[" * 200_000 + b"]" * 200_000 + b"}",
 }
