@@ -1,4 +1,4 @@
-"""All three frameworks under opentelemetry-instrument, over OTLP, into Arize Phoenix and out of its API."""
+"""All three frameworks under opentelemetry-instrument, over OTLP, into Arize Phoenix and out of it again."""
 
 import json
 import os
@@ -38,6 +38,16 @@ EXPORT = {
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT": "SPAN_ONLY",
     "PYTHONPATH": str(EXAMPLES),
 }
+SAVE_FRAME = """
+import sys
+from phoenix.client import Client
+
+frame = Client(base_url=sys.argv[1]).spans.get_spans_dataframe(project_identifier="default")
+frame.to_json("columns.json", date_format="iso")
+frame.to_json("records.json", orient="records", date_format="iso")
+frame.to_json("records.jsonl", orient="records", lines=True, date_format="iso")
+frame.to_parquet("frame.parquet")
+"""
 
 
 def ask(path, body=None):
@@ -89,6 +99,28 @@ def test_kinds_messages_session_and_tokens(spans, framework):
             "completion": agent["samespan.total.output_tokens"],
         },
     }
+
+
+def test_the_command_reads_every_export(spans, tmp_path):
+    python = Path(os.environ["SAMESPAN_TEST_PHOENIX"]).with_name("python")
+    subprocess.run([python, "-c", SAVE_FRAME, URL], cwd=tmp_path, check=True)
+    (tmp_path / "spans.json").write_text(json.dumps(spans))
+    (tmp_path / "otlp.json").write_text(json.dumps(ask("/v1/projects/default/spans/otlpv1")))
+    agents = [span["attributes"] for span in spans if span["span_kind"] == "AGENT"]
+    expected = {
+        "spans": len(spans),
+        "runs": len(FRAMEWORKS),
+        "tool_calls": sum(span["span_kind"] == "TOOL" for span in spans),
+        **{key: sum(one[f"samespan.total.{key}"] for one in agents) for key in ("input_tokens", "output_tokens")},
+    }
+    exports = sorted(tmp_path.iterdir())
+    assert len(exports) == 6
+    for path in exports:
+        command = [Path(sys.executable).with_name("samespan"), "summary", path, "--json"]
+        env = os.environ | {"SAMESPAN_CACHE_DIR": str(tmp_path / "cache")}
+        result = subprocess.run(command, env=env, capture_output=True, check=True)
+        found = json.loads(result.stdout)
+        assert ({key: found[key] for key in expected}, result.stderr) == (expected, b""), path.name
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")

@@ -10,8 +10,8 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import Link, SpanContext, SpanKind, Status, StatusCode, TraceState
 
 from samespan_analysis.ingest.conventions.content import add_content
-from samespan_analysis.model.traces import split_into_runs
 from samespan_analysis.ingest.formats.files import Position, TraceFile
+from samespan_analysis.model.traces import split_into_runs
 from tests.analysis.builders import T0, agent, chat, request, run, tool
 
 TRACE_ID = "00f067aa0ba902b74bf92f3577b34da6"
@@ -46,7 +46,12 @@ def assert_is_the_run(found, *, service="shop"):
     (root,) = trace.roots
     asked, used, _ = trace.children(root)
     totals = trace.run.totals
-    assert (totals.model_calls, totals.tool_calls, totals.input_tokens, totals.output_tokens) == (2, 1, 130, 27)
+    assert (totals.model_calls, totals.tool_calls, totals.input_tokens, totals.output_tokens) == (
+        2,
+        1,
+        130,
+        27,
+    )
     assert (root.agent, root.service, root.start_ns, trace.run.duration_ms) == ("helper", service, T0, 100)
     assert (used.tool, used.status, used.status_message) == ("weather", "error", "late")
     add_content(asked)
@@ -64,7 +69,9 @@ def sdk_spans():
     """The run as OpenTelemetry's SDK hands it to an exporter. A remote caller asked for it."""
 
     def context(span_id, **more):
-        return SpanContext(int(TRACE_ID, 16), int(span_id, 16), trace_state=TraceState([("ot", "th:0")]), **more)
+        return SpanContext(
+            int(TRACE_ID, 16), int(span_id, 16), trace_state=TraceState([("ot", "th:0")]), **more
+        )
 
     return [
         ReadableSpan(
@@ -73,7 +80,10 @@ def sdk_spans():
             context(span["parentSpanId"] or "ff00", is_remote=not span["parentSpanId"]),
             Resource({"service.name": "shop"}),
             plain(span["attributes"]),
-            [Event(one["name"], plain(one["attributes"]), int(one["timeUnixNano"])) for one in span["events"]],
+            [
+                Event(one["name"], plain(one["attributes"]), int(one["timeUnixNano"]))
+                for one in span["events"]
+            ],
             [Link(context(link["spanId"], is_remote=False)) for link in span["links"]],
             SpanKind.INTERNAL if span["parentSpanId"] else SpanKind.SERVER,
             status=Status(StatusCode.ERROR, "late") if span["status"] else Status(),

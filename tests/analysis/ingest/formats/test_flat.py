@@ -43,7 +43,9 @@ def numbers(span):
         "parent": {"span_id": int(span["parentSpanId"] or "0", 16) or None},
         "start_time": int(span["startTimeUnixNano"]),
         "end_time": int(span["endTimeUnixNano"]),
-        "status": {"status_code": "error", "description": "late"} if span["status"] else {"status_code": "ok"},
+        "status": {"status_code": "error", "description": "late"}
+        if span["status"]
+        else {"status_code": "ok"},
         "resource": {"attributes": {"service.name": "shop"}},
     }
 
@@ -74,7 +76,9 @@ def table_row(span):
 
 
 def listed(shape):
-    return [{"name": s["name"], "attributes": samples.plain(s["attributes"])} | shape(s) for s in samples.spans()]
+    return [
+        {"name": s["name"], "attributes": samples.plain(s["attributes"])} | shape(s) for s in samples.spans()
+    ]
 
 
 @pytest.mark.parametrize("shape", [numbers, javascript, table_row])

@@ -49,10 +49,16 @@ def as_text(fields):
 
 
 def in_blob_storage(fields):
-    row = {re.sub("[A-Z]", lambda c: f"_{c[0].lower()}", key): value for key, value in as_text(fields).items()}
+    row = {
+        re.sub("[A-Z]", lambda c: f"_{c[0].lower()}", key): value for key, value in as_text(fields).items()
+    }
     times = {key: row[key].replace("T", " ").replace("Z", "000") for key in ("start_time", "end_time")}
     parent = row["parent_observation_id"] or ""
-    return row | times | {"provided_model_name": row.pop("model", ""), "model": None, "parent_observation_id": parent}
+    return (
+        row
+        | times
+        | {"provided_model_name": row.pop("model", ""), "model": None, "parent_observation_id": parent}
+    )
 
 
 SAVED = {
@@ -71,7 +77,12 @@ SAVED = {
 def test_every_export_gives_the_same_run(name):
     spans, _, damage = samples.read(SAVED[name])
     root, asked, _ = samples.assert_is_the_run(spans)
-    assert (root.trace_id, asked.model, asked.cache_read_tokens, damage) == (samples.TRACE_ID, "gpt-4o", 20, [])
+    assert (root.trace_id, asked.model, asked.cache_read_tokens, damage) == (
+        samples.TRACE_ID,
+        "gpt-4o",
+        20,
+        [],
+    )
     assert root.session == ("s1" if isinstance(SAVED[name], dict) and "data" not in SAVED[name] else None)
 
 

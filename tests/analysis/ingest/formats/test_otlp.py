@@ -65,7 +65,9 @@ def test_both_encodings_give_the_same_values():
         ParseDict(any_value(value), pairs.add(key=key).value)
     pairs.add(key="bytes").value.bytes_value = b"\xff"
     pairs.add(key="unset")
-    ((binary,), _, _), ((text,), _, _) = map(samples.read, (message.SerializeToString(), MessageToDict(message)))
+    ((binary,), _, _), ((text,), _, _) = map(
+        samples.read, (message.SerializeToString(), MessageToDict(message))
+    )
     assert binary.attributes == text.attributes
     assert (values | {"bytes": "/w==", "unset": None}).items() <= binary.attributes.items()
 
@@ -102,7 +104,9 @@ def test_fields_left_at_their_defaults():
     assert samples.read({}) == samples.read({"resourceSpans": None}) == ([], [], [])
 
 
-@pytest.mark.parametrize("encode", [lambda *logs: logs_request(logs), logs_protobuf], ids=["JSON", "protobuf"])
+@pytest.mark.parametrize(
+    "encode", [lambda *logs: logs_request(logs), logs_protobuf], ids=["JSON", "protobuf"]
+)
 def test_scores_are_read_and_other_logs_passed_over(encode):
     spans = run(chat(0, 1))
     trace, span, at = spans[0]["traceId"], spans[0]["spanId"], T0 + 10**9
@@ -110,6 +114,8 @@ def test_scores_are_read_and_other_logs_passed_over(encode):
     passed["attributes"] += key_values({"gen_ai.evaluation.score.label": "pass"})
     older = score(spans, "older", 3) | {"eventName": ""}
     older["attributes"] += key_values({"event.name": "gen_ai.evaluation.result"})
+    no_number = score(spans, "no number", 0.0)
+    no_number["attributes"][1]["value"]["doubleValue"] = "NaN"
     logs = encode(
         score(spans, "right", 0.0, explanation="no"),
         score(spans, "tone", "calm", of=None),
@@ -119,7 +125,7 @@ def test_scores_are_read_and_other_logs_passed_over(encode):
         score(spans, "of no trace", 1.0) | {"traceId": "", "spanId": ""},
         score(spans, "another event", 1.0) | {"eventName": "login"},
         score(spans, "a line", 1.0) | {"eventName": "", "body": {"stringValue": "hello"}},
-        score(spans, "no number", float("nan")),
+        no_number,
     )
     assert samples.read(logs) == (
         [],

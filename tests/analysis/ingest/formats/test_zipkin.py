@@ -44,7 +44,10 @@ def test_the_two_sides_of_a_call_share_an_id():
 )
 def test_an_event_as_each_exporter_writes_it(value):
     events = one(annotations=[{"timestamp": 5, "value": value}, {"timestamp": 6, "value": "ws"}]).events
-    assert [(e.name, e.time_ns, e.attributes) for e in events] == [("retry", 5000, {"n": 2}), ("ws", 6000, {})]
+    assert [(e.name, e.time_ns, e.attributes) for e in events] == [
+        ("retry", 5000, {"n": 2}),
+        ("ws", 6000, {}),
+    ]
 
 
 def test_an_empty_error_tag_is_a_failure_and_no_duration_is_unknown():
