@@ -111,7 +111,10 @@ def test_the_command_reads_every_export(spans, tmp_path):
         "spans": len(spans),
         "runs": len(FRAMEWORKS),
         "tool_calls": sum(span["span_kind"] == "TOOL" for span in spans),
-        **{key: sum(one[f"samespan.total.{key}"] for one in agents) for key in ("input_tokens", "output_tokens")},
+        **{
+            key: sum(one[f"samespan.total.{key}"] for one in agents)
+            for key in ("input_tokens", "output_tokens")
+        },
     }
     exports = sorted(tmp_path.iterdir())
     assert len(exports) == 6

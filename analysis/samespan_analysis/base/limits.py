@@ -1,7 +1,7 @@
-"""How large and how deep input may be. docs/command.md states the same."""
+"""How large and how deep input may be. docs/input.md states the same."""
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
-"""One line of JSON Lines, or one whole JSON file, once unpacked."""
+"""One line, one record or one file that is read whole, once unpacked."""
 MAX_NESTING = 100
 """Lists and objects within one attribute value."""
 MAX_PRICE_FILE_BYTES = 8 * 2**20

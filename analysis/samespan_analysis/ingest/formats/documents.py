@@ -53,7 +53,21 @@ def _any_format(text: bytes) -> Batch:
             raise FormatError("not valid trace data: some of its items are in no trace format")
         raise NotTracesError
     rows = groupby(found, key=lambda one: one[0])
-    return joined(reader.read([value for _, value in row]) for reader, row in rows if reader)
+    return joined(_read(reader, [value for _, value in row]) for reader, row in rows if reader)
+
+
+def _read(reader: Reader, objects: Sequence[msgspec.Raw]) -> Batch:
+    """An error says which of several objects is at fault."""
+    try:
+        return reader.read(objects)
+    except (FormatError, msgspec.ValidationError):
+        for number, one in enumerate(objects if len(objects) > 1 else (), 1):
+            try:
+                reader.read([one])
+            except (FormatError, msgspec.ValidationError) as error:
+                error.args = (f"{error} (item {number:,})",)
+                raise error from None
+        raise
 
 
 def _objects(value: msgspec.Raw, depth: int) -> Iterator[tuple[Reader | None, msgspec.Raw]]:

@@ -13,7 +13,7 @@ import msgspec
 from samespan_analysis.ingest.conventions.fields import as_text, fill_fields, service_of
 from samespan_analysis.ingest.formats.errors import FormatError
 from samespan_analysis.ingest.formats.ids import any_id, any_parent_id
-from samespan_analysis.ingest.formats.scores import score_of
+from samespan_analysis.ingest.formats.scores import finite, score_of
 from samespan_analysis.ingest.formats.values import Time, as_object, checked, is_request, joined, nanoseconds
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Event, Link, Span
@@ -107,12 +107,8 @@ def _id(value: object) -> str | int:
 def _times(fields: Fields) -> tuple[int, int]:
     start, end = _time(_first(fields, *_STARTS)), _time(_first(fields, *_ENDS))
     for key, unit in _DURATION_UNITS.items():
-        if (
-            start
-            and not end
-            and isinstance(length := fields.get(key), int | float)
-            and 0 <= length < 1e18 / unit
-        ):
+        length = finite(fields.get(key))
+        if start and not end and length is not None and 0 <= length * unit < 1e18:
             end = _time((0, start + round(length * unit)))
     return start, end
 

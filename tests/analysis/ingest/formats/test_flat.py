@@ -67,7 +67,7 @@ def table_row(span):
         "span_id": f"step-{span['spanId']}",
         "parent_span_id": span["parentSpanId"] and f"step-{span['parentSpanId']}",
         "start_time": start // 10**6,
-        "duration_ms": (int(span["endTimeUnixNano"]) - start) / 1e6,
+        "duration_ms": str((int(span["endTimeUnixNano"]) - start) / 1e6),
         "status": "ERROR" if span["status"] else "OK",
         "status_message": span["status"].get("message"),
         "service_name": "shop",
@@ -107,8 +107,8 @@ def test_a_time_in_any_unit(time):
     ],
 )
 def test_what_cannot_be_understood_is_refused(change, cause):
-    with pytest.raises(UnreadableFileError, match=cause):
-        samples.read(listed(table_row)[0] | change)
+    with pytest.raises(UnreadableFileError, match=rf"{cause}.* \(item 2\)"):
+        samples.read([listed(table_row)[0], listed(table_row)[1] | change])
 
 
 def test_a_programs_log_with_ids_is_not_taken_for_spans():
