@@ -9,7 +9,6 @@ from typing import Any
 
 from samespan_analysis.base.errors import TraceFileError, UserError
 from samespan_analysis.ingest.prices.pricing import Prices
-from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Rows, Warn
 from samespan_analysis.store.duckdb import sandbox
@@ -107,8 +106,8 @@ class FileSource(SqlSource):
     def damaged(self) -> list[str]:
         return self._damaged
 
-    def unused_prices(self) -> list[str]:
-        return self._prices.unused(self._keys())
+    def unused_prices(self, where: Filter = EVERYTHING) -> list[str]:
+        return self._prices.unused(self._cache.read(price_keys))
 
     def close(self) -> None:
         self._cleanup.close()
@@ -142,10 +141,6 @@ class FileSource(SqlSource):
                 self._refresh(wait=True)
                 if self._found == found or not looks_left:
                     raise
-
-    def _keys(self) -> Iterator[PriceKey]:
-        """Those of the stored calls. They are not looked for unless they are asked for."""
-        yield from self._cache.read(price_keys)
 
     def _priced(self, connection: Connection) -> Connection:
         """Give the connection `span_rows` and `run_rows`, at this command's prices."""
