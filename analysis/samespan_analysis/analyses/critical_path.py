@@ -20,10 +20,14 @@ def critical_path(trace: Trace) -> list[Segment]:
     """Stretches in order of time. They never overlap, and leave out the time when no span was open."""
     # A span is waited for until all below it has ended, so work that outlives its parent is not lost.
     reach = {span: span.end_ns for span in trace.spans}
+    begin = {span: span.start_ns for span in trace.spans}
     working = {span for span in trace.spans if span.kind in MODEL_KINDS or span.kind in TOOL_KINDS}
     for span, _ in reversed(list(trace.walk())):
-        if parent := trace.parent(span):
+        # Nothing waited for a span that came after the run, such as feedback.
+        if (parent := trace.parent(span)) and begin[span] < trace.end_ns:
             reach[parent] = max(reach[parent], reach[span])
+            if not parent.timed:
+                begin[parent] = min(begin[parent], begin[span])
             if span in working:
                 working.add(parent)
 
@@ -34,7 +38,7 @@ def critical_path(trace: Trace) -> list[Segment]:
         below = trace.roots if owner is None else trace.children(owner)
         # Calls choose first. A listener that stays open beside them ends last, yet nothing waits for it.
         for is_working in True, False:
-            taken, windows = _share(windows, [s for s in below if (s in working) == is_working], reach)
+            taken, windows = _share(windows, [s for s in below if (s in working) == is_working], begin, reach)
             pending += taken.items()
         if owner is not None:
             path += [
@@ -46,21 +50,21 @@ def critical_path(trace: Trace) -> list[Segment]:
 
 
 def _share(
-    windows: _Windows, spans: list[Span], reach: dict[Span, int]
+    windows: _Windows, spans: list[Span], begin: dict[Span, int], reach: dict[Span, int]
 ) -> tuple[dict[Span, _Windows], _Windows]:
     """Going backwards, give the time to whichever span ends last. Also returns the time left over."""
-    waiting = sorted(spans, key=lambda span: (reach[span], -span.start_ns))
+    waiting = sorted(spans, key=lambda span: (reach[span], -begin[span]))
     taken: dict[Span, _Windows] = {}
     left: _Windows = []
     for start, cursor in windows:
         while waiting and start < min(cursor, reach[waiting[-1]]):
             span = waiting[-1]
-            begins, ends = max(span.start_ns, start), min(reach[span], cursor)
+            begins, ends = max(begin[span], start), min(reach[span], cursor)
             if begins < ends:
                 taken.setdefault(span, []).append((begins, ends))
                 left.append((ends, cursor))
                 cursor = begins
-            if span.start_ns >= start:
+            if begin[span] >= start:
                 waiting.pop()
         left.append((start, cursor))
     return taken, [(start, end) for start, end in left if start < end]

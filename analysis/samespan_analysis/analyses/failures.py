@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from samespan_analysis.base.text import excerpt
-from samespan_analysis.model.spans import AGENT_KINDS, FAILED_STATUSES, Span
+from samespan_analysis.model.spans import FAILED_STATUSES, Span
 from samespan_analysis.model.traces import Trace
 
 
@@ -33,7 +33,7 @@ def failures(trace: Trace) -> list[Failure]:
             raised[span] = max(below, key=lambda one: one.end_ns)
 
     passed_to = {cause: span for span, cause in blamed.items()}
-    decisive = _decisive(trace)
+    decisive = trace.ending if trace.run.failed else None
     found = []
     for span in trace.spans:
         if span.status in FAILED_STATUSES and span not in blamed:
@@ -60,14 +60,3 @@ def _explains(child: Span, span: Span, last_start: int) -> bool:
     # Other branches may go on while an error is on its way up.
     arose_here = any(event.name == "exception" for event in span.events)
     return span.error_type is not None and child.error_type == span.error_type and not arose_here
-
-
-def _decisive(trace: Trace) -> Span | None:
-    """The span that gave a failed run its status."""
-    if not trace.run.failed:
-        return None
-    leads = [span for span in trace.spans if span.kind in AGENT_KINDS] or trace.spans
-    last = max(leads, key=lambda span: span.end_ns)
-    return (
-        last if last.status in FAILED_STATUSES else next((root for root in trace.roots if root.error), None)
-    )

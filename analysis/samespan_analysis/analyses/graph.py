@@ -7,6 +7,7 @@ from typing import Literal
 
 from samespan_analysis.analyses.diagnose.finding import RunContext
 from samespan_analysis.base import formatting, time_ranges
+from samespan_analysis.model.runs import known_part
 from samespan_analysis.model.spans import AGENT_KINDS, FAILED_STATUSES, MODEL_KINDS, Span
 from samespan_analysis.model.steps import Steps
 
@@ -41,7 +42,9 @@ class Node:
         noun = {"agent": "turn", "workflow": "run"}.get(self.kind, "call")
         busy_ms = time_ranges.covered([(span.start_ns, span.end_ns) for span in self.spans]) / 1e6
         failed = f" · {len(self.failures):,} failed" if self.failures else ""
-        return f"{formatting.plural(len(self.spans), noun)} · {formatting.duration(busy_ms)}{failed}"
+        untimed = sum(not span.timed for span in self.spans)
+        busy = formatting.duration(known_part(busy_ms, untimed), at_least=untimed > 0)
+        return f"{formatting.plural(len(self.spans), noun)} · {busy}{failed}"
 
 
 @dataclass(frozen=True)

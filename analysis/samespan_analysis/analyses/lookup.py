@@ -1,4 +1,6 @@
-"""Finds the run or span that a user named."""
+"""Finds the runs or the span that a user named."""
+
+import re
 
 from samespan_analysis.base.errors import TraceNotFoundError, UserError
 from samespan_analysis.model.source import EVERYTHING, Filter, Source
@@ -6,11 +8,12 @@ from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
 
 LAST = "last"
-_PAGE = 1000
+_ID = re.compile(r"[0-9a-f]+(-[0-9a-f]*)?")
+_MAX_IDS_LISTED = 10
 
 
-def choose_trace(source: Source, name: str, where: Filter) -> Trace:
-    """`name` is `last`, or the start of an id. Only runs that pass the filters count."""
+def find_runs(source: Source, name: str, where: Filter) -> list[Trace]:
+    """`name` is `last`, a run or trace id, or the start of one. Only runs that pass the filters count."""
     wanted = name.strip().lower()
     if wanted == LAST:
         newest = source.runs(where, order="newest", limit=1).runs
@@ -18,33 +21,47 @@ def choose_trace(source: Source, name: str, where: Filter) -> Trace:
             raise TraceNotFoundError(
                 "there is no run" + ("" if where == EVERYTHING else " that passes the filters")
             )
-        return source.trace(newest[0].trace_id)
-    if not wanted or wanted.strip("0123456789abcdef"):
-        raise UserError(
-            f"{name!r} names no run: give a trace id, its first characters or 'last', then the source"
+        return [source.trace(newest[0].run_id)]
+    if not _ID.fullmatch(wanted):
+        raise TraceNotFoundError(
+            f"{name!r} names no run: give a run or trace id, its first characters or 'last', then the source"
         )
     if where == EVERYTHING:
-        return source.trace(wanted)
+        return source.find(wanted)
 
-    matches: list[str] = []
-    offset = 0
-    while len(matches) < 2 and (runs := source.runs(where, search=wanted, offset=offset, limit=_PAGE).runs):
-        matches += [run.trace_id for run in runs if run.trace_id.startswith(wanted)]
-        offset += _PAGE
-    if not matches:
-        raise TraceNotFoundError(f"no run that passes the filters has an id that starts with {wanted}")
-    if matches[1:]:
+    start, hyphen, rest = wanted.partition("-")
+    passing = [
+        run for run in source.runs(where, search=start, limit=2**60).runs if run.trace_id.startswith(start)
+    ]
+    trace_ids = sorted({run.trace_id for run in passing})
+    if trace_ids[1:]:
         raise TraceNotFoundError(
-            f"more than one id starts with {wanted}, such as {matches[0]} and {matches[1]}"
+            f"more than one id starts with {wanted}, such as {trace_ids[0]} and {trace_ids[1]}"
         )
-    return source.trace(matches[0])
+    run_ids = {run.run_id for run in passing}
+    named = source.find(trace_ids[0] + hyphen + rest) if trace_ids else []
+    if found := [trace for trace in named if trace.run.is_run and trace.run.run_id in run_ids]:
+        return found
+    raise TraceNotFoundError(f"no run that passes the filters has an id that starts with {wanted}")
 
 
-def choose_span(trace: Trace, name: str) -> Span:
-    """`name` is the start of a span id."""
+def choose_trace(source: Source, name: str, where: Filter) -> Trace:
+    """The one run that `name` names."""
+    found = find_runs(source, name, where)
+    runs = [trace for trace in found if trace.run.is_run] or found
+    if runs[1:]:
+        listed = ", ".join(trace.run.run_id for trace in runs[:_MAX_IDS_LISTED])
+        more = ", and others, which samespan show lists" if runs[_MAX_IDS_LISTED:] else ""
+        raise TraceNotFoundError(f"{name} names {len(runs):,} runs; give one of {listed}{more}")
+    return runs[0]
+
+
+def choose_span(traces: list[Trace], name: str) -> tuple[Trace, Span]:
+    """The span whose id starts with `name`, and the run that it is in."""
     wanted = name.strip().lower()
-    matches = [span for span in trace.spans if span.span_id.startswith(wanted)]
+    matches = [(trace, span) for trace in traces for span in trace.spans if span.span_id.startswith(wanted)]
     if len(matches) != 1:
+        holder = f"trace {traces[0].trace_id}" if traces[1:] else f"run {traces[0].run.run_id}"
         amount = "more than one span" if matches else "no span"
-        raise UserError(f"run {trace.trace_id} has {amount} whose id starts with {name!r}")
+        raise UserError(f"{holder} has {amount} whose id starts with {name!r}")
     return matches[0]

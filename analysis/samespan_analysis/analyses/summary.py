@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from samespan_analysis.model.source import EVERYTHING, Figures, Filter, Grouping, Source
+from samespan_analysis.model.source import EVERYTHING, Figures, Filter, Grouping, ScoreFigures, Source
 
 _STREAM_OPTIONS = 'stream_options={"include_usage": True}'
 # A plain client in a graph node or a tool has that framework's name, so it can be behind any of them.
@@ -33,6 +33,9 @@ class Summary:
     cut_short: list[Grouping]
     """The lists that had more entries than were asked for."""
     streams_without_usage: list[StreamsWithoutUsage]
+    scores: list[ScoreFigures]
+    damaged: list[str]
+    """What could not be read. The messages may quote a file."""
 
 
 def summarize(source: Source, where: Filter = EVERYTHING, *, top: int = 20) -> Summary:
@@ -51,4 +54,6 @@ def summarize(source: Source, where: Filter = EVERYTHING, *, top: int = 20) -> S
             StreamsWithoutUsage(framework, calls, _FRAMEWORK_SETTINGS.get(framework, {}) | _PLAIN_SETTING)
             for framework, calls in streams.items()
         ],
+        scores=source.score_totals(where),
+        damaged=source.damaged(),
     )

@@ -1,6 +1,6 @@
 """The answer to `why`: what fed a span, in its own run and in the runs that it links to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from samespan_analysis.analyses.dataflow.links import DataLink
@@ -24,19 +24,21 @@ class Explanation:
     """Those about the start, or about a span that fed it."""
     unfollowed: list[Link]
     """Links to spans that are not in the source, or are past the number that is followed."""
-    contexts: dict[str, RunContext]
-    """Each run that was reached, by trace id."""
+    contexts: dict[Span, RunContext]
+    """The run of each span in the runs that were reached."""
 
 
-def explain(trace: Trace, start: Span, fetch: Callable[[str], Trace], warn: Warn) -> Explanation:
-    contexts = {trace.trace_id: RunContext(trace, None)}
+def explain(trace: Trace, start: Span, find: Callable[[str], list[Trace]], warn: Warn) -> Explanation:
+    """`find` gives the runs of a trace."""
+    runs = _Runs(trace, find)
+    contexts = runs.contexts
     feeds: list[Feed] = []
     unfollowed: list[Link] = []
     seen, asked = {start}, set[Span]()
     tries = 0
     entries = [(start, 0)]
     for entry, offset in entries:
-        context = contexts[entry.trace_id]
+        context = contexts[entry]
         reached = [(entry, offset)]
         for feed in fed_by(context.trace, entry, context.links):
             if feed.link.source not in seen:
@@ -52,7 +54,7 @@ def explain(trace: Trace, start: Span, fetch: Callable[[str], Trace], warn: Warn
                     if link.trace_id == holder.trace_id and context.trace.get(link.span_id):
                         continue
                     tries += 1
-                    source = _look_up(link, contexts, fetch) if tries <= _MAX_LINKS_FOLLOWED else None
+                    source = runs.look_up(link) if tries <= _MAX_LINKS_FOLLOWED else None
                     if source is None:
                         unfollowed.append(link)
                     elif source not in seen:
@@ -62,18 +64,38 @@ def explain(trace: Trace, start: Span, fetch: Callable[[str], Trace], warn: Warn
                 holder = context.trace.parent(holder)
 
     installed = InstalledRules(warn)
-    found = [finding for context in contexts.values() for finding in diagnose_run(context, installed)]
+    found = [finding for context in runs.reached for finding in diagnose_run(context, installed)]
     on_the_way = [finding for finding in found if finding.span in seen]
     return Explanation(start, feeds, on_the_way, unfollowed, contexts)
 
 
-def _look_up(link: Link, contexts: dict[str, RunContext], fetch: Callable[[str], Trace]) -> Span | None:
-    if link.trace_id not in contexts:
-        try:
-            trace = fetch(link.trace_id)
-        except TraceNotFoundError:
-            return None
-        if trace.trace_id != link.trace_id:
-            return None
-        contexts[link.trace_id] = RunContext(trace, None)
-    return contexts[link.trace_id].trace.get(link.span_id)
+class _Runs:
+    """The runs that links have led to. Each trace is fetched once."""
+
+    def __init__(self, home: Trace, find: Callable[[str], list[Trace]]) -> None:
+        self._find = find
+        self._by_trace: dict[str, list[Trace]] = {}
+        self.reached: list[RunContext] = []
+        self.contexts: dict[Span, RunContext] = {}
+        self._reach(home)
+
+    def look_up(self, link: Link) -> Span | None:
+        for trace in self._candidates(link.trace_id):
+            if trace.trace_id == link.trace_id and (span := trace.get(link.span_id)):
+                if span not in self.contexts:
+                    self._reach(trace)
+                return span
+        return None
+
+    def _candidates(self, trace_id: str) -> Iterator[Trace]:
+        yield from [context.trace for context in self.reached]
+        if trace_id not in self._by_trace:
+            try:
+                self._by_trace[trace_id] = self._find(trace_id)
+            except TraceNotFoundError:
+                self._by_trace[trace_id] = []
+        yield from self._by_trace[trace_id]
+
+    def _reach(self, trace: Trace) -> None:
+        self.reached.append(RunContext(trace, None))
+        self.contexts.update(dict.fromkeys(trace.spans, self.reached[-1]))

@@ -11,6 +11,8 @@ UNKNOWN = "unknown"
 def duration(ms: float | None, *, at_least: bool = False, estimate: bool = False) -> str:
     if ms is None:
         return UNKNOWN
+    if ms < 0:
+        return f"-{duration(-ms)}"
     if ms < 120_000:
         size, unit = (1, "ms") if ms < 999.5 else (1000, "s")
     else:
@@ -57,8 +59,8 @@ def moment(time_ns: int) -> str:
     return datetime.fromtimestamp(time_ns // 10**9, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def plural(number: int, noun: str, *, estimate: bool = False) -> str:
+    return f"{_marks(False, estimate)}{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _marks(at_least: bool, estimate: bool) -> str:

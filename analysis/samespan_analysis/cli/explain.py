@@ -10,20 +10,20 @@ from samespan_analysis.analyses.dataflow.provenance import starting_point
 from samespan_analysis.analyses.diagnose.baseline import Baseline
 from samespan_analysis.analyses.diagnose.survey import survey
 from samespan_analysis.analyses.diff import difference
-from samespan_analysis.analyses.lookup import choose_span, choose_trace
+from samespan_analysis.analyses.lookup import choose_span, choose_trace, find_runs
 from samespan_analysis.analyses.why import explain
 from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces
 from samespan_analysis.present.explain_json import diff_json, show_json, why_json
 from samespan_analysis.present.terminal.diagnose import print_survey
 from samespan_analysis.present.terminal.diff import print_difference
 from samespan_analysis.present.terminal.output import print_json, warn
-from samespan_analysis.present.terminal.show import print_run
+from samespan_analysis.present.terminal.show import print_runs
 from samespan_analysis.present.terminal.why import print_explanation
 
 _BASELINE_RUNS = 500
-_NAMING = "A trace id, its first characters, or 'last' for the newest run that passes the filters."
+_NAMING = "A run or trace id, its first characters, or 'last' for the newest run that passes the filters."
 
-TraceName = Annotated[str, typer.Argument(metavar="TRACE", help=_NAMING, show_default=False)]
+TraceName = Annotated[str, typer.Argument(metavar="RUN", help=_NAMING, show_default=False)]
 
 
 @reads_traces
@@ -42,14 +42,16 @@ def show(
     reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
-    """One run as a tree, with a timeline and the critical path."""
+    """A run, or each run of a trace, as a tree with a timeline and the critical path."""
     with reading.open(sources) as source:
-        trace = choose_trace(source, name, reading.where)
-    top = None if span is None else choose_span(trace, span)
+        traces, top = find_runs(source, name, reading.where), None
+    if span is not None:
+        trace, top = choose_span(traces, span)
+        traces = [trace]
     if as_json:
-        print_json(show_json(trace, top))
+        print_json(show_json(traces, top))
     else:
-        print_run(trace, top, with_content=content, every_span=every_span)
+        print_runs(traces, top, with_content=content, every_span=every_span)
 
 
 @reads_traces
@@ -86,9 +88,12 @@ def why(
     """Walk back from a run's answer or failure to the steps that fed it."""
     # What a user's rule prints must not end up in the JSON.
     with reading.open(sources) as source, redirect_stdout(sys.stderr):
-        trace = choose_trace(source, name, reading.where)
-        start = starting_point(trace) if span is None else choose_span(trace, span)
-        found = explain(trace, start, source.trace, warn)
+        if span is None:
+            trace = choose_trace(source, name, reading.where)
+            start = starting_point(trace)
+        else:
+            trace, start = choose_span(find_runs(source, name, reading.where), span)
+        found = explain(trace, start, source.find, warn)
     if as_json:
         print_json(why_json(found))
     else:
@@ -106,7 +111,7 @@ def diagnose(
     reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
-    """Find root causes, wasted calls, outliers and the steps that go with failure."""
+    """Find root causes, wasted calls, outliers and the steps that go with failure or low scores."""
     with reading.open(sources) as source, redirect_stdout(sys.stderr):
         chosen = None if name is None else [choose_trace(source, name, reading.where)]
         baseline = Baseline(source.traces(reading.where, order="newest", limit=_BASELINE_RUNS))

@@ -18,6 +18,7 @@ from typing import Annotated, Any
 
 import typer
 
+from samespan_analysis.analyses.filters import parse_score_tests, parse_status, unknown_scores
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.times import parse_moment
 from samespan_analysis.model.source import Filter, Source
@@ -27,6 +28,7 @@ from samespan_analysis.present.terminal.progress import ProgressBar
 from samespan_analysis.store.opening import open_source
 
 DEFAULT_SOURCE = "traces"
+_MAX_WARNINGS = 10
 
 Sources = Annotated[
     list[str] | None,
@@ -72,7 +74,20 @@ class ReadOptions:
                         attributes=attributes,
                     )
                     opened.append(stack.enter_context(closing(source)))
+            self._warn_of_unused(opened)
             yield opened
+
+    def _warn_of_unused(self, opened: Sequence[Source]) -> None:
+        """Warn of each price and each tested score that none of the sources has a use for."""
+        first, *others = (
+            (source.unused_prices(self.where) if self.prices else []) + unknown_scores(source, self.where)
+            for source in opened
+        )
+        unused = [message for message in first if all(message in other for other in others)]
+        for message in unused[:_MAX_WARNINGS]:
+            warn(message)
+        if more := len(unused[_MAX_WARNINGS:]):
+            warn(f"and {more:,} more like these")
 
 
 def require_text(*arguments: str | None) -> None:
@@ -97,16 +112,18 @@ def _reading(
     agent: Annotated[str | None, _filter("Runs in which this agent took part.")] = None,
     framework: Annotated[str | None, _filter("Runs that used this framework.")] = None,
     status: Annotated[str | None, _filter(f"{', '.join(STATUSES)}, or failed (error or limit).")] = None,
+    score: Annotated[
+        list[str] | None, _filter("Runs whose score meets a test, such as 'correct<1'. Repeatable.", "TEST")
+    ] = None,
     prices: Annotated[
         Path | None,
         typer.Option(envvar="SAMESPAN_PRICES", metavar="FILE", help="Your own prices, as TOML or JSON."),
     ] = None,
 ) -> ReadOptions:
-    if status not in (None, "failed", *STATUSES):
-        raise UserError(f"--status is one of {', '.join(STATUSES)} and failed, not {status!r}")
-    require_text(service, session, agent, framework)
+    require_text(service, session, agent, framework, *score or ())
     since_ns, until_ns = (None if text is None else parse_moment(text) for text in (since, until))
-    return ReadOptions(Filter(since_ns, until_ns, service, session, agent, framework, status), prices)
+    status, tests = parse_status(status), parse_score_tests(score or ())
+    return ReadOptions(Filter(since_ns, until_ns, service, session, agent, framework, status, tests), prices)
 
 
 def reads_traces(command: Callable[..., None]) -> Callable[..., None]:

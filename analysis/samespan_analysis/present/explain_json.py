@@ -4,27 +4,39 @@ from typing import Any
 
 from samespan_analysis.analyses.critical_path import critical_path
 from samespan_analysis.analyses.diff import Difference
-from samespan_analysis.analyses.records import full_record, run_record, span_record
+from samespan_analysis.analyses.records import full_record, run_record, score_records, span_record
 from samespan_analysis.analyses.why import Explanation
 from samespan_analysis.model.messages import gist
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
 
 
-def show_json(trace: Trace, top: Span | None) -> dict[str, Any]:
-    shown = dict(trace.walk(top))
+def show_json(traces: list[Trace], top: Span | None) -> dict[str, Any]:
+    runs = [run_record(trace) for trace in traces if trace.run.is_run]
+    in_trace = {span.span_id: trace for trace in traces for span in trace.spans}
+    spans, path = [], []
+    for trace in traces:
+        shown = dict(trace.walk(top))
+        for span, depth in shown.items():
+            spans.append(full_record(trace, span) | {"depth": depth})
+            if in_trace.get(span.parent_id or "", trace) is not trace:
+                spans[-1]["parent_id"] = span.parent_id
+        if trace.run.is_run or not runs:
+            path += [
+                {
+                    "span_id": segment.span.span_id,
+                    "start_ms": (segment.start_ns - trace.start_ns) / 1e6,
+                    "duration_ms": (segment.end_ns - segment.start_ns) / 1e6,
+                }
+                for segment in critical_path(trace)
+                if segment.span in shown
+            ]
     return {
-        "run": run_record(trace),
-        "spans": [full_record(trace, span) | {"depth": depth} for span, depth in shown.items()],
-        "critical_path": [
-            {
-                "span_id": segment.span.span_id,
-                "start_ms": (segment.start_ns - trace.start_ns) / 1e6,
-                "duration_ms": (segment.end_ns - segment.start_ns) / 1e6,
-            }
-            for segment in critical_path(trace)
-            if segment.span in shown
-        ],
+        "run": runs[-1] if runs else run_record(traces[0]),
+        "runs": runs,
+        "spans": spans,
+        "critical_path": path,
+        "scores": [record for trace in traces for record in score_records(trace)],
     }
 
 
@@ -48,11 +60,11 @@ def diff_json(a: Trace, b: Trace, found: Difference) -> dict[str, Any]:
 
 def why_json(explanation: Explanation) -> dict[str, Any]:
     def step(span: Span) -> dict[str, Any]:
-        context = explanation.contexts[span.trace_id]
+        context = explanation.contexts[span]
         return span_record(context.trace, span) | {"output": gist(context.steps.outputs(span), 300)}
 
     return {
-        "run": run_record(explanation.contexts[explanation.start.trace_id].trace),
+        "run": run_record(explanation.contexts[explanation.start].trace),
         "span": step(explanation.start),
         "fed_by": [
             {
@@ -65,7 +77,7 @@ def why_json(explanation: Explanation) -> dict[str, Any]:
             for feed in explanation.feeds
         ],
         "findings": [
-            {"trace_id": finding.span.trace_id, "span_id": finding.span.span_id}
+            {key: step(finding.span)[key] for key in ("run_id", "trace_id", "span_id")}
             | {key: getattr(finding, key) for key in ("rule", "severity", "title", "evidence", "suggestion")}
             for finding in explanation.findings
         ],

@@ -1,5 +1,6 @@
 """Links from a run to its logs."""
 
+import time
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -23,9 +24,11 @@ class LogLinks:
         if self.pattern is None:
             return None
         start_ms = run.start_ns // 10**6
+        # Both were rounded down. A run with no known end may still be writing.
+        end_ms = time.time_ns() // 10**6 if run.duration_ms is None else start_ms + int(run.duration_ms) + 2
         address = (
             self.pattern.replace("{trace_id}", quote(run.trace_id, safe=""))
             .replace("{start_ms}", str(start_ms))
-            .replace("{end_ms}", str(start_ms + int(run.duration_ms) + 2))  # both were rounded down
+            .replace("{end_ms}", str(end_ms))
         )
         return quote(address, safe="%/:?#[]@!$&*+,;=")

@@ -5,34 +5,36 @@ from samespan_analysis.model.runs import Totals
 from samespan_analysis.present.tables import Headline
 
 
-def input_tokens(totals: Totals) -> str:
-    return _tokens(totals.input_tokens, totals)
+def input_tokens(totals: Totals, *, estimate: bool = False) -> str:
+    return _tokens(totals.input_tokens, totals, estimate)
 
 
-def output_tokens(totals: Totals) -> str:
-    return _tokens(totals.output_tokens, totals)
+def output_tokens(totals: Totals, *, estimate: bool = False) -> str:
+    return _tokens(totals.output_tokens, totals, estimate)
 
 
-def all_tokens(totals: Totals) -> str:
-    return _tokens(totals.tokens, totals)
+def all_tokens(totals: Totals, *, estimate: bool = False) -> str:
+    return _tokens(totals.tokens, totals, estimate)
 
 
-def cost(totals: Totals) -> str:
-    return formatting.dollars(totals.cost, at_least=totals.calls_without_cost > 0)
+def cost(totals: Totals, *, estimate: bool = False) -> str:
+    return formatting.dollars(totals.cost, at_least=totals.calls_without_cost > 0, estimate=estimate)
 
 
-def usage_headlines(totals: Totals) -> list[Headline]:
-    cached = f" ({totals.cache_read_tokens:,} cached)" if totals.cache_read_tokens else ""
-    priced = f"for {formatting.plural(totals.model_calls, 'model call')}"
+def usage_headlines(totals: Totals, *, estimate: bool = False) -> list[Headline]:
+    tokens_in, tokens_out, cached = (
+        _tokens(count, totals, estimate)
+        for count in (totals.input_tokens, totals.output_tokens, totals.cache_read_tokens)
+    )
+    parts = f"{tokens_in} in{f' ({cached} cached)' if totals.cache_read_tokens else ''}, {tokens_out} out"
+    priced = f"for {formatting.plural(totals.model_calls, 'model call', estimate=estimate)}"
     if totals.calls_without_cost:
-        priced = f"{formatting.plural(totals.calls_without_cost, 'call')} not priced"
+        priced = f"{formatting.plural(totals.calls_without_cost, 'call', estimate=estimate)} not priced"
     return [
-        Headline(
-            "Tokens", all_tokens(totals), f"{input_tokens(totals)} in{cached}, {output_tokens(totals)} out"
-        ),
-        Headline("Cost", cost(totals), priced),
+        Headline("Tokens", all_tokens(totals, estimate=estimate), parts),
+        Headline("Cost", cost(totals, estimate=estimate), priced),
     ]
 
 
-def _tokens(count: int | None, totals: Totals) -> str:
-    return formatting.count(count, at_least=totals.calls_without_tokens > 0)
+def _tokens(count: int | None, totals: Totals, estimate: bool) -> str:
+    return formatting.count(count, at_least=totals.calls_without_tokens > 0, estimate=estimate)

@@ -9,11 +9,12 @@ from starlette.exceptions import HTTPException
 
 from samespan_analysis.analyses.compare import compare
 from samespan_analysis.analyses.diagnose.diagnoser import Diagnoser
+from samespan_analysis.analyses.filters import parse_score_tests
+from samespan_analysis.analyses.lookup import find_runs
 from samespan_analysis.analyses.summary import summarize
 from samespan_analysis.base.errors import TraceNotFoundError
 from samespan_analysis.base.times import parse_moment
-from samespan_analysis.model.runs import Run
-from samespan_analysis.model.source import EVERYTHING, RUN_FIELDS, Filter, Order, Source, Warn
+from samespan_analysis.model.source import RUN_FIELDS, Filter, Order, Source, Warn
 from samespan_analysis.model.traces import Trace
 from samespan_analysis.model.transcript import Transcript
 from samespan_analysis.present.log_links import LogLinks
@@ -23,6 +24,7 @@ from samespan_analysis.present.pages.data import to_json
 from samespan_analysis.present.pages.overview import PAGE_SIZE, overview_view, run_list_entry
 from samespan_analysis.present.pages.run import run_view
 from samespan_analysis.present.pages.span_details import ValuePool, span_details
+from samespan_analysis.present.summary import damage_note
 from samespan_analysis.server.access import Role, Tokens
 from samespan_analysis.server.changes import Changes
 
@@ -66,18 +68,9 @@ class Viewer:
         self.where: Filter = self.dashboard.filters[role]
         self.source: Source = self.dashboard.sources[role]
 
-    def run(self, trace_id: str) -> Run:
-        """A run that the command line's filters let through."""
-        for run in self.source.runs(self.where, search=trace_id).runs:
-            if run.trace_id == trace_id:
-                return run
-        raise TraceNotFoundError(f"no run has the id {trace_id}")
-
-    def trace(self, trace_id: str) -> Trace:
-        trace = self.source.trace(trace_id)
-        if self.where != EVERYTHING:
-            self.run(trace.trace_id)
-        return trace
+    def find(self, name: str) -> list[Trace]:
+        """What an id names, of the runs that the command line's filters let through."""
+        return find_runs(self.source, name, self.where)
 
 
 CurrentViewer = Annotated[Viewer, Depends()]
@@ -91,6 +84,7 @@ def _where(
     agent: str | None = None,
     framework: str | None = None,
     status: str | None = None,
+    score: str | None = None,
 ) -> Filter:
     """The page can narrow the command line's filters, but not widen them."""
     fixed = viewer.where
@@ -103,7 +97,8 @@ def _where(
     for name, value in chosen.items():
         if (given := getattr(fixed, name)) not in (None, value):
             raise HTTPException(400, f"This dashboard was started with --{name} {given}.")
-    return replace(fixed, since_ns=since_ns, **chosen)
+    scores = fixed.scores + parse_score_tests([score] if score else [])
+    return replace(fixed, since_ns=since_ns, scores=scores, **chosen)
 
 
 Where = Annotated[Filter, Depends(_where)]
@@ -123,6 +118,7 @@ def about(viewer: CurrentViewer) -> Response:
         {
             "version": changes.version,
             "problem": changes.problem and f"New runs cannot be read: {reason}",
+            "damaged": damage_note(viewer.source.damaged()),
             "content": viewer.content,
             "home": "runs",
             "page_size": PAGE_SIZE,
@@ -160,25 +156,36 @@ def runs(
 
 @router.get("/comparison")
 def comparison(
-    viewer: CurrentViewer, where: Where, by: str = "framework", pair_by: str | None = None
+    viewer: CurrentViewer, where: Where, by: str | None = None, pair_by: str | None = None
 ) -> Response:
     return json_response(comparison_view(compare(viewer.source, by, where, pair_by=pair_by)))
 
 
-@router.get("/runs/{trace_id}")
-def run(viewer: CurrentViewer, trace_id: str) -> Response:
-    trace, dashboard = viewer.trace(trace_id), viewer.dashboard
-    return json_response(run_view(dashboard.diagnoser(viewer.role).diagnose_run(trace), dashboard.logs))
+@router.get("/runs/{name}")
+def run(viewer: CurrentViewer, name: str) -> Response:
+    """One run, or the list of a trace's runs."""
+    found, dashboard = viewer.find(name), viewer.dashboard
+    if found[1:]:
+        entries = [run_list_entry(trace.run, dashboard.logs) for trace in found if trace.run.is_run]
+        return json_response({"trace_id": found[0].trace_id, "runs": entries})
+    return json_response(run_view(dashboard.diagnoser(viewer.role).diagnose_run(found[0]), dashboard.logs))
 
 
-@router.get("/runs/{trace_id}/size")
-def size(viewer: CurrentViewer, trace_id: str) -> Response:
-    return json_response(viewer.run(trace_id).spans)
+@router.get("/runs/{run_id}/size")
+def size(viewer: CurrentViewer, run_id: str) -> Response:
+    """The number of a run's spans and scores, by which the page sees that it has changed."""
+    where = replace(viewer.where, run_id=run_id)
+    for found in viewer.source.runs(where).runs:
+        return json_response(found.spans + sum(1 for _ in viewer.source.scores(where)))
+    raise TraceNotFoundError(f"no run has the id {run_id}")
 
 
-@router.get("/runs/{trace_id}/spans/{span_id}")
-def span(viewer: CurrentViewer, trace_id: str, span_id: str) -> Response:
-    trace, pool = viewer.trace(trace_id), ValuePool()
-    if (found := trace.get(span_id)) is None:
-        raise HTTPException(404, "This run has no such span.")
-    return json_response({"details": span_details(Transcript(trace), found, pool), "pool": pool.values})
+@router.get("/runs/{name}/spans/{span_id}")
+def span(viewer: CurrentViewer, name: str, span_id: str) -> Response:
+    pool = ValuePool()
+    for trace in viewer.find(name):
+        if found := trace.get(span_id):
+            return json_response(
+                {"details": span_details(Transcript(trace), found, pool), "pool": pool.values}
+            )
+    raise HTTPException(404, "This run has no such span.")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 
 from samespan_analysis.analyses.critical_path import critical_path
 from samespan_analysis.base import time_ranges
-from tests.analysis.builders import agent, chat, span, tool, trace_of
+from tests.analysis.builders import agent, chat, runs_of, span, tool
 from tests.analysis.shapes import at, tangles, trace
 
 
@@ -30,12 +30,18 @@ def test_overlapping_steps_share_the_time():
 
 
 def test_work_that_outlives_its_parent_is_on_the_path():
-    assert milliseconds(agent("a", 0, 10, tool("t", 5, 40))) == {"a@0": 5, "t@5": 35}
+    run = agent("a", 0, 40, agent("b", 0, 10, tool("t", 5, 40)))
+    assert milliseconds(run) == {"b@0": 5, "t@5": 35}
+
+
+def test_the_path_ends_with_the_run():
+    run = agent("a", 0, 10, chat(0, 2, span("feedback", 90, 99)), tool("t", 5, 40))
+    assert milliseconds(run) == {"chat@0": 2, "a@0": 3, "t@5": 5}
 
 
 def test_a_listener_that_stays_open_gets_only_the_time_that_no_call_takes():
     run = span("POST", 0, 50, span("receive", 1, 50), agent("a", 5, 45, chat(5, 20), chat(25, 45)))
-    assert milliseconds(run) == {"POST@0": 1, "receive@1": 9, "a@5": 5, "chat@5": 15, "chat@25": 20}
+    assert milliseconds(run) == {"a@5": 5, "chat@5": 15, "chat@25": 20}
 
 
 def test_the_gap_between_two_roots_belongs_to_no_span():
@@ -45,7 +51,7 @@ def test_the_gap_between_two_roots_belongs_to_no_span():
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(tangles())
 def test_stretches_lie_inside_their_spans_and_never_overlap(spans):
-    tangle = trace_of(spans)
+    tangle = runs_of(spans)[0]
     path = critical_path(tangle)
     assert all(one.span.start_ns <= one.start_ns < one.end_ns <= one.span.end_ns for one in path)
     assert all(before.end_ns <= after.start_ns for before, after in pairwise(path))
@@ -55,5 +61,6 @@ def test_stretches_lie_inside_their_spans_and_never_overlap(spans):
         if (parent := tangle.parent(span))
     )
     if nested:
-        busy = time_ranges.covered([(span.start_ns, span.end_ns) for span in tangle.spans])
+        own = [(max(s.start_ns, tangle.start_ns), min(s.end_ns, tangle.end_ns)) for s in tangle.spans]
+        busy = time_ranges.covered([(start, end) for start, end in own if start < end])
         assert sum(critical_time(tangle).values()) == busy

@@ -13,9 +13,9 @@ from samespan_analysis.analyses.why import explain
 from samespan_analysis.present.terminal.diagnose import print_survey
 from samespan_analysis.present.terminal.diff import print_difference
 from samespan_analysis.present.terminal.lines import id_width
-from samespan_analysis.present.terminal.show import print_run
+from samespan_analysis.present.terminal.show import print_runs
 from samespan_analysis.present.terminal.why import print_explanation
-from tests.analysis.builders import agent, chat, run, span, tool, trace_of, write
+from tests.analysis.builders import agent, chat, run, runs_of, span, tool, write
 from tests.analysis.shapes import tangles, tower, turn
 
 GOOD, BAD = "a1" + "0" * 29 + "1", "a2" + "0" * 29 + "2"
@@ -180,6 +180,7 @@ def test_show_as_json(samespan, traces):
     shown = samespan("show", "a1", traces, "--json").json
     assert shown["spans"][2] == snapshot(
         {
+            "run_id": "a1000000000000000000000000000001",
             "trace_id": "a1000000000000000000000000000001",
             "span_id": "0303030303030303",
             "parent_id": "0101010101010101",
@@ -195,6 +196,8 @@ def test_show_as_json(samespan, traces):
             "input_tokens": None,
             "output_tokens": None,
             "cost": None,
+            "calls_without_tokens": 0,
+            "calls_without_cost": 0,
             "attributes": {
                 "samespan.framework.name": "agentscope",
                 "gen_ai.conversation.id": "s1",
@@ -314,14 +317,14 @@ def test_a_tree_deeper_than_python_can_recurse(samespan, tmp_path):
 @settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(tangles(), tangles())
 def test_any_tangle_of_spans_can_be_explained(capsys, spans, others):
-    trace, other = trace_of(spans), trace_of(others)
-    print_run(trace, None, with_content=True, every_span=False)
+    trace, other = runs_of(spans)[0], runs_of(others)[-1]
+    print_runs([trace], None, with_content=True, every_span=False)
     tree = capsys.readouterr().out
     assert all(tree.count(f"\n{span.span_id[: id_width(trace.spans)]} ") == 1 for span in trace.spans)
-    found = explain(trace, starting_point(trace), lambda trace_id: trace, pytest.fail)
+    found = explain(trace, starting_point(trace), lambda trace_id: [trace], pytest.fail)
     sources = [feed.link.source for feed in found.feeds]
     assert len({found.start, *sources}) == len(sources) + 1
-    assert difference(trace, trace_of(spans)).parting is None
+    assert difference(trace, runs_of(spans)[0]).parting is None
     print_explanation(found, 30)
     print_difference(trace, other, difference(trace, other))
     print_survey(survey([trace, other]))

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.analysis.builders import chat, run, write
+from tests.analysis.builders import agent, chat, run, workflow, write
 
 
 def test_the_figures(traces, samespan):
@@ -37,6 +37,12 @@ def test_the_tables_mark_what_is_unknown_or_cut(traces, samespan, monkeypatch):
     text = samespan("summary").out
     assert all(part in text for part in ("≥$0.0105", "unknown", "No price is known for 1 call"))
     assert "The top 1 only" in samespan("summary", "--top", 1).out
+
+
+def test_a_workflow_without_calls_of_its_own_does_not_look_free(tmp_path, samespan):
+    path = write(tmp_path / "t.jsonl", run(workflow("team", 0, 9, agent("a", 0, 9, chat(0, 9)))))
+    rows = {line.split()[0]: line for line in samespan("summary", path).out.splitlines() if line.strip()}
+    assert ("$" in rows["a"], "$" in rows["team"]) == (True, False)
 
 
 def test_missing_tokens_are_unknown(tmp_path, samespan):

@@ -7,15 +7,19 @@ from samespan_analysis.analyses.dataflow.provenance import starting_point
 from samespan_analysis.analyses.diagnose.diagnoser import Diagnosis
 from samespan_analysis.analyses.diagnose.finding import RunContext
 from samespan_analysis.analyses.graph import collaboration, subject
+from samespan_analysis.analyses.records import latest_scores
 from samespan_analysis.base import formatting
 from samespan_analysis.model.messages import MESSAGE_ATTRIBUTES
 from samespan_analysis.model.runs import Run
 from samespan_analysis.model.spans import Span
+from samespan_analysis.model.traces import Trace
 from samespan_analysis.model.transcript import Transcript
 from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.present.pages.data import Data
+from samespan_analysis.present.pages.messages import page_text
 from samespan_analysis.present.pages.overview import run_list_entry
 from samespan_analysis.present.pages.span_details import ValuePool, span_details
+from samespan_analysis.present.scores import judged_step, verdict
 from samespan_analysis.present.tables import Headline
 from samespan_analysis.present.totals import usage_headlines
 
@@ -39,20 +43,35 @@ def run_view(diagnosis: Diagnosis, logs: LogLinks) -> Data:
             "colour": colours.get(span.agent),
             "start": (span.start_ns - trace.start_ns) / 1e6,
             "end": (span.end_ns - trace.start_ns) / 1e6,
+            "timed": span.timed,
             "duration": formatting.duration(span.duration_ms),
             "status": span.status,
             "error_type": span.error_type,
             "critical": [],
             "fed_by": [],
-            "other_runs": _other_runs(span),
+            "other_runs": _other_runs(trace, span),
         }
         for span, depth in walk
     }
     _add_critical_path(context, rows)
     _add_links(context, rows, places)
+    scores = latest_scores(trace)
+    labels = [(score.name, score.label) for score in scores if score.label is not None]
     return {
-        "run": run_list_entry(trace.run, logs),
+        # A report filters by label from its entries.
+        "run": run_list_entry(trace.run, logs) | {"labels": labels},
+        "size": trace.run.spans + len(trace.scores),
+        "scores": [
+            {
+                "name": score.name,
+                "verdict": verdict(score),
+                "explanation": score.explanation and page_text(score.explanation),
+                "span": places[step] if (step := judged_step(trace, score)) else None,
+            }
+            for score in scores
+        ],
         "tiles": _tiles(trace.run),
+        "length": (trace.end_ns - trace.start_ns) / 1e6,
         "has_content": any(not MESSAGE_ATTRIBUTES.isdisjoint(span.attributes) for span in trace.spans),
         "agents": agents,
         "first": places[starting_point(trace)],
@@ -73,28 +92,38 @@ def run_view(diagnosis: Diagnosis, logs: LogLinks) -> Data:
 
 
 def _tiles(run: Run) -> list[Headline]:
-    model, tool = formatting.duration(run.time.model_ms), formatting.duration(run.time.tool_ms)
-    return [
+    def spent(part: str, where: str) -> str:
+        return f"{formatting.duration(getattr(run.time, part))} in {where}" if run.time else ""
+
+    totals = run.totals
+    failed = f"{totals.failed_tool_calls:,} failed" if totals.failed_tool_calls else ""
+    tiles = [Headline("Time", formatting.duration(run.duration_ms), spent("own_ms", "the framework"))]
+    if run.first_token_ms is not None:
+        tiles.append(Headline("First token", formatting.duration(run.first_token_ms), "after the start"))
+    tiles += [
+        Headline("Model calls", formatting.count(totals.model_calls), spent("model_ms", "models")),
         Headline(
-            "Time",
-            formatting.duration(run.duration_ms),
-            f"{formatting.duration(run.time.own_ms)} in the framework",
+            "Tool calls",
+            formatting.count(totals.tool_calls),
+            ", ".join(filter(None, [failed, spent("tool_ms", "tools alone")])),
         ),
-        Headline("Model calls", formatting.count(run.totals.model_calls), f"{model} in models"),
-        Headline("Tool calls", formatting.count(run.totals.tool_calls), f"{tool} in tools alone"),
-        *usage_headlines(run.totals),
+        *usage_headlines(totals),
     ]
+    if run.weight != 1:
+        tiles.append(Headline("Sampled", f"1 in {formatting.count(run.weight)}", "and so weighted in totals"))
+    return tiles
 
 
-def _other_runs(span: Span) -> list[Data]:
+def _other_runs(trace: Trace, span: Span) -> list[Data]:
+    """`TRACEID-SPANID` opens the run that has the span."""
     return [
         {
-            "run": link.trace_id,
+            "run": f"{link.trace_id}-{link.span_id}",
             "span": link.span_id,
             "how": "resumed here" if link.attributes.get("samespan.link.type") == "resumes" else "span link",
         }
         for link in span.links
-        if link.trace_id != span.trace_id
+        if link.trace_id != span.trace_id or trace.get(link.span_id) is None
     ]
 
 

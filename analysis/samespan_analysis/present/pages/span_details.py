@@ -62,7 +62,8 @@ def _pairs(attributes: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 def _facts(trace: Trace, span: Span) -> list[tuple[str, str]]:
     facts = {
-        "Starts at": formatting.duration((span.start_ns - trace.start_ns) / 1e6),
+        "Starts at": formatting.duration((span.start_ns - trace.start_ns) / 1e6 if span.timed else None),
+        "First token after": span.first_chunk_ns and formatting.duration(span.first_chunk_ns / 1e6),
         "Agent": span.agent,
         "Model": span.model,
     }
@@ -70,5 +71,5 @@ def _facts(trace: Trace, span: Span) -> list[tuple[str, str]]:
         facts["Tokens"] = (
             f"{formatting.count(span.input_tokens)} in, {formatting.count(span.output_tokens)} out"
         )
-        facts["Cost"] = formatting.dollars(span.cost)
+        facts["Cost"] = formatting.dollars(span.cost, at_least=span.lacks_tokens)
     return [(label, value) for label, value in facts.items() if value]

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from samespan_analysis.analyses.diagnose.diagnoser import Diagnosis
 from samespan_analysis.analyses.graph import collaboration
+from samespan_analysis.analyses.records import latest_scores
 from samespan_analysis.base import formatting
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.present.pages.across_runs import across_runs_view
@@ -18,6 +19,8 @@ from samespan_analysis.present.pages.overview import overview_view
 from samespan_analysis.present.report.contents import ReportContents
 from samespan_analysis.present.report.escaping import markdown, mermaid
 from samespan_analysis.present.report.markdown_tables import markdown_headlines, markdown_table
+from samespan_analysis.present.scores import judged_step, verdict
+from samespan_analysis.present.summary import damage_note, summary_notes
 from samespan_analysis.present.tables import Table, figure_table
 from samespan_analysis.present.totals import cost, input_tokens, output_tokens
 
@@ -65,6 +68,7 @@ def _environment(folder: Path, *, html: bool) -> jinja2.Environment:
         formatting.duration,
         formatting.moment,
         formatting.percent,
+        formatting.score,
     ):
         environment.filters[write.__name__] = write
     return environment
@@ -85,17 +89,33 @@ def _variables(contents: ReportContents, *, html: bool) -> dict[str, Any]:
         "comparison": next(iter(contents.comparisons), None),
         "runs": runs,
         "note": contents.note(len(runs)),
+        "scores": contents.summary.scores,
+        "damaged": damage_note(contents.summary.damaged),
+        "caveats": summary_notes(contents.summary),
     }
 
 
 def _run(contents: ReportContents, diagnosis: Diagnosis, *, html: bool) -> dict[str, Any]:
-    run = diagnosis.context.trace.run
+    trace = diagnosis.context.trace
+    run = trace.run
     log_url = contents.options.logs.to(run)
     graph = collaboration(diagnosis.context)
     ready = str if html else Markup  # these two are made to stand in Markdown as they are
     return {
-        **{key: getattr(run, key) for key in ("trace_id", "name", "start_ns", "duration_ms", "totals")},
+        **{
+            key: getattr(run, key)
+            for key in ("run_id", "trace_id", "name", "start_ns", "duration_ms", "totals")
+        },
         **{key: getattr(run, key) for key in ("status", "error_type", "framework", "service", "session")},
+        "scores": dict(run.scores),
+        "judgements": [
+            {key: getattr(score, key) for key in ("name", "value", "label", "explanation")}
+            | {
+                "text": verdict(score),
+                "span_id": step.span_id if (step := judged_step(trace, score)) else None,
+            }
+            for score in latest_scores(trace)
+        ],
         "log_url": log_url and ready(log_url),
         "mermaid": ready(mermaid(graph)) if graph.nodes else None,
         "graph_note": graph.note,

@@ -9,6 +9,7 @@ from samespan_analysis.base import formatting
 from samespan_analysis.base.text import shared_start
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
+from samespan_analysis.present.scores import run_scores
 from samespan_analysis.present.terminal.output import console, safe
 from samespan_analysis.present.totals import cost, input_tokens, output_tokens
 
@@ -34,6 +35,10 @@ class Lines:
         text.rstrip()
         self._screen.print(text, soft_wrap=True)
 
+    def uncut(self, *fragments: Fragment) -> None:
+        """One line that may pass the edge, for an id that a reader will copy."""
+        self._screen.print(join(*fragments), soft_wrap=True)
+
     def paragraph(self, *fragments: Fragment, indent: int = 0) -> None:
         for line in join(*fragments).wrap(self._screen, self.width - indent):
             line.rstrip()
@@ -42,9 +47,15 @@ class Lines:
     def run_heading(self, trace: Trace, title: str = "Run") -> None:
         run, totals = trace.run, trace.totals
         status = f"{run.status} ({run.error_type[:40]})" if run.error_type else run.status
-        self.line(
-            (f"{title} {run.trace_id}", "bold"), "  ", (status, STATUS_STYLES.get(run.status, "yellow"))
-        )
+        if run.is_run:
+            name, ending = f"{title} {run.run_id}", (status, STATUS_STYLES.get(run.status, "yellow"))
+        else:
+            name, ending = f"Trace {run.trace_id}", ("spans that are part of no run", "yellow")
+        if join(name, "  ", ending).cell_len <= self.width:
+            self.line((name, "bold"), "  ", ending)
+        else:
+            self.uncut((name, "bold"))
+            self.line(ending)
         about = [
             run.name,
             run.framework,
@@ -52,17 +63,24 @@ class Lines:
             run.session and f"session {run.session}",
         ]
         self.paragraph((" · ".join(fact[:80] for fact in about if fact), "dim"))
-        facts = [formatting.duration(run.duration_ms)]
+        facts = ["duration unknown" if run.duration_ms is None else formatting.duration(run.duration_ms)]
+        if run.first_token_ms is not None:
+            facts.append(f"first token after {formatting.duration(run.first_token_ms)}")
         if totals.model_calls or totals.tool_calls:
+            failed = f" ({totals.failed_tool_calls:,} failed)" if totals.failed_tool_calls else ""
             facts += [
                 formatting.plural(totals.model_calls, "model call"),
-                formatting.plural(totals.tool_calls, "tool call"),
+                formatting.plural(totals.tool_calls, "tool call") + failed,
             ]
         if totals.model_calls or totals.input_tokens:
             tokens = f"{input_tokens(totals)} → {output_tokens(totals)} tokens"
             facts.append("tokens unknown" if totals.tokens is None else tokens)
             facts.append(f"cost {cost(totals)}" if totals.cost is None else cost(totals))
+        if run.weight != 1:
+            facts.append(f"sampled, stands for {formatting.count(run.weight)} runs")
         self.paragraph(" · ".join(facts))
+        if run.scores:
+            self.paragraph(("Scores ", "bold"), run_scores(run.scores)[:400])
 
 
 def join(*fragments: Fragment) -> Text:

@@ -1,4 +1,4 @@
-"""One run as a tree with a timeline."""
+"""Runs as trees with a timeline."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,11 +7,13 @@ from rich.text import Text
 
 from samespan_analysis.analyses.critical_path import Segment, critical_path
 from samespan_analysis.analyses.failures import error_text
+from samespan_analysis.analyses.records import latest_scores
 from samespan_analysis.base import formatting
 from samespan_analysis.model.messages import gist, input_messages, output_messages, parts_of
 from samespan_analysis.model.spans import MODEL_KINDS, TOOL_KINDS, Span
 from samespan_analysis.model.steps import label
 from samespan_analysis.model.traces import Trace
+from samespan_analysis.present.scores import judged_step, verdict
 from samespan_analysis.present.terminal.lines import (
     CONTENT_HINT,
     Lines,
@@ -32,8 +34,22 @@ _KIND_STYLES = {
 }
 
 
-def print_run(trace: Trace, top: Span | None, *, with_content: bool, every_span: bool) -> None:
+def print_runs(traces: list[Trace], top: Span | None, *, with_content: bool, every_span: bool) -> None:
+    """`traces` are all of one trace."""
     lines = Lines()
+    if traces[1:]:
+        runs = formatting.plural(sum(trace.run.is_run for trace in traces), "run")
+        lines.uncut((f"{runs} in trace {traces[0].trace_id}", "bold"))
+    for trace in traces:
+        if traces[1:]:
+            lines.line()
+        _write_run(lines, trace, top, with_content=with_content, every_span=every_span)
+    if (top or with_content) and not any(_gists(span) for trace in traces for span in trace.spans):
+        lines.line()
+        lines.paragraph((f"This {'trace' if traces[1:] else 'run'} has no content. {CONTENT_HINT}", "dim"))
+
+
+def _write_run(lines: Lines, trace: Trace, top: Span | None, *, with_content: bool, every_span: bool) -> None:
     lines.run_heading(trace)
     lines.line()
     path: dict[Span, list[Segment]] = {span: [] for span, _ in trace.walk(top)}
@@ -46,17 +62,19 @@ def print_run(trace: Trace, top: Span | None, *, with_content: bool, every_span:
     if hidden := len(path) - len(shown):
         lines.line((f"… and {formatting.plural(hidden, 'minor span')}, which --all shows.", "dim"))
     lines.line(("█ on the critical path   ─ open, while the time counts for another span", "dim"))
-    _write_critical_path(lines, trace, path)
+    if trace.run.is_run or trace.run.run_id == trace.trace_id:
+        _write_critical_path(lines, trace, path)
+    _write_scores(lines, trace, with_content=with_content or top is not None)
     if top:
         _write_in_full(lines, top)
-    if orphans := sum(root.parent_id is not None for root in trace.roots):
+    # In a trace of several runs, the parent is usually there, among the spans that they share.
+    if trace.run.run_id == trace.trace_id and (
+        orphans := sum(root.parent_id is not None and not root.remote_parent for root in trace.roots)
+    ):
         lines.line()
         lines.paragraph(
             (f"{formatting.plural(orphans, 'span')} at the top had a missing or circular parent.", "dim")
         )
-    if (top or with_content) and not any(_gists(span) for span in trace.spans):
-        lines.line()
-        lines.paragraph((f"This run has no content. {CONTENT_HINT}", "dim"))
 
 
 def _worth_showing(trace: Trace, path: dict[Span, list[Segment]]) -> set[Span]:
@@ -108,9 +126,7 @@ def _write_tree(
     room = lines.width - ids - tokens_width - 12
     names = {span: join((lead, "dim"), _name(span), status_mark(span)) for span, lead, _ in rows}
     name_width = max(4, min(max(name.cell_len for name in names.values()), room * 7 // 10))
-    timeline = _Timeline(
-        min(s.start_ns for s in path), max(s.end_ns for s in path), max(4, room - name_width)
-    )
+    timeline = _Timeline(trace, list(path), max(4, room - name_width))
 
     heading = (
         f"{'span':{ids}} {'':{name_width}} {'time':>8}{'tokens' if tokens_width else '':>{tokens_width}}"
@@ -136,13 +152,28 @@ def _write_tree(
 
 
 class _Timeline:
-    def __init__(self, start_ns: int, end_ns: int, width: int) -> None:
-        self._start, self._length, self._width = start_ns, max(end_ns - start_ns, 0), width
+    """The time of the spans shown, within the run's own: a wrapper or a late span does not stretch it."""
+
+    def __init__(self, trace: Trace, spans: list[Span], width: int) -> None:
+        during = [span for span in spans if span.start_ns <= trace.end_ns and span.end_ns >= trace.start_ns]
+        start, end = min(s.start_ns for s in during or spans), max(s.end_ns for s in during or spans)
+        if during:
+            start, end = max(start, trace.start_ns), min(end, trace.end_ns)
+        self._start, self._length, self._width = start, max(end - start, 0), width
+        self._known = trace.run.duration_ms is not None
 
     def axis(self) -> str:
-        return "0" + formatting.duration(self._length / 1e6).rjust(self._width - 1) if self._width > 9 else ""
+        ms = self._length / 1e6
+        length = formatting.duration(ms if self._known else ms or None, at_least=not self._known)
+        return "0" + length.rjust(self._width - 1) if self._width > 9 else ""
 
     def bar(self, span: Span, stretches: list[Segment]) -> Text:
+        if not span.timed:
+            return Text()
+        if (late := span.start_ns - self._start - self._length) > 0:
+            return Text(f"{formatting.duration(late / 1e6)} later".rjust(self._width), style="dim")
+        if (early := self._start - span.end_ns) > 0:
+            return Text(f"{formatting.duration(early / 1e6)} earlier", style="dim")
         cells = [" "] * self._width
         for place in self._places(span.start_ns, span.end_ns) or [self._place(span.start_ns)]:
             cells[place] = "─"
@@ -159,9 +190,10 @@ class _Timeline:
 
     def _places(self, start_ns: int, end_ns: int) -> range:
         """The cells whose middle lies between two times."""
-        return range(
-            *(round((at - self._start) * self._width / max(self._length, 1)) for at in (start_ns, end_ns))
+        first, last = (
+            round((at - self._start) * self._width / max(self._length, 1)) for at in (start_ns, end_ns)
         )
+        return range(max(first, 0), min(last, self._width))
 
 
 def _name(span: Span) -> tuple[str, str]:
@@ -203,7 +235,9 @@ def _write_critical_path(lines: Lines, trace: Trace, path: dict[Span, list[Segme
     if not spent:
         return
     lines.line()
-    lines.line(("Critical path", "bold"))
+    lines.line(
+        ("Critical path" + (", of the time that is known" if trace.run.duration_ms is None else ""), "bold")
+    )
     shares = [
         (name + (f" ×{calls[name]:,}" if calls[name] > 1 else ""), ns) for name, ns in spent.most_common()
     ]
@@ -211,6 +245,22 @@ def _write_critical_path(lines: Lines, trace: Trace, path: dict[Span, list[Segme
         shares[5:] = [("the rest", sum(ns for _, ns in shares[5:]))]
     for name, ns in shares:
         lines.line(f"{formatting.duration(ns / 1e6):>10} {formatting.percent(ns / spent.total()):>6}  {name}")
+
+
+def _write_scores(lines: Lines, trace: Trace, *, with_content: bool) -> None:
+    """Each score that counts, unless the heading has said all that there is."""
+    scores = [(score, judged_step(trace, score)) for score in latest_scores(trace)]
+    if not any(step or score.label or score.explanation for score, step in scores):
+        return
+    lines.line()
+    lines.line(("Scores", "bold"))
+    for score, step in scores:
+        about = f"  for {label(step)}, span {step.span_id}" if step else ""
+        lines.paragraph(f"{score.name}: {verdict(score)}", (about, "dim"), indent=2)
+        for line in score.explanation.splitlines() if with_content and score.explanation else ():
+            lines.paragraph((line.expandtabs(4), "italic"), indent=4)
+    if not with_content and any(score.explanation for score, _ in scores):
+        lines.line(("  --content adds their explanations.", "dim"))
 
 
 def _write_in_full(lines: Lines, span: Span) -> None:

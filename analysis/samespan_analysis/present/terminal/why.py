@@ -18,8 +18,8 @@ from samespan_analysis.present.terminal.lines import (
 
 def print_explanation(explanation: Explanation, limit: int) -> None:
     lines, start = Lines(), explanation.start
-    home = explanation.contexts[start.trace_id]
-    ids = max(id_width(context.trace.spans) for context in explanation.contexts.values())
+    home = explanation.contexts[start]
+    ids = max(id_width(context.trace.spans) for context in set(explanation.contexts.values()))
     lines.run_heading(home.trace)
     lines.line()
     lines.line((f"{start.span_id[:ids]} ", "dim"), (label(start), "bold"), status_mark(start))
@@ -29,12 +29,12 @@ def print_explanation(explanation: Explanation, limit: int) -> None:
     lines.line(
         ("Fed by, nearest first" if explanation.feeds else "No other step is known to have fed it.", "bold")
     )
-    shown_run = start.trace_id
+    shown_run = home
     for feed in explanation.feeds[:limit]:
         source = feed.link.source
-        if source.trace_id != shown_run:
-            shown_run = source.trace_id
-            lines.line((f"In run {shown_run}", "bold"))
+        if explanation.contexts[source] is not shown_run:
+            shown_run = explanation.contexts[source]
+            lines.uncut((f"In run {shown_run.trace.run.run_id}", "bold"))
         of_agent = (
             f" of {source.agent}"
             if source.agent not in (None, feed.into.agent) and source.kind != "agent"
@@ -55,7 +55,7 @@ def print_explanation(explanation: Explanation, limit: int) -> None:
     if hidden := len(explanation.feeds[limit:]):
         lines.line((f"… and {hidden:,} more. Raise --limit to see them.", "dim"))
     for link in explanation.unfollowed[:limit]:
-        lines.paragraph((f"Link not followed: span {link.span_id} of run {link.trace_id}", "dim"))
+        lines.uncut((f"Link not followed: {link.trace_id}-{link.span_id}", "dim"))
 
     if explanation.findings:
         lines.line()
@@ -79,6 +79,6 @@ def print_explanation(explanation: Explanation, limit: int) -> None:
 
 
 def _write_output(lines: Lines, explanation: Explanation, span: Span, ids: int) -> None:
-    output = gist(explanation.contexts[span.trace_id].steps.outputs(span), lines.width)
+    output = gist(explanation.contexts[span].steps.outputs(span), lines.width)
     if (text := error_text(span) or output) is not None:
         lines.line(" " * (ids + 3), (text or "(empty)", "italic"))

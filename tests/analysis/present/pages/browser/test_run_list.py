@@ -6,19 +6,24 @@ import re
 from contextlib import closing
 from importlib.resources import files
 
+from samespan_analysis.analyses.filters import parse_score_tests
 from samespan_analysis.model.source import Filter
 from samespan_analysis.store.opening import open_source
-from tests.analysis.builders import agent, chat, run, write
+from tests.analysis.builders import agent, chat, run, score, write, write_scores
 from tests.analysis.random_runs import random_requests
 
 ORDERS = ("session", "newest", "oldest", "slowest", "failures")
 QUESTIONS = [
     {},
-    *({"status": status} for status in ("ok", "failed", "limit", "cancelled")),
+    *({"status": status} for status in ("ok", "failed", "limit", "cancelled", "incomplete")),
     *({"service": name} for name in ("shop", "mail", "second")),
     *(
         {"search": text}
         for text in ("éCRIV", " gpt-4o ", "429", "会话", "second", "%s", "limit", "ab", "e + c", " + ")
+    ),
+    *(
+        {"score": test}
+        for test in ("good<1", "good >= .5", "good!=0", "good==TRUE", "tone=rude", "tone!=rude")
     ),
     {"session": "s1"},
     {"agent": "planner", "framework": "langchain"},
@@ -29,11 +34,14 @@ QUESTIONS = [
 def test_a_report_lists_the_same_runs_as_the_store(browser, samespan, tmp_path):
     path = tmp_path / "t.jsonl"
     path.write_text("".join(json.dumps(one) + "\n" for one in random_requests(seed=9, count=60)))
+    verdicts = itertools.cycle([(0.0, "rude"), (0.5, "kind"), (1.0, "kind")])
     # Ties in every order, in sessions that sort differently by language, by UTF-16 unit and by code point.
     for session in ("B", "a", "é", "\uff5e", "\U0001f600", None, None):
         parent, child = run(agent("twin", 0, 9, chat(1, 8)), session=session)
         write(path, [parent])
         write(path, [child], service="second")
+        value, label = next(verdicts)
+        write_scores(path, score([parent], "good", value), score([parent], "tone", label))
     assert samespan("report", path, "-o", tmp_path / "r.html").code == 0
     embedded = re.search(r'id="report">(.*?)</script>', (tmp_path / "r.html").read_text("utf-8"))[1]
     script = files("samespan_analysis.present.pages") / "static" / "js" / "data-report.js"
@@ -47,12 +55,13 @@ def test_a_report_lists_the_same_runs_as_the_store(browser, samespan, tmp_path):
             offline = page.evaluate(
                 "params => pageOfRuns(report.runs, params, 40)", {**question, "order": order, "page": number}
             )
-            where = Filter(**{name: value for name, value in question.items() if name != "search"})
+            fields = {name: value for name, value in question.items() if name not in ("search", "score")}
+            where = Filter(**fields, scores=parse_score_tests(filter(None, [question.get("score")])))
             stored = source.runs(
                 where, order=order, search=question.get("search", ""), offset=40 * (number - 1), limit=40
             )
             assert ([one["id"] for one in offline["runs"]], offline["total"]) == (
-                [one.trace_id for one in stored.runs],
+                [one.run_id for one in stored.runs],
                 stored.total,
             ), (question, order)
         assert source.totals(Filter(service="second")).runs == 7

@@ -16,6 +16,7 @@ async function start() {
   const role = !data.about.content && el("span.badge", "figures only");
   setChildren(document.getElementById("top"), brand(), nav, state, role, themeButton());
 
+  const damage = el("p.notice.bad.damage", { role: "alert" }, data.about.damaged);
   let current;
   const show = () => {
     if (!readAddress().view) history.replaceState(null, "", addressOf(data.about.home));
@@ -24,7 +25,7 @@ async function start() {
     else current = (view === "compare" ? comparisonView : overviewView)(data, params);
     document.title = `${current.title} · samespan`;
     setChildren(nav, navLink("Overview", "runs", view), navLink("Comparison", "compare", view));
-    setChildren(main, current.element);
+    setChildren(main, damage, current.element);
   };
   show();
   addEventListener("hashchange", () => {
@@ -37,7 +38,8 @@ async function start() {
   let lastProblem = null;
   data.watch?.(
     () => current.refresh(),
-    (problem) => {
+    ({ problem, damaged = damage.textContent }) => {
+      if ((damaged ?? "") !== damage.textContent) setChildren(damage, damaged);
       if (problem === lastProblem) return;
       lastProblem = problem;
       setChildren(state, problem ? el("span.stalled", problem) : el("span.live", "Live"));

@@ -34,11 +34,11 @@ async function serverData() {
     runs: (params) => get("runs", params),
     comparison: (params) => get("comparison", params),
     run: (id) => get(`runs/${id}`),
-    spanCount: (id) => get(`runs/${id}/size`),
+    size: (id) => get(`runs/${id}/size`),
     span: (id, spanId) => get(`runs/${id}/spans/${spanId}`),
 
     /** A view that is slow to load is asked for less often, so that an open page leaves the server mostly idle. */
-    async watch(onChange, onProblem) {
+    async watch(onChange, onState) {
       let [version, took] = [about.version, 0];
       while (true) {
         await new Promise((resolve) => setTimeout(resolve, Math.max(POLL_MS, 2 * took)));
@@ -48,9 +48,9 @@ async function serverData() {
           const now = await get("about");
           if (now.version !== version) await onChange();
           version = now.version;
-          onProblem(now.problem);
+          onState(now);
         } catch (error) {
-          onProblem(error.message);
+          onState({ problem: error.message });
         }
         took = Math.min(performance.now() - began, LONGEST_PAUSE_MS / 2);
       }

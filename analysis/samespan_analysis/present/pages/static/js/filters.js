@@ -1,9 +1,10 @@
 // The controls that choose runs.
 
-const NAME_FILTERS = ["framework", "agent", "service", "session"];
+const TYPED_FILTERS = ["framework", "agent", "service", "session", "score"];
+const STATUSES = ["ok", "failed", "error", "limit", "cancelled", "incomplete", "paused", "denied"];
 const STATUS_CHOICES = [
   ["", "Any status"],
-  ...["ok", "failed", "error", "limit", "cancelled", "paused", "denied"].map((status) => [status, status]),
+  ...STATUSES.map((status) => [status, status]),
 ];
 const PERIOD_CHOICES = [
   ["", "Any time"],
@@ -14,7 +15,7 @@ const PERIOD_CHOICES = [
   ["30d", "Last 30 days"],
 ];
 
-const seenNames = Object.fromEntries(NAME_FILTERS.map((name) => [name, new Set()]));
+const seenNames = Object.fromEntries(TYPED_FILTERS.map((name) => [name, new Set()]));
 
 /** The filters suggest the names of the runs that were listed so far. */
 function rememberNames(runs) {
@@ -24,13 +25,14 @@ function rememberNames(runs) {
       agent: run.agents,
       service: run.services,
       session: [run.session],
+      score: run.scores.map(([name]) => `${name}<1`),
     };
-    for (const filter of NAME_FILTERS) names[filter].forEach((name) => name && seenNames[filter].add(name));
+    for (const filter of TYPED_FILTERS) names[filter].forEach((name) => name && seenNames[filter].add(name));
   }
 }
 
 function filtersOf(params) {
-  return Object.fromEntries(["since", "status", ...NAME_FILTERS].map((name) => [name, params[name]]));
+  return Object.fromEntries(["since", "status", ...TYPED_FILTERS].map((name) => [name, params[name]]));
 }
 
 function filterControls(data, params, onChange) {
@@ -44,6 +46,6 @@ function filterControls(data, params, onChange) {
     { role: "group", "aria-label": "Filters" },
     data.live && dropdown("Period", PERIOD_CHOICES, params.since, set("since")),
     dropdown("Status", STATUS_CHOICES, params.status, set("status")),
-    NAME_FILTERS.map(nameField),
+    TYPED_FILTERS.map(nameField),
   );
 }

@@ -7,7 +7,7 @@ function overviewView(data, params) {
   let overview = data.overview(filtersOf(params));
   const totals = loadingArea(
     () => overview,
-    (answer) => tiles(answer.tiles),
+    (answer) => [tiles(answer.tiles), answer.notes.length > 0 && notice(answer.notes.join(" "))],
   );
   const breakdowns = loadingArea(
     () => overview.catch(() => ({ breakdowns: [] })), // the totals already show the error

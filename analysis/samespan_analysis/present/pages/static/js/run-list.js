@@ -50,22 +50,24 @@ function runList(data, params, filters) {
 function runTable(runs, bySession) {
   const longest = Math.max(...runs.map((run) => run.duration_ms));
   const grouped = bySession && runs.some((run) => run.session);
+  const scored = runs.some((run) => run.scores.length);
+  const columns = scored ? [...RUN_COLUMNS, "Scores"] : RUN_COLUMNS;
   const bodies = [];
   runs.forEach((run, index) => {
     if (index === 0 || (grouped && run.session !== runs[index - 1].session)) {
       const name = run.session ? ["Session ", el("bdi", run.session)] : "No session";
       const heading = el(
         "tr.session",
-        el("th.clipped", { colspan: RUN_COLUMNS.length, scope: "rowgroup" }, name),
+        el("th.clipped", { colspan: columns.length, scope: "rowgroup" }, name),
       );
       bodies.push(el("tbody", grouped && heading));
     }
-    bodies.at(-1).append(runRow(run, longest));
+    bodies.at(-1).append(runRow(run, longest, scored));
   });
-  return scrollingTable("table.runs", "Runs", RUN_COLUMNS, bodies);
+  return scrollingTable("table.runs", "Runs", columns, bodies);
 }
 
-function runRow(run, longest) {
+function runRow(run, longest, scored) {
   const link = el(
     "a.clipped",
     { href: addressOf(`run/${run.id}`), title: run.name, "data-key": run.id },
@@ -73,13 +75,14 @@ function runRow(run, longest) {
   );
   return el(
     "tr.run",
-    el("td", el("div.line", link, el("code.muted", run.id.slice(0, 8)), logLink(run))),
+    el("td", el("div.line", link, el("code.muted.run-id", { title: run.id }, run.id), logLink(run))),
     el("td", statusBadge(run.status, run.error_type)),
     el("td.clipped", run.framework),
     el("td.muted", run.started),
-    el("td", el("div.timed", el("span", run.duration), splitBar(run.split, longest))),
+    el("td", el("div.timed", el("span", run.duration), run.split && splitBar(run.split, longest))),
     el("td", run.tokens),
     el("td", run.cost),
+    scored && el("td.clipped.scores", { title: run.score_text }, run.score_text),
   );
 }
 

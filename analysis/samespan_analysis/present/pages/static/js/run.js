@@ -10,17 +10,28 @@ function runView(data, id, params) {
   let shown;
   const area = loadingArea(
     () => data.run(id),
-    (run) => {
-      shown = run;
-      return drawRun(data, linked(run), params);
+    (answer) => {
+      shown = answer.run && answer;
+      if (!shown) return drawTrace(answer);
+      // A link may name any span of the run. From here on, the address has the run's own id.
+      if (shown.run.is_run && area.element.isConnected)
+        history.replaceState(null, "", addressOf(`run/${shown.run.id}`, params));
+      return drawRun(data, linked(shown), params);
     },
   );
   // Redrawing loses the reader's place, so it happens only if this run has changed.
   const refresh = async () => {
-    const size = shown && (await data.spanCount(shown.run.id).catch(() => shown.run.spans));
-    if (!shown || size !== shown.run.spans) await area.reload();
+    const size = shown && (await data.size(shown.run.id).catch(() => shown.size));
+    if (!shown || size !== shown.size) await area.reload();
   };
   return { title: `Run ${id?.slice(0, 8)}`, element: area.element, refresh };
+}
+
+function drawTrace({ trace_id, runs }) {
+  return [
+    el("div.run-head", el("h1", "Trace"), el("div.facts.muted", el("code", trace_id))),
+    card(plural(runs.length, "run"), null, runTable(runs, true)),
+  ];
 }
 
 /** Spans arrive in the order of the tree and name each other by place. This gives them the objects. */
@@ -84,8 +95,10 @@ function drawRun(data, run, params) {
   showDetails(panel, data, run, selected, select);
   return [
     runHeading(run.run),
+    !run.run.is_run && notice("These spans are part of no run, so no figure counts them."),
     tiles(run.tiles),
     !run.has_content && contentNotice(data),
+    scoresCard(run, goTo),
     findingsCard(run, goTo),
     el("div.workspace", el("section.card.spans", tabBar, body), panel),
   ];
@@ -102,6 +115,7 @@ function runHeading(run) {
       "div.facts.muted",
       facts.map((fact) => el("span.clipped", fact)),
       el("code", run.id),
+      run.id !== run.trace_id && el("a", { href: addressOf(`run/${run.trace_id}`) }, "All runs of its trace"),
       logLink(run),
     ),
   );
@@ -121,6 +135,16 @@ function contentNotice(data) {
     el("code", "OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT=SPAN_ONLY"),
     ".",
   );
+}
+
+function scoresCard({ scores, spans }, goTo) {
+  const draw = ({ name, verdict, explanation, span }) =>
+    el(
+      "div.score",
+      el("div.line", el("b.clipped", name), el("span", verdict), span !== null && spanButton(spans[span], goTo)),
+      explanation && el("div.muted", longText(explanation)),
+    );
+  return scores.length > 0 && card("Scores", null, inBatches(scores, 5, draw));
 }
 
 function findingsCard({ findings }, goTo) {

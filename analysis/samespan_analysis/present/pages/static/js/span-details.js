@@ -61,7 +61,7 @@ function pairList(selector, pairs) {
 
 function otherRunLink({ run, span, how }) {
   const href = addressOf(`run/${encodeURIComponent(run)}`, { span });
-  return el("div.link", el("a", { href }, `Run ${run.slice(0, 8)}`), el("span.muted", how));
+  return el("div.link", el("a", { href }, "Open the linked run"), el("span.muted", how));
 }
 
 function linkList(links, follow) {

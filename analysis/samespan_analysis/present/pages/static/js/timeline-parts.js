@@ -15,7 +15,8 @@ function timelineTrack(span, [from, to]) {
   return el(
     "div.track",
     { style: { "--colour": colour(span.colour) }, "data-kind": span.kind, "data-status": span.status },
-    stretch("span.bar", [span.start, span.end]),
+    span.timed && stretch("span.bar", [span.start, span.end]),
+    span.timed && span.start > to && el("span.later.muted", "later →"),
     visible.map((part) => stretch("span.critical", part)),
   );
 }

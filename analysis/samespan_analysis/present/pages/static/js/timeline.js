@@ -5,7 +5,7 @@ const SPARE_ROWS = 8;
 const DEEPEST_INDENT = 10;
 
 function timeline(run, select) {
-  const whole = [0, run.run.duration_ms];
+  const whole = [0, run.length];
   const collapsed = new Set();
   let [range, rows, selected] = [whole, run.spans, null];
 

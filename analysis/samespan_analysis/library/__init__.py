@@ -1,0 +1,1 @@
+"""`samespan.load`: traces for Python programs."""

@@ -1,0 +1,79 @@
+"""`samespan.load`. What needs the `analysis` extra is imported late, so that its absence can be explained."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from datetime import datetime
+from importlib.util import find_spec
+from pathlib import Path
+
+from samespan_analysis.analyses.filters import parse_score_tests, parse_status, unknown_scores
+from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.times import parse_moment
+from samespan_analysis.library.rows import RunRow, ScoreRow, Traces, run_row, score_rows, stray_score_row
+from samespan_analysis.model.source import Filter, Source
+
+Location = str | os.PathLike[str]
+
+
+def load(
+    source: Location | Iterable[Location] = "traces",
+    *,
+    since: str | datetime | None = None,
+    until: str | datetime | None = None,
+    service: str | None = None,
+    session: str | None = None,
+    agent: str | None = None,
+    framework: str | None = None,
+    status: str | None = None,
+    score: str | Sequence[str] = (),
+    prices: Location | None = None,
+    attributes: str | Sequence[str] = ("candidate", "task"),
+) -> Traces:
+    """The runs, spans and scores of trace files, folders or a `clickhouse://` address.
+
+    Each is a list of dicts that `pandas.DataFrame` takes, whose keys are attributes too. The filters and
+    `prices` are those of the `samespan` command. `attributes` names the span attributes that become keys of
+    a run. Raises `ValueError` for a source or an argument that cannot be used.
+    """
+    if not all(find_spec(name) for name in ("duckdb", "filelock", "genai_prices", "msgspec", "platformdirs")):
+        raise ImportError("samespan.load() needs an extra: pip install 'samespan[analysis]'")
+    from samespan_analysis.store.opening import open_source
+
+    given = [source] if isinstance(source, str | os.PathLike) else source
+    locations = [os.path.expanduser(location) for location in given]
+    if not locations:
+        raise ValueError("samespan.load() was given no source")
+    prices = prices or os.environ.get("SAMESPAN_PRICES")
+    messages: list[str] = []
+    try:
+        since_ns, until_ns = (None if when is None else parse_moment(str(when)) for when in (since, until))
+        tests = parse_score_tests(_as_list(score))
+        where = Filter(since_ns, until_ns, service, session, agent, framework, parse_status(status), tests)
+        price_file = Path(prices).expanduser() if prices else None
+        with closing(open_source(locations, prices=price_file, warn=messages.append)) as opened:
+            messages += (opened.unused_prices(where) if prices else []) + unknown_scores(opened, where)
+            traces = _read(opened, where, _as_list(attributes))
+    except UserError as error:
+        raise ValueError(str(error)) from None
+    for message in messages:
+        warnings.warn(f"samespan: {message}", stacklevel=2)
+    return traces
+
+
+def _read(source: Source, where: Filter, attributes: Sequence[str]) -> Traces:
+    runs: list[RunRow] = []
+    scores: list[ScoreRow] = []
+    for trace in source.traces(where):
+        runs.append(run_row(trace, attributes))
+        scores += score_rows(trace)
+    scores += [stray_score_row(score) for score in source.scores(where) if score.run_id is None]
+    names = sorted({name for run in runs for name in run.scores})
+    for run in runs:
+        run.update({f"score.{name}": run.scores.get(name) for name in names})
+    return Traces(runs, [span for run in runs for span in run.spans], scores, source.damaged())
+
+
+def _as_list(texts: str | Sequence[str]) -> Sequence[str]:
+    return [texts] if isinstance(texts, str) else texts
