@@ -5,7 +5,7 @@ others, the complex traces, only the tree tells what counts. Those are left to `
 come back through temporary tables, so the rules of the tree are written once.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from samespan_analysis.ingest.prices.rates import PriceKey
@@ -52,6 +52,8 @@ def _typed(columns: Mapping[str, str], *, nullable: tuple[str, ...] = ()) -> dic
 
 
 SPAN_TYPES, RUN_TYPES = _typed(SPAN_COLUMNS), _typed(RUN_COLUMNS)
+FIELD_TYPES = {name: kind for name, kind in SPAN_TYPES.items() if name not in ("run_id", "weight", "cost")}
+FIELD_TYPES |= {"price_key": "UInt64", "tokens_in": "Int64", "period": "Int64"}
 GIVEN_SCORE_TYPES = _typed(SCORE_FIELDS, nullable=("span_id",))
 SCORE_TYPES = _typed(SCORE_COLUMNS, nullable=("span_id", "run_id"))
 RATE_TYPES = {"rate_key": "UInt64"} | {name: _TYPES[kind] for name, kind in RATE_COLUMNS.items()}
@@ -161,7 +163,8 @@ def _between(where: Filter, margin: int) -> str:
         tests.append(f"Timestamp >= fromUnixTimestamp64Nano($since_ns) - toIntervalNanosecond({margin})")
     if where.until_ns is not None and where.until_ns < 2**63 - margin:
         tests.append(f"Timestamp < fromUnixTimestamp64Nano($until_ns) + toIntervalNanosecond({margin})")
-    return " AND ".join(tests)
+    # A span whose start is unset lies at the epoch.
+    return f"({' AND '.join(tests)} OR Timestamp = toDateTime64(0, 9))" if tests[1:] else "true"
 
 
 def scope_of(where: Filter) -> Filter:
@@ -182,26 +185,34 @@ def _scope(where: Filter) -> str:
     return " AND ".join(tests + ["TraceId = substring($run_id, 1, 32)"] * (where.run_id is not None))
 
 
-def prelude(where: Filter, temporary: str) -> str:
-    """The WITH clause before every query. `temporary` starts the names of the temporary tables."""
+def count_spans(where: Filter) -> str:
+    return f"SELECT count() FROM $named_table WHERE {window(where)}"
+
+
+def prelude(where: Filter, temporary: str, stored: Collection[str]) -> str:
+    """The WITH clause before every query.
+
+    `temporary` starts the names of the temporary tables, and `stored` names the parts that have one.
+    """
     span_columns = ", ".join(SPAN_TYPES)
     run_values = ", ".join(
         f"CAST({_RUN_VALUES.get(name, name)}, '{kind}')" for name, kind in RUN_TYPES.items()
     )
-    return f"""
-    WITH fields AS ({select(_scope(where))}),
-    priced AS (
-        SELECT fields.*, {SPAN_COST} AS cost, trace_id AS run_id, 1 / ifNull(chance, 1) AS weight FROM fields
-        ASOF LEFT JOIN {temporary}_rates AS rates ON price_key = rate_key AND tokens_in >= from_tokens),
-    plain AS (SELECT * FROM priced WHERE trace_id NOT IN (SELECT trace_id FROM {temporary}_runs)),
-    span_rows AS (SELECT {span_columns} FROM {temporary}_spans UNION ALL SELECT {span_columns} FROM plain),
-    run_rows AS (
-        SELECT * FROM {temporary}_runs
-        UNION ALL SELECT {run_values} FROM (SELECT {_RUN_PARTS} FROM plain GROUP BY trace_id)),
-    given_scores AS (SELECT * FROM {temporary}_given),
-    score_rows AS (SELECT * FROM {temporary}_scores),
-    span_attributes AS (
-        SELECT toString(TraceId) AS trace_id, toString(SpanId) AS span_id, {START} AS start_ns,
-            SpanAttributes AS attributes, ResourceAttributes AS resource
-        FROM $table WHERE {_scope(where)})
-    """
+    parts = {
+        "fields": select(_scope(where)),
+        "priced": f"""
+            SELECT fields.*, {SPAN_COST} AS cost, trace_id AS run_id, 1 / ifNull(chance, 1) AS weight
+            FROM fields ASOF LEFT JOIN {temporary}_rates AS rates
+                ON price_key = rate_key AND tokens_in >= from_tokens""",
+        "plain": f"SELECT * FROM priced WHERE trace_id NOT IN (SELECT trace_id FROM {temporary}_runs)",
+        "span_rows": f"""
+            SELECT {span_columns} FROM {temporary}_spans UNION ALL SELECT {span_columns} FROM plain""",
+        "run_rows": f"""
+            SELECT * FROM {temporary}_runs
+            UNION ALL SELECT {run_values} FROM (SELECT {_RUN_PARTS} FROM plain GROUP BY trace_id)""",
+        "span_attributes": f"""
+            SELECT toString(TraceId) AS trace_id, toString(SpanId) AS span_id, {START} AS start_ns,
+                SpanAttributes AS attributes, ResourceAttributes AS resource
+            FROM $table WHERE {_scope(where)}""",
+    } | {name: f"SELECT * FROM {temporary}_{name}" for name in stored}
+    return f"WITH {', '.join(f'{name} AS ({query})' for name, query in parts.items())} "

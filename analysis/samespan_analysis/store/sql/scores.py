@@ -17,7 +17,7 @@ def score_rows(dialect: Dialect, *, runs: str, spans: str) -> str:
     return f"""
     WITH scored_runs AS (
         SELECT trace_id AS run_trace, run_id AS run_key, span_id AS run_top, start_ns AS run_start,
-            row_number() OVER (PARTITION BY trace_id ORDER BY run_id) AS run_place
+            CAST(row_number() OVER (PARTITION BY trace_id ORDER BY run_id) AS BIGINT) AS run_place
         FROM {runs} WHERE is_run AND trace_id IN (SELECT trace_id FROM given_scores)),
     by_span AS (
         SELECT {_FIELDS}, span_run

@@ -9,7 +9,7 @@ from samespan_analysis.base import limits
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.source import Filter, ScoreTest
 from samespan_analysis.model.traces import split_into_runs
-from samespan_analysis.store.clickhouse import source as clickhouse_source
+from samespan_analysis.store.clickhouse import session
 from samespan_analysis.store.opening import open_source
 from samespan_analysis.store.sql.source import RunKey
 from tests.analysis import priced_calls, runs
@@ -54,7 +54,7 @@ def engines(server, tmp_path_factory):
     collector.export_logs(server, [logs], "judged")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SAMESPAN_CACHE_DIR", str(folder / "cache"))
-        patch.setattr(clickhouse_source, "PAGE_SPANS", 1000)
+        patch.setattr(session, "PAGE_SPANS", 1000)
         places = (folder / "runs.jsonl", f"{ADDRESS}?table=mixed&logs=judged")
         sources = [open_source([place], prices=folder / "prices.toml") for place in places]
         yield sources
@@ -91,6 +91,13 @@ def test_both_engines_give_each_run_the_figures_and_scores_that_its_trace_does(e
 def outline(trace):
     spans = [(one.span_id, one.run_id, one.agent, one.counts_call, one.counts_tokens) for one in trace.spans]
     return trace.run, trace.scores, spans
+
+
+def test_a_table_too_large_to_keep_in_memory_gives_the_same(engines, monkeypatch):
+    monkeypatch.setattr(session, "MAX_SPANS_STORED", 0)
+    where = Filter(since_ns=T0 + 1)
+    assert agree(engines, lambda source: source.runs(where, limit=1000)).total > 300
+    assert agree(engines, lambda source: source.totals_by("model", where))
 
 
 def test_scores_are_the_same(engines):
@@ -193,7 +200,7 @@ def test_plain_runs_never_leave_the_server(server, samespan, monkeypatch):
     named = {"attrs": {"gen_ai.agent.name": "a"}}
     steps = agent("a", 0, 90, chat(0, 50, span("POST", 1, 49), **named), tool("t", 30, 70, **named))
     collector.export(server, [request(run(span("GET /", 0, 100, steps)))])
-    monkeypatch.setattr(clickhouse_source, "split_into_runs", None)
+    monkeypatch.setattr(session, "split_into_runs", None)
     metrics = samespan("compare", ADDRESS, "--json").json["groups"][0]["metrics"]
     assert [metrics[key]["mean"] for key in ("model_ms", "tool_ms", "own_ms", "input_tokens")] == [
         50,
