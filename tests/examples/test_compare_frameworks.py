@@ -32,8 +32,9 @@ def test_the_script_shows_a_difference_between_prompts_and_none_between_framewor
     for framework in FRAMEWORKS:
         assert _row(own, f"{framework}/thorough")[1:4] == ["15", "0", "1.00"]
         assert _row(own, f"{framework}/thrifty")[1:4] == ["15", "0", "0.33"]
-    assert [_row(by_framework, title)[-1] for title in ("Input tokens", "Cost")] == ["same"] * 2
-    assert _row(by_prompt, "Cost")[-1] == "thrifty"
+    assert {_row(by_framework, title)[-1] for title in ("score.correct", "Input tokens", "Cost")} == {"same"}
+    assert _row(by_prompt, "score.correct")[-1] == "thorough"
+    assert _row(by_prompt, "Cost")[1] == "$0.000255"
     assert "unknown" not in by_framework + by_prompt
     assert (tmp_path / "report.html").exists()
 

@@ -16,6 +16,7 @@ from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerPro
 
 from samespan_core.config import signals
 from samespan_core.export.batching import BatchWriter
+from samespan_core.export.chance import mark_head_rate
 from samespan_core.export.exits import flush_before_any_exit
 from samespan_core.export.exporter import (
     FileSpanExporter,
@@ -62,6 +63,8 @@ class _Recorder(SpanProcessor):
         self.folders: dict[Path, _Folder] = {}
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        if self.folders:
+            mark_head_rate(span)
         for folder in self.folders.values():
             folder.processor.on_start(span, parent_context)
 

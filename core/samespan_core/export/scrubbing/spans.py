@@ -14,6 +14,7 @@ from samespan_core.config import settings
 from samespan_core.export.scrubbing import text
 from samespan_core.export.scrubbing.attributes import AttributeScrubber, parse_json
 from samespan_core.export.scrubbing.keys import KeyKind, kind_of
+from samespan_core.export.span_copy import SpanCopy
 
 _OWN_SCOPE = "samespan"
 _OWN_KEYS = ("gen_ai.", "samespan.", "server.port")
@@ -43,7 +44,7 @@ class Scrubber:
         attributes = self._attributes.scrub(given)
         if not self._captures and _FINISH_REASONS not in given and (reasons := list(_finish_reasons(span))):
             attributes[_FINISH_REASONS] = reasons
-        return _ScrubbedSpan(
+        return SpanCopy(
             span,
             name=self._span_name(str(span.name), given, attributes),
             attributes=attributes,
@@ -64,7 +65,7 @@ class Scrubber:
         # With capture off, our description is the error's type or class.
         error_type = attributes.get("error.type")
         is_ours = error_type and (description == error_type or _CLASS_NAME.fullmatch(description or ""))
-        return _ScrubbedSpan(
+        return SpanCopy(
             span,
             name=span.name,
             attributes=kept | self._attributes.scrub(added),
@@ -128,34 +129,6 @@ class Scrubber:
                 scrubbed = Resource(given | self._attributes.scrub(command), resource.schema_url)
             last = self._last_resource = resource, scrubbed
         return last[1]
-
-
-class _ScrubbedSpan(ReadableSpan):
-    """A span with other text, and the ids, times and counts of the original."""
-
-    def __init__(self, original: ReadableSpan, **fields: Any) -> None:
-        super().__init__(
-            context=original.get_span_context(),
-            parent=original.parent,
-            kind=original.kind,
-            start_time=original.start_time,
-            end_time=original.end_time,
-            instrumentation_scope=original.instrumentation_scope,
-            **fields,
-        )
-        self._original = original
-
-    @property
-    def dropped_attributes(self) -> int:
-        return self._original.dropped_attributes
-
-    @property
-    def dropped_events(self) -> int:
-        return self._original.dropped_events
-
-    @property
-    def dropped_links(self) -> int:
-        return self._original.dropped_links
 
 
 @lru_cache(maxsize=4096)
