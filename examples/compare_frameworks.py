@@ -161,7 +161,7 @@ def main():
     options = [arguments.traces, "--pair-by", "task", "--since", started]
     options += ["--prices", prices] if prices else []
     if arguments.report:
-        run_command("report", *options, "--by", "candidate", "-o", arguments.report)
+        run_command("report", *options, "--by", "framework", "-o", arguments.report)
     for field in ("framework", "prompt") if len(frameworks) > 1 else ("prompt",):
         run_command("compare", *options, "--by", field)
     is_sound = identical and not any(one.error for one in result.tries)

@@ -4,6 +4,8 @@ The names in `__all__`, those of `samespan.kit` and `samespan.testing`, the inst
 `samespan.agentscope.TracingMiddleware` are public. All else is internal, `samespan_core` included.
 """
 
+from typing import TYPE_CHECKING
+
 from samespan import testing
 from samespan._switches import (
     instrument,
@@ -28,6 +30,22 @@ from samespan_core.context.usage import usage
 from samespan_core.export import record
 from samespan_core.export.sampling import SamplingProcessor
 
+if TYPE_CHECKING:
+    from samespan_analysis.library.load import load
+else:
+
+    def __getattr__(name: str) -> object:
+        """`load` is imported on first use: a traced program needs none of the analysis package."""
+        if name != "load":
+            raise AttributeError(f"module 'samespan' has no attribute {name!r}")
+        from samespan_analysis.library.load import load
+
+        return load
+
+    def __dir__() -> list[str]:
+        return [*globals(), "load"]
+
+
 __all__ = [
     "Evaluation",
     "Redactor",
@@ -45,6 +63,7 @@ __all__ = [
     "instrument_langchain",
     "instrument_model_clients",
     "link",
+    "load",
     "model_call",
     "record",
     "score",

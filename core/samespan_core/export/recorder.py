@@ -188,7 +188,8 @@ def record_score(event: ScoreEvent) -> bool:
     folders = recorder.folders if recorder is not None else {}
     # The spans of a run that the provider's sampler left out are not written either.
     if event.target.trace_flags.sampled:
-        score = RecordedScore(event, getattr(provider, "resource", None) or Resource.get_empty(), signals.SCOPE)
+        resource = getattr(provider, "resource", None) or Resource.get_empty()
+        score = RecordedScore(event, resource, signals.SCOPE)
         for folder in folders.values():
             folder.writer.on_score(score)
     return bool(folders)
