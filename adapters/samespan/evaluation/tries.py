@@ -45,7 +45,8 @@ class CandidateCall(Call):
         attributes = TryRun.session_attributes(turn.candidate, turn.task_id)
         session(uuid.uuid4().hex, attributes=attributes).__enter__()
         run = TryRun(turn.candidate)
-        CURRENT.set(carried_into_threads(run.context))
+        scope = replace(scope_of(run.context), in_try=True)
+        CURRENT.set(carried_into_threads(Context({**run.context, SCOPE: scope})))
         return run
 
     def _on_end(self) -> None:

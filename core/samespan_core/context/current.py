@@ -70,6 +70,8 @@ class Scope:
     attributes: Mapping[str, Any] = field(default_factory=dict)
     usages: tuple[Callable[[], Usage | None], ...] = ()
     """References, which give None once nobody could read the counts."""
+    in_try: bool = False
+    """An evaluation's try is one run, even if its candidate goes on after a timeout."""
     judged: SpanContext | None = None
     """Set while a scorer runs, to the span that it judges. Its operations are counted, and not exported."""
     captures: tuple[object, ...] = ()
