@@ -35,7 +35,7 @@ SHAPES = {
 def table(title, headings, rows):
     print(f"\n| {title} | {' | '.join(headings)} |\n|---|{'---:|' * len(headings)}")
     for name, shares in rows:
-        print(f"| {name} | {' | '.join('' if one is None else f'{one:.1%}' for one in shares)} |", flush=True)
+        print(f"| {name} | {' | '.join(f'{one:.1%}' for one in shares)} |", flush=True)
 
 
 def intervals(rounds):
@@ -55,21 +55,25 @@ def intervals(rounds):
 
 def wrong_winners(rounds):
     def row(shape):
-        steady = STEADY if shape.metric == STEADY.metric else None
         return [
             winners([(shape, 5)] * 2, rounds=rounds),
             winners([(shape, 20)] * 2, rounds=rounds),
             winners([(shape, 20), (shape, 100)], rounds=rounds),
             max(winners([(shape, 20)] * groups, rounds=rounds // 2) for groups in (3, 7)),
             max(winners([(shape, 20)] * 2, tasks=tasks, rounds=rounds) for tasks in (5, 10, 20)),
-            steady and winners([(shape, 20), (steady, 20)], rounds=rounds),
-            steady and winners([(shape, 20), (steady, 20)], tasks=20, rounds=rounds),
-            steady and winners([(shape, 100), (steady, 100)], rounds=rounds),
+        ]
+
+    def unlike(shape):
+        return [
+            winners([(shape, runs), (log_normal(sigma), runs)], tasks=tasks, rounds=rounds)
+            for sigma, runs, tasks in ((0.1, 20, 0), (0.3, 20, 0), (0.1, 20, 20), (0.3, 100, 0))
         ]
 
     headings = ["5 runs each", "20 each", "20 and 100", "3 or 7 groups", "Paired"]
-    headings += ["Steady rival, 20 each", "20 tasks", "100 each"]
-    table("A winner among equal means", headings, ((name, row(shape)) for name, shape in SHAPES.items()))
+    table("A winner among like groups", headings, ((name, row(shape)) for name, shape in SHAPES.items()))
+    headings = ["Sigma 0.1, 20 runs", "Sigma 0.3, 20 runs", "Sigma 0.1, 20 tasks", "Sigma 0.3, 100 runs"]
+    rows = ((name, unlike(shape)) for name, shape in SHAPES.items() if shape.metric == STEADY.metric)
+    table("A winner against a steadier rival of equal mean", headings, rows)
 
 
 def real_winners(rounds):
@@ -107,4 +111,4 @@ def gate(rounds):
 
 if __name__ == "__main__":
     for part in (intervals, wrong_winners, real_winners, gate):
-        part(int(sys.argv[1]) if sys.argv[1:] else 2000)
+        part(int(sys.argv[1]) if sys.argv[1:] else 1000)

@@ -4,6 +4,7 @@ import math
 import random
 from dataclasses import dataclass
 
+from samespan_analysis.analyses.comparing.layout import Layout
 from samespan_analysis.analyses.comparing.metrics import FAILED_TOOL_CALLS, SUCCESS, TIME
 from samespan_analysis.analyses.comparing.observations import Observations, is_better
 from samespan_analysis.analyses.regressions import find_regressions
@@ -51,7 +52,7 @@ def _draw(chance, shape, runs, sizes, factor=1):
     """With `sizes`, the runs go round that many tasks, each of which multiplies the values by its size."""
     tasks = [str(n % len(sizes)) if sizes else None for n in range(runs)]
     values = [shape.draw(chance) * factor * (sizes[int(task)] if sizes else 1) for task in tasks]
-    return Observations(values, [1.0] * runs, tasks)
+    return Observations(values, Layout([1.0] * runs, tasks, [None] * runs))
 
 
 def _task_sizes(chance, shape, tasks):
@@ -112,3 +113,14 @@ def stops(shape, runs=40, *, baseline_runs=None, tasks=0, rounds, **change):
         )
         stopped += not find_regressions(old, new).passed
     return stopped / rounds
+
+
+def chats(chance, group, sessions, turns, factor=1):
+    """Runs whose time and tokens depend more on their session than on chance."""
+    made = []
+    for session in range(sessions):
+        size = log_normal(0.7).draw(chance)
+        for _ in range(turns):
+            ms = 100 * size * log_normal(0.3).draw(chance)
+            made.append(sample(group, ms, session=str(session), input_tokens=round(10 * ms * factor)))
+    return made

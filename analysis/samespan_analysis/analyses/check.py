@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from samespan_analysis.analyses.compare import is_evaluation
 from samespan_analysis.analyses.comparing.metrics import score_metrics
-from samespan_analysis.analyses.comparing.observations import observations_of
+from samespan_analysis.analyses.comparing.observations import Runs
 from samespan_analysis.analyses.comparing.tries import CANDIDATE
 from samespan_analysis.analyses.regressions import Regressions
 from samespan_analysis.base.formatting import plural
@@ -177,7 +177,7 @@ class _Checker:
         owed = [self._is_owed_a_score(run) and name not in run.scores for run in runs]
         values = [floor if lacks else run.scores.get(name) for run, lacks in zip(runs, owed, strict=True)]
         reason = f"{plural(sum(owed), 'run')} without this score could break the limit"
-        return _Found(value, observations_of(runs, values).mean.value, reason)
+        return _Found(value, Runs(runs).having(values).mean.value, reason)
 
     def _is_owed_a_score(self, run: Sample) -> bool:
         return (self._is_evaluation and run.group is not None) or run.status not in ("ok", "paused", "denied")
@@ -198,7 +198,7 @@ class _Checker:
 
 
 def _mean_score(runs: Sequence[Sample], name: str) -> float | None:
-    known = observations_of(runs, [run.scores.get(name) for run in runs])
+    known = Runs(runs).having([run.scores.get(name) for run in runs])
     return known.mean.value if known else None
 
 

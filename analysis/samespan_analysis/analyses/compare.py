@@ -12,7 +12,7 @@ from samespan_analysis.analyses.comparing.conclusions import (
     differing_tasks,
 )
 from samespan_analysis.analyses.comparing.metrics import METRICS, Metric, score_metrics
-from samespan_analysis.analyses.comparing.observations import Observations, observe
+from samespan_analysis.analyses.comparing.observations import Observations, Runs, observe
 from samespan_analysis.analyses.comparing.tries import CANDIDATE, TASK, tries_of
 from samespan_analysis.analyses.comparing.verdicts import Verdict, verdicts_of
 from samespan_analysis.base import formatting
@@ -121,10 +121,11 @@ def compare_samples(
     if scores[MAX_SCORES:]:
         warnings.append(f"Of {len(scores):,} scores, the {MAX_SCORES} that most runs have are compared.")
         del scores[MAX_SCORES:]
-    observed = {metric: observe(tries, metric) for metric in (*scores, *METRICS)}
-    verdicts = verdicts_of(tries, observed) if len(tries) > 1 else {}
+    compared = {name: Runs(own) for name, own in tries.items()}
+    observed = {metric: observe(compared, metric) for metric in (*scores, *METRICS)}
+    verdicts = verdicts_of(compared, observed) if len(tries) > 1 else {}
     right_costs = {
-        score: {name: cost_per_right_answer(own, score) for name, own in tries.items()}
+        score: {name: cost_per_right_answer(own, score) for name, own in compared.items()}
         for score in scores
         if score.unit == "rate"
     }
@@ -135,7 +136,7 @@ def compare_samples(
             runs=len(runs[name]),
             tries=len(own),
             statuses=dict(sorted(Counter(one.status for one in own).items())),
-            estimated=any(one.weight != 1 for one in own),
+            estimated=compared[name].layout.is_estimate,
             models=models[name],
             metrics={metric.key: _estimate(values[name], metric) for metric, values in observed.items()},
             cost_per_right_answer={score.key: costs[name] for score, costs in right_costs.items()},
@@ -201,8 +202,8 @@ def _estimate(known: Observations, metric: Metric) -> Estimate:
         return Estimate(0, None, None, None, None, None, [])
     values = sorted(known.values)
     low, high = known.interval(metric) or (None, None)
-    if known.is_weighted:
-        p50, p95 = (weighted_percentile(known.values, known.weights, share) for share in (0.5, 0.95))
+    if known.layout.is_weighted:
+        p50, p95 = (weighted_percentile(known.values, known.layout.weights, share) for share in (0.5, 0.95))
     else:
         p50, p95 = (percentile(values, share) for share in (0.5, 0.95))
     return Estimate(len(values), known.mean.value, low, high, p50, p95, values)

@@ -20,6 +20,7 @@ from samespan_analysis.analyses.comparing.observations import (
     ENOUGH_RUNS,
     MIN_RUNS,
     Observations,
+    Runs,
     is_better,
     observe,
 )
@@ -148,7 +149,8 @@ def _sides(old: Sequence[Sample], new: Sequence[Sample]) -> Iterator[_Sides]:
     metrics = (*score_metrics((*old, *new)), *_METRICS)
     for candidate in candidates:
         runs = {
-            key: [run for run in side if run.group == candidate] for key, side in (("old", old), ("new", new))
+            key: Runs([run for run in side if run.group == candidate])
+            for key, side in (("old", old), ("new", new))
         }
         for metric in metrics:
             known = observe(runs, metric)
@@ -159,8 +161,10 @@ def _sides(old: Sequence[Sample], new: Sequence[Sample]) -> Iterator[_Sides]:
                 )
 
 
-def _is_missing(old: Sequence[Sample], new: Sequence[Sample], metric: Metric, level: float) -> bool:
-    before, now = (len(side) - metric.read(side).count(None) for side in (old, new))
+def _is_missing(old: Runs, new: Runs, metric: Metric, level: float) -> bool:
+    if (now := len(new) - metric.read(new.samples).count(None)) == len(new):
+        return False
+    before = len(old) - metric.read(old.samples).count(None)
     if before < len(old) / 2:  # a figure that few runs have comes and goes by chance
         return False
     return not now or fisher_p_value(before, len(old), now, len(new)) < level
@@ -194,7 +198,9 @@ def _is_worse(sides: _Sides, level: float) -> bool:
     allowed = max(before * _TIME_DRIFT, _TIME_DRIFT_MS) if metric.unit == "ms" else 0
     if (now - before if metric.is_amount else before - now) <= allowed or math.isclose(before, now):
         return False
-    if old.is_weighted or new.is_weighted:  # sampling favours some runs, so the sides cannot be shuffled
+    if (
+        old.layout.is_weighted or new.layout.is_weighted
+    ):  # sampling favours some runs, so the sides cannot be shuffled
         return is_better(old, new, metric, level)
     return ranks_higher(_aligned(sides), level * _RANK_SHARE) or is_better(
         old, new, metric, level * (1 - _RANK_SHARE)
@@ -203,8 +209,10 @@ def _is_worse(sides: _Sides, level: float) -> bool:
 
 def _aligned(sides: _Sides) -> Iterator[tuple[list[float], list[float]]]:
     """Each task's new and old values, relative to the task's mean, with higher being worse."""
-    before = sides.old.by_task()
-    for task, now in sides.new.by_task().items():
+    before, after = sides.old.by_task(), sides.new.by_task()
+    if sides.old.session_means and sides.new.session_means:  # a chat's turns must be shuffled together
+        before, after = {None: sides.old.session_means}, {None: sides.new.session_means}
+    for task, now in after.items():
         usual = math.fsum(now + before[task]) / (len(now) + len(before[task]))
         new, old = (
             [round(value / (usual or 1) if sides.metric.is_amount else usual - value, 9) for value in values]

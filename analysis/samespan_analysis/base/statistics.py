@@ -21,6 +21,8 @@ _REACH = 1.25
 """On a log scale, an interval's unseen values lie this many times the range beyond its ends."""
 _MAX_TIMES_HIGHEST, _MAX_TIMES_MEAN = 2, 8
 """The high one is held to the larger of these. With less, intervals miss a rare slow mode."""
+_NOISIER = 1.5
+"""Values whose standard deviation is this many times that of others are taken to have another shape."""
 _TAIL_SEEN = 20
 """With this many values, a test allows for one that is twice as far out as the farthest. With more, less."""
 
@@ -50,11 +52,14 @@ EXACT_ZERO = Mean(0.0, 0.0, 0.0, math.inf, math.inf, 0.0, 0.0)
 
 def mean_of(values: Sequence[float], weights: Sequence[float] | None = None) -> Mean:
     n, lowest, highest = len(values), min(values), max(values)
+    if lowest == highest:
+        size = math.fsum(weights) / max(weights) if weights else n
+        return Mean(lowest, 0.0, 0.0, n - 1, size, 0.0, 0.0)
     total = math.fsum(weights) if weights else n
     value = math.fsum(map(mul, values, weights) if weights else values) / total
-    value = min(max(value, lowest), highest)  # undoes rounding when all are the same
+    value = min(max(value, lowest), highest)  # undoes rounding
     mean = mean_with(value, [one - value for one in values], weights, n - 1)
-    return mean._replace(variance=mean.variance * n / max(n - 1, 1))
+    return mean._replace(variance=mean.variance * n / (n - 1))
 
 
 def mean_with(
@@ -70,21 +75,31 @@ def mean_with(
 
 
 def amount_interval(mean: Mean, step: float = 0.0) -> tuple[float, float]:
-    """The 95% interval of a mean of values that are never negative and have no upper limit.
+    """The 95% interval of a mean of values that are never negative and have no upper limit."""
+    return _interval(mean, *_unseen_amounts(mean, step))
 
-    The more the values vary, the farther beyond them lie the unseen ones: at least by `step`.
-    """
+
+def _unseen_amounts(mean: Mean, step: float) -> tuple[float, float]:
+    """A low and a high one. The more the values vary, the farther beyond them they lie: at least `step`."""
     lowest, highest = max(mean.value - mean.below, 0.0), mean.value + mean.above
     reach = (highest / lowest if highest < lowest * 1e9 else 1e9) ** _REACH
-    unseen = min(highest * reach, max(highest * _MAX_TIMES_HIGHEST, mean.value * _MAX_TIMES_MEAN))
-    return bounded_interval(mean, max(min(lowest / reach, lowest - step), 0.0), max(unseen, highest + step))
+    high = min(highest * reach, max(highest * _MAX_TIMES_HIGHEST, mean.value * _MAX_TIMES_MEAN))
+    return max(min(lowest / reach, lowest - step), 0.0), max(high, highest + step)
 
 
 def bounded_interval(mean: Mean, floor: float, ceiling: float) -> tuple[float, float]:
     """The 95% interval of a mean of values that lie between two limits, such as a rate."""
+    # The limits are known, so nothing is hidden that the unbiased variance would have to make up for.
+    return _interval(
+        mean._replace(variance=mean.variance * (mean.size - 1) / (mean.size + 1)), floor, ceiling
+    )
+
+
+def _interval(mean: Mean, floor: float, ceiling: float) -> tuple[float, float]:
+    """The low end allows for an unseen value at `floor`, and the high end for one at `ceiling`."""
     low = -_upper_bound(_with_unseen(mean.negated(), mean.value - floor), ONE_SIDE)
     high = _upper_bound(_with_unseen(mean, ceiling - mean.value), ONE_SIDE)
-    return min(max(low, floor), mean.value), max(min(high, ceiling), mean.value)
+    return min(mean.value, max(floor, low)), max(mean.value, min(ceiling, high))
 
 
 def is_lower(
@@ -106,6 +121,16 @@ def is_lower(
         third=ours.third - theirs.third,
     )
     return _upper_bound(difference, level) < 0
+
+
+def amount_is_lower(own: Mean, other: Mean, *, step: float = 0.0, level: float = ONE_SIDE) -> bool:
+    """`is_lower` for values that are never negative and have no upper limit."""
+    # A slow mode that the other shows may be one that the first has yet to meet.
+    distance = max(step, other.above * own.value / (other.value or 1))
+    if own.variance * own.size > _NOISIER**2 * other.variance * other.size:
+        # What both have missed cancels only if they are alike. So it gets the high value of its interval.
+        distance = max(distance, _unseen_amounts(own, step)[1] - own.value)
+    return is_lower(own, other, step=distance, level=level)
 
 
 def welch_is_lower(own: Mean, other: Mean, level: float = ONE_SIDE) -> bool:

@@ -1,9 +1,11 @@
+import random
+
 import pytest
 
 from samespan_analysis.analyses.regressions import find_regressions
 from samespan_analysis.base.errors import UserError
 from tests.analysis.samples import runs, sample
-from tests.analysis.simulation import log_normal, stops
+from tests.analysis.simulation import chats, log_normal, stops
 
 TIMES = range(100, 140)
 
@@ -101,3 +103,13 @@ def test_sampling_that_keeps_every_failure_is_no_regression():
     sampled = runs(None, [100] * 98, weight=10) + failures
     assert find_regressions(runs(None, [100] * 980) + failures, sampled).passed
     assert not find_regressions(runs(None, [50] * 980) + failures, sampled).passed
+
+
+def test_the_turns_of_a_chat_are_not_taken_for_independent_runs():
+    chance = random.Random(1)
+
+    def passes(factor):
+        return find_regressions(chats(chance, None, 15, 6), chats(chance, None, 15, 6, factor)).passed
+
+    assert sum(passes(1) for _ in range(100)) >= 95
+    assert not any(passes(4) for _ in range(10))

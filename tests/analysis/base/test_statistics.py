@@ -32,7 +32,7 @@ def test_welch():
 )
 def test_a_rates_interval_is_close_to_clopper_and_pearsons(hits, n, exact):
     mean = mean_of([1] * hits + [0] * (n - hits))
-    assert bounded_interval(mean, 0, 1) == pytest.approx(exact, abs=0.02)
+    assert bounded_interval(mean, 0, 1) == pytest.approx(exact, abs=0.006)
 
 
 @pytest.mark.parametrize(

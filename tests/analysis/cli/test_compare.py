@@ -43,7 +43,7 @@ def test_traces_of_evaluate_are_compared_by_candidate_and_task(tmp_path, samespa
     out = " ".join(samespan("compare", folder).out.split())
     assert "Where they differ most" in out
     assert out.endswith(" ".join(found["conclusions"]))
-    assert "±" not in out
+    assert "0% (0–26%)" in out
     assert samespan("compare", folder, "--pair-by", "none", "--json").json["pairs"] is None
 
 

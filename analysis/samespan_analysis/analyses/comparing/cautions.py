@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from samespan_analysis.analyses.comparing.metrics import Metric
 from samespan_analysis.analyses.comparing.observations import ENOUGH_RUNS, MIN_RUNS
-from samespan_analysis.analyses.comparing.verdicts import Groups
 from samespan_analysis.base.formatting import plural
 from samespan_analysis.model.source import Sample
 
+_Groups = Mapping[str, Sequence[Sample]]
 _UNEVEN_TURNS = 1.2
 
 
@@ -17,7 +17,7 @@ def counted(number: int, paired: bool) -> str:
 
 
 def cautions_of(
-    by: str, groups: Groups, models: Mapping[str, list[str]], scores: Sequence[Metric], *, paired: bool
+    by: str, groups: _Groups, models: Mapping[str, list[str]], scores: Sequence[Metric], *, paired: bool
 ) -> Iterator[str]:
     if len(groups) == 1:
         yield f"All runs have the same {by}, so there is nothing to compare with."
@@ -46,7 +46,7 @@ def cautions_of(
     yield from _unknown_parts(everyone, scores, paired)
 
 
-def _small_groups(groups: Groups, paired: bool) -> Iterator[str]:
+def _small_groups(groups: _Groups, paired: bool) -> Iterator[str]:
     name, smallest = min(((name, len(runs)) for name, runs in groups.items()), key=lambda entry: entry[1])
     has = f"{name} has {counted(smallest, paired)}"
     if smallest < MIN_RUNS:
@@ -55,7 +55,7 @@ def _small_groups(groups: Groups, paired: bool) -> Iterator[str]:
         yield f"Too few runs to rely on the intervals: {has}, and they hold from {ENOUGH_RUNS}."
 
 
-def _uneven_turns(groups: Groups) -> Iterator[str]:
+def _uneven_turns(groups: _Groups) -> Iterator[str]:
     turns = {}
     for name, runs in groups.items():
         sessions = [run.session for run in runs if run.session is not None]

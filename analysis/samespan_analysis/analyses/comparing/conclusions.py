@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from samespan_analysis.analyses.comparing.metrics import COST, SUCCESS, TIME, Metric
 from samespan_analysis.analyses.comparing.observations import (
     Observations,
+    Runs,
     is_better,
     is_better_across_tasks,
-    observations_of,
 )
 from samespan_analysis.analyses.comparing.verdicts import Observed, Verdict, is_mostly_known
 from samespan_analysis.base.formatting import plural
-from samespan_analysis.model.source import Sample
 
 _MAX_TASKS = 5
 _MAX_SCORES = 3
@@ -34,7 +33,7 @@ def differing_tasks(observed: Observed) -> list[TaskDifference]:
         if metric.is_amount or not all(values.values()):
             continue
         gaps = []
-        for task in filter(None, next(iter(values.values())).counts):
+        for task in filter(None, next(iter(values.values())).layout.counts):
             means = [known.task_means[task] for known in values.values()]
             if (gap := round(max(means) - min(means), 9)) > 0:
                 gaps.append((-gap, task))
@@ -48,22 +47,21 @@ def differing_tasks(observed: Observed) -> list[TaskDifference]:
     return []
 
 
-def cost_per_right_answer(runs: Sequence[Sample], score: Metric) -> float | None:
+def cost_per_right_answer(runs: Runs, score: Metric) -> float | None:
     """The cost of all runs over the number of right ones; `None` if either is unknown, or none was right.
 
     A run with no score is wrong if it did not succeed, and else as often right as other successful ones.
     """
-    values = score.read(runs)
-    answers = observations_of(
-        runs, [value if run.status == "ok" else None for run, value in zip(runs, values, strict=True)]
-    )
-    costs = observations_of(runs, COST.read(runs))
-    if not answers or not costs or not is_mostly_known(runs, COST):
+    costs = runs.observe(COST)
+    if not costs or (len(costs) < len(runs) and not is_mostly_known(runs.samples, COST)):
         return None
-    guesses = [answers.mean.value if run.status == "ok" else 0 for run in runs]
-    right = observations_of(
-        runs, [guess if value is None else value for value, guess in zip(values, guesses, strict=True)]
-    )
+    values = score.read(runs.samples)
+    if None in values:
+        pairs = [(run.status == "ok", value) for run, value in zip(runs.samples, values, strict=True)]
+        if not (answers := runs.having([value if ok else None for ok, value in pairs])):
+            return None
+        values = [ok * answers.mean.value if value is None else value for ok, value in pairs]
+    right = runs.having(values)
     return costs.mean.value / right.mean.value if right.mean.value else None
 
 
@@ -87,7 +85,7 @@ def _who_is_right(score: Metric, values: Mapping[str, Observations], verdict: Ve
     means = {name: known.mean.value for name, known in values.items() if known}
     ranked = sorted(means, key=means.__getitem__, reverse=True)
     figures = _listed(
-        [f"{name} {score.format(means[name], estimate=values[name].is_estimate)}" for name in ranked]
+        [f"{name} {score.format(means[name], estimate=values[name].layout.is_estimate)}" for name in ranked]
     )
     leads = "is more often right" if score.unit == "rate" else "scores higher"
     start = f"By {score.label},"
@@ -120,7 +118,10 @@ def _what_it_costs(
     parts = []
     if known:
         prices = _listed(
-            [f"{COST.format(cost, estimate=values[name].is_estimate)} with {name}" for cost, name in known]
+            [
+                f"{COST.format(cost, estimate=values[name].layout.is_estimate)} with {name}"
+                for cost, name in known
+            ]
         )
         by = f" by {score.label}" if named else ""
         parts.append(f"A right answer{by} costs {prices}, wrong ones included.")
@@ -147,7 +148,7 @@ def _limits(observed: Observed, verdicts: Mapping[str, Verdict], scores: Sequenc
         yield f"The data cannot tell which {_listed(open_questions, 'or')}."
     for score in scores[:1]:
         values, winner = observed[score], verdicts[score.key].winner
-        if winner is not None and None not in (tasks := values[winner].counts):
+        if winner is not None and None not in (tasks := values[winner].layout.counts):
             others = (known for name, known in values.items() if name != winner)
             if not all(is_better_across_tasks(values[winner], other, score) for other in others):
                 yield (

@@ -1,19 +1,21 @@
 """One group's values of one metric, and whether they are better than another group's."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from operator import mul
+from operator import mul, sub
 
+from samespan_analysis.analyses.comparing.layout import Layout, Task
 from samespan_analysis.analyses.comparing.metrics import Metric
 from samespan_analysis.base.statistics import (
     EXACT_ZERO,
     ONE_SIDE,
     Mean,
     amount_interval,
+    amount_is_lower,
     bounded_interval,
     is_lower,
     mean_of,
@@ -27,74 +29,58 @@ MIN_RUNS = 5
 ENOUGH_RUNS = 20
 """With fewer, an interval may miss more often than it says."""
 
-Task = str | None
-
 
 @dataclass(frozen=True)
 class Observations:
-    """Three lists of one length. Without pairing, all values are of the one task `None`."""
-
     values: list[float]
-    weights: list[float]
-    tasks: list[Task]
+    layout: Layout
 
     def __len__(self) -> int:
         return len(self.values)
 
     @cached_property
-    def counts(self) -> Counter[Task]:
-        return Counter(self.tasks)
-
-    @cached_property
-    def is_estimate(self) -> bool:
-        """Whether some runs were sampled."""
-        return max(self.weights, default=1) > 1
-
-    @cached_property
-    def is_weighted(self) -> bool:
-        """Whether some were more likely to be sampled than others."""
-        return len(set(self.weights)) > 1
-
-    @cached_property
-    def is_repeated(self) -> bool:
-        """Whether chance shows between the runs of each task. If not, it can only show between tasks."""
-        return all(count > 1 for count in self.counts.values())
-
-    @cached_property
-    def shares(self) -> list[float]:
-        """Each value's share of its task's weight."""
-        totals = self._sums(self.weights)
-        return [weight / totals[task] for weight, task in zip(self.weights, self.tasks, strict=True)]
-
-    @cached_property
     def task_means(self) -> dict[Task, float]:
-        return self._sums(list(map(mul, self.values, self.shares)))
+        sums = self.layout.sums(list(map(mul, self.values, self.layout.shares)))
+        return dict(zip(self.layout.counts, sums, strict=True))
 
     @cached_property
-    def is_even(self) -> bool:
-        """Whether every value counts the same in the mean."""
-        return not self.is_weighted and len(set(self.counts.values())) == 1
+    def session_means(self) -> list[float]:
+        """Empty unless runs share sessions. See `Layout.chats`."""
+        values, shares = self.values, self.layout.shares if self.layout.chats else []
+        return [
+            sum([values[at] * shares[at] for at in chat]) / sum([shares[at] for at in chat])
+            for chat in self.layout.chats
+        ]
 
     @cached_property
     def mean(self) -> Mean:
         """Each task weighs the same, however often it was run."""
-        return mean_of(self.values, None if self.is_even else self.shares)
+        layout = self.layout
+        mean = mean_of(self.values, None if layout.is_even else layout.shares)
+        if not (mean.variance and layout.chats):
+            return mean
+        # As far as a session's runs are alike, they are worth fewer runs.
+        sessions = mean_of(
+            self.session_means, [sum([layout.shares[at] for at in chat]) for chat in layout.chats]
+        )
+        if sessions.variance <= mean.variance:
+            return mean
+        size = max(mean.size * mean.variance / sessions.variance, sessions.size)
+        return sessions._replace(value=mean.value, size=size, below=mean.below, above=mean.above)
 
     @cached_property
     def mean_within_tasks(self) -> Mean:
         """The same mean, whose noise is only that between the runs of a task. Each must be repeated."""
-        if len(self.counts) == 1:
+        layout, counts = self.layout, self.layout.counts.values()
+        if len(counts) == 1:
             return self.mean
-        means, scales = self.task_means, {n: math.sqrt(n / (n - 1)) for n in set(self.counts.values())}
-        deviations = [
-            (value - means[task]) * scales[self.counts[task]]
-            for value, task in zip(self.values, self.tasks, strict=True)
-        ]
+        residuals = map(sub, self.values, layout.each_run(list(self.task_means.values())))
+        deviations = list(map(mul, residuals, layout.each_run([math.sqrt(n / (n - 1)) for n in counts])))
         # Welch and Satterthwaite: the noisiest tasks decide how well the variance is known.
-        parts = self._sums([term * term for term in map(mul, deviations, self.shares)])
-        doubt = sum(part * part / (self.counts[task] - 1) for task, part in parts.items())
-        freedom = sum(parts.values()) ** 2 / doubt if doubt else len(self) - len(self.counts)
-        return mean_with(self.mean.value, deviations, self.shares, max(freedom, 1))
+        parts = layout.sums([term * term for term in map(mul, deviations, layout.shares)])
+        doubt = sum(part * part / (n - 1) for part, n in zip(parts, counts, strict=True))
+        freedom = sum(parts) ** 2 / doubt if doubt else len(self) - len(counts)
+        return mean_with(self.mean.value, deviations, layout.shares, max(freedom, 1))
 
     def interval(self, metric: Metric) -> tuple[float, float] | None:
         if len(self) < MIN_RUNS:
@@ -105,67 +91,70 @@ class Observations:
 
     def by_task(self) -> dict[Task, list[float]]:
         values = defaultdict(list)
-        for task, value in zip(self.tasks, self.values, strict=True):
+        for task, value in zip(self.layout.tasks, self.values, strict=True):
             values[task].append(value)
         return values
 
-    def of_tasks(self, tasks: set[Task]) -> "Observations":
-        if self.counts.keys() <= tasks:
+    def of_tasks(self, tasks: Set[Task]) -> "Observations":
+        if self.layout.counts.keys() <= tasks:
             return self
-        kept = [task in tasks for task in self.tasks]
+        kept = list(map(tasks.__contains__, self.layout.tasks))
+        return Observations(list(compress(self.values, kept)), self.layout.keeping(kept))
+
+
+class Runs:
+    """A group's runs or tries."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self.samples = samples
+        self.layout = Layout.of(samples)
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def having(self, values: Sequence[float | None]) -> Observations:
+        """`values` has one entry for each run. Those that are `None` are left out."""
+        known = [value for value in values if value is not None]
+        if len(known) == len(values):
+            return Observations(known, self.layout)
         return Observations(
-            list(compress(self.values, kept)),
-            list(compress(self.weights, kept)),
-            list(compress(self.tasks, kept)),
+            known, self.layout.keeping([value is not None for value in values] if known else [])
         )
 
-    def _sums(self, terms: list[float]) -> dict[Task, float]:
-        sums = dict.fromkeys(self.counts, 0.0)
-        for task, term in zip(self.tasks, terms, strict=True):
-            sums[task] += term
-        return sums
+    def observe(self, metric: Metric) -> Observations:
+        known = self.having(metric.read(self.samples))
+        # Only runs that used nothing may have a figure, such as refused requests to an unpriced model.
+        only_zeros = metric.is_amount and len(known) < len(self) and not any(known.values)
+        return Observations([], Layout.of([])) if only_zeros else known
 
 
-def observations_of(runs: Sequence[Sample], values: Sequence[float | None]) -> Observations:
-    """`values` has one entry for each run. Those that are `None` are left out."""
-    known = [value for value in values if value is not None]
-    if len(known) < len(runs):
-        runs = [run for run, value in zip(runs, values, strict=True) if value is not None]
-    return Observations(known, [run.weight for run in runs], [run.pair for run in runs])
-
-
-def observe(groups: Mapping[str, Sequence[Sample]], metric: Metric) -> dict[str, Observations]:
-    """Each group's known values, of the tasks for which every group that has any has one."""
-    found = {}
-    for name, runs in groups.items():
-        found[name] = known = observations_of(runs, metric.read(runs))
-        if metric.is_amount and len(known) < len(runs) and not any(known.values):
-            # Only runs that used nothing have a figure, such as refused requests to an unpriced model.
-            found[name] = Observations([], [], [])
-    return on_shared_tasks(found)
+def observe(groups: Mapping[str, Runs], metric: Metric) -> dict[str, Observations]:
+    return on_shared_tasks({name: runs.observe(metric) for name, runs in groups.items()})
 
 
 def on_shared_tasks(groups: Mapping[str, Observations]) -> dict[str, Observations]:
-    shared = set.intersection(*[set(one.counts) for one in groups.values() if one] or [set()])
+    """Each group's values of the tasks for which every group that has any has one."""
+    tasks = [one.layout.counts.keys() for one in groups.values() if one]
+    if all(own == tasks[0] for own in tasks[1:]):
+        return dict(groups)
+    shared = set(tasks[0]).intersection(*tasks[1:])
     return {name: one.of_tasks(shared) for name, one in groups.items()}
 
 
 def are_enough(*groups: Observations) -> bool:
-    repeated = all(one.is_repeated for one in groups)
-    return all(len(one if repeated else one.counts) >= MIN_RUNS for one in groups)
+    repeated = all(one.layout.is_repeated for one in groups)
+    return all(len(one if repeated else one.layout.counts) >= MIN_RUNS for one in groups)
 
 
 def is_better(own: Observations, other: Observations, metric: Metric, level: float = ONE_SIDE) -> bool:
     """Whether the first mean is the better one, beyond chance. Both must be of the same tasks."""
     if not are_enough(own, other) or math.isclose(own.mean.value, other.mean.value):
         return False
-    if not (own.is_repeated and other.is_repeated):
+    if not (own.layout.is_repeated and other.layout.is_repeated):
         return is_better_across_tasks(own, other, metric, level)
     ours, theirs = own.mean_within_tasks, other.mean_within_tasks
     if metric.is_amount:
-        # A slow mode that the other group shows may be one that this group has yet to meet.
-        their_tail = theirs.above * ours.value / (theirs.value or 1)
-        return is_lower(ours, theirs, step=max(metric.step, their_tail), level=level)
+        return amount_is_lower(ours, theirs, step=metric.step, level=level)
     return is_lower(ours.negated(), theirs.negated(), step=metric.step, ceiling=-metric.floor, level=level)
 
 

@@ -9,16 +9,16 @@ from samespan_analysis.analyses.comparing.metrics import FAILED_TOOL_CALLS, SUCC
 from samespan_analysis.analyses.comparing.observations import (
     MIN_RUNS,
     Observations,
+    Runs,
     are_enough,
     is_better,
-    observations_of,
     observe,
     on_shared_tasks,
 )
 from samespan_analysis.model.source import Sample
 
 VerdictResult = Literal["winner", "same", "unclear", "too_few", "unknown"]
-Groups = Mapping[str, Sequence[Sample]]
+Groups = Mapping[str, Runs]
 Observed = Mapping[Metric, Mapping[str, Observations]]
 
 _MIN_KNOWN = 0.9
@@ -35,7 +35,7 @@ class Verdict:
     """The verdict as a sentence. It holds group names, which are untrusted text."""
     reason: str
     """The same without the metric's name, for a place that names it already."""
-    withheld: bool = False
+    withheld: bool
     """A lead is beyond chance, but may come from failing, hiding failures or answering badly."""
 
 
@@ -55,7 +55,8 @@ class _Judge:
         self._groups = groups
         self._observed = observed
         self._endings = {
-            name: {(run.status, run.failed_tool_calls > 0) for run in runs} for name, runs in groups.items()
+            name: {(run.status, run.failed_tool_calls > 0) for run in runs.samples}
+            for name, runs in groups.items()
         }
 
     def verdict(self, metric: Metric) -> Verdict:
@@ -86,7 +87,7 @@ class _Judge:
         if cause := self._doubt(best, metric):
             return verdict("unclear", f"the lead of {best} may come from {cause}.", withheld=True)
         figure, other = (
-            metric.format(means[name], estimate=values[name].is_estimate) for name in (best, second)
+            metric.format(means[name], estimate=values[name].layout.is_estimate) for name in (best, second)
         )
         rank = "highest" if metric.better == "higher" else "lowest"
         worse = self._worse_scores(best) if metric.is_amount else []
@@ -96,7 +97,7 @@ class _Judge:
     def _is_known_enough(self, name: str, metric: Metric) -> bool:
         runs = self._groups[name]
         complete = len(self._observed[metric][name]) == len(runs)
-        return complete or not metric.is_amount or is_mostly_known(runs, metric)
+        return complete or not metric.is_amount or is_mostly_known(runs.samples, metric)
 
     def _doubt(self, name: str, metric: Metric) -> str | None:
         """What else than being better may explain this group's lead."""
@@ -149,7 +150,7 @@ class _Judge:
         return lambda run: run.scores.get(name, -math.inf) >= middle
 
     def _wins_among(self, name: str, metric: Metric, keep: Callable[[Sample], bool]) -> bool:
-        kept = {key: list(filter(keep, runs)) for key, runs in self._groups.items()}
+        kept = {key: Runs(list(filter(keep, runs.samples))) for key, runs in self._groups.items()}
         # A group with too few such runs has none to lose with, and must not cost the others their verdict.
         rivals = {
             key: runs if len(runs) >= MIN_RUNS or key == name else self._groups[key]
@@ -160,7 +161,7 @@ class _Judge:
     def _wins_with(
         self, name: str, metric: Metric, read: Callable[[Sequence[Sample], Metric], list[float | None]]
     ) -> bool:
-        values = {key: observations_of(runs, read(runs, metric)) for key, runs in self._groups.items()}
+        values = {key: runs.having(read(runs.samples, metric)) for key, runs in self._groups.items()}
         return _beats_all(name, on_shared_tasks(values), metric)
 
 

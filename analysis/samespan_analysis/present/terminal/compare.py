@@ -31,7 +31,12 @@ def print_comparison(comparison: Comparison) -> None:
     _print_tables(screen, comparison.groups, lambda groups: tasks_table(comparison, groups))
 
     verdicts = comparison.verdicts.values()
-    notes = [safe(verdict.text) for verdict in verdicts if verdict.winner or verdict.withheld]
+    notes = [safe(verdict.text) for verdict in verdicts if verdict.winner]
+    withheld: dict[str, list[str]] = {}
+    for metric in comparison.metrics:
+        if (verdict := comparison.verdicts.get(metric.key)) and verdict.withheld:
+            withheld.setdefault(verdict.reason, []).append(metric.label)
+    notes += [safe(f"{', '.join(labels)}: {reason}") for reason, labels in withheld.items()]
     if verdicts and not notes:
         too_few = (verdict.reason for verdict in verdicts if verdict.result == "too_few")
         notes.append(Text(f"No winner: {next(too_few, 'no lead is beyond chance.')}"))

@@ -1,10 +1,16 @@
 """Short runs of the simulations whose full figures are in docs/compare.md."""
 
+import random
+from itertools import pairwise
+
 import pytest
 
+from samespan_analysis.analyses.comparing.metrics import TIME
+from samespan_analysis.analyses.comparing.observations import Runs, is_better
 from tests.analysis.simulation import (
     EXPONENTIAL,
     STEADY,
+    chats,
     coverage,
     log_normal,
     mostly_zeros,
@@ -44,3 +50,10 @@ def test_equal_means_rarely_get_a_winner(groups, tasks):
 @pytest.mark.parametrize("tasks", [0, 10, 40])
 def test_a_real_difference_is_found(tasks):
     assert winners([(log_normal(0.5), 40)] * 2, tasks=tasks, factor=2, rounds=100) >= 0.9
+
+
+def test_the_turns_of_a_chat_are_not_taken_for_independent_runs():
+    chance = random.Random(1)
+    groups = [Runs(chats(chance, None, 20, 8)).observe(TIME) for _ in range(301)]
+    assert sum(low <= 100 <= high for low, high in (one.interval(TIME) for one in groups)) >= 0.93 * 301
+    assert sum(is_better(a, b, TIME) or is_better(b, a, TIME) for a, b in pairwise(groups)) <= 0.05 * 300
