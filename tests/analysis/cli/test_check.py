@@ -73,6 +73,30 @@ def test_swallowed_tool_errors(tmp_path, samespan):
     assert "1 tool call failed" in samespan("check", tmp_path, "--max-error-rate", "0").out
 
 
+def test_an_unknown_duration_could_break_a_high_percentile(tmp_path, samespan):
+    (untimed,) = answered(1)
+    del untimed[0]["startTimeUnixNano"]
+    write(tmp_path / "t.jsonl", *answered(9), untimed)
+    assert results(samespan, tmp_path, "--max-p50 1s --max-p95 1s") == ["passed", "unknown"]
+
+
+def test_the_time_to_the_first_token(tmp_path, samespan):
+    write(tmp_path / "t.jsonl", *answered(1))
+    assert results(samespan, tmp_path, "--max-first-token-p95 1s") == ["unknown"]
+    streamed = chat(100, 900, attrs={"gen_ai.response.time_to_first_chunk": 0.2})
+    write(tmp_path / "t.jsonl", run(agent("a", 0, 1000, streamed)))
+    assert results(samespan, tmp_path, "--max-first-token-p95 300ms") == ["passed"]
+    assert results(samespan, tmp_path, "--max-first-token-p95 299ms") == ["failed"]
+
+
+def test_sampled_runs_are_weighted_and_marked(tmp_path, samespan):
+    (spans,) = answered(1)
+    write(tmp_path / "t.jsonl", [one | {"traceState": "ot=th:c"} for one in spans])  # a chance of 1 in 4
+    found = samespan("check", tmp_path, "--max-tokens", 59)
+    assert (found.code, "≈60" in found.out) == (1, True)
+    assert "≈10" in samespan("compare", tmp_path).out
+
+
 def test_damaged_input_does_not_pass(tmp_path, samespan):
     good = write_evaluation(tmp_path / "good", {"a": (12, 100)})
     bad = write_evaluation(tmp_path / "bad", {"a": (12, 100)})
