@@ -30,7 +30,7 @@ class Check:
     result: Literal["passed", "failed", "unknown"]
     """`unknown` if the value, or a part of it that could break the limit, is not known."""
     at_least: bool
-    """The value leaves out calls whose tokens or price are unknown, or runs that may yet fail."""
+    """The value leaves out calls whose tokens or price are unknown, or the rest of incomplete runs."""
     estimated: bool
     """The value is weighted for sampling."""
     reason: str
@@ -166,7 +166,7 @@ class _Checker:
             value, worst = total / runs if runs else None, total / finished if finished > 0 else math.inf
         if calls_left_out:
             return _Found(value, math.inf, f"{plural(calls_left_out, 'call')} with no {lacking}", True)
-        return _Found(value, worst, self._incomplete_runs())
+        return _Found(value, worst, self._incomplete_runs(), self._figures.incomplete > 0)
 
     def _score(self, name: str) -> _Found:
         """A run that did not succeed, or a try whose scorer raised, could have had the lowest score."""

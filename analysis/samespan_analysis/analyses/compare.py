@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from samespan_analysis.analyses.comparing.cautions import cautions_of
+from samespan_analysis.analyses.comparing.cautions import cautions_of, counted
 from samespan_analysis.analyses.comparing.conclusions import (
     TaskDifference,
     conclusions_of,
@@ -53,6 +53,7 @@ class Group:
     """What the figures are means of. Without pairing, each run is one."""
     statuses: dict[str, int]
     """Of the tries."""
+    successes_after_tool_errors: int
     estimated: bool
     """Whether runs were sampled, and are weighted by their chance."""
     models: list[str]
@@ -130,12 +131,17 @@ def compare_samples(
         if score.unit == "rate"
     }
     models = {name: _models(own) for name, own in runs.items()}
+    after_errors = {
+        name: sum(one.status == "ok" and one.failed_tool_calls > 0 for one in own)
+        for name, own in tries.items()
+    }
     groups = [
         Group(
             name,
             runs=len(runs[name]),
             tries=len(own),
             statuses=dict(sorted(Counter(one.status for one in own).items())),
+            successes_after_tool_errors=after_errors[name],
             estimated=compared[name].layout.is_estimate,
             models=models[name],
             metrics={metric.key: _estimate(values[name], metric) for metric, values in observed.items()},
@@ -144,6 +150,8 @@ def compare_samples(
         for name, own in tries.items()
     ]
     warnings += cautions_of(by, tries, models, scores, paired=bool(pair_by))
+    if hidden := sum(after_errors.values()):
+        warnings.append(f"A tool call failed in {counted(hidden, bool(pair_by))} counted as successful.")
     conclusions = conclusions_of(observed, verdicts, right_costs)
     return Comparison(
         by, pair_by, pairs, list(observed), groups, verdicts, differing_tasks(observed), warnings, conclusions

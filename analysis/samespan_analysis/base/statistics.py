@@ -123,14 +123,13 @@ def is_lower(
     return _upper_bound(difference, level) < 0
 
 
-def amount_is_lower(own: Mean, other: Mean, *, step: float = 0.0, level: float = ONE_SIDE) -> bool:
-    """`is_lower` for values that are never negative and have no upper limit."""
-    # A slow mode that the other shows may be one that the first has yet to meet.
-    distance = max(step, other.above * own.value / (other.value or 1))
-    if own.variance * own.size > _NOISIER**2 * other.variance * other.size:
-        # What both have missed cancels only if they are alike. So it gets the high value of its interval.
-        distance = max(distance, _unseen_amounts(own, step)[1] - own.value)
-    return is_lower(own, other, step=distance, level=level)
+def noisier_step(own: Mean, other: Mean) -> float:
+    """A `step` for `is_lower` on amounts: to the high unseen value of the first's interval, if it is noisier.
+
+    What two samples have missed of their tails cancels only if they have one shape.
+    """
+    noisier = own.variance * own.size > _NOISIER**2 * other.variance * other.size
+    return _unseen_amounts(own, 0)[1] - own.value if noisier else 0.0
 
 
 def welch_is_lower(own: Mean, other: Mean, level: float = ONE_SIDE) -> bool:

@@ -107,6 +107,9 @@ def _rows_below(metric: Metric, comparison: Comparison, groups: Sequence[Group])
         return [unit.format(read(group), estimate=group.estimated) for group in groups]
 
     if metric == SUCCESS:
+        if any(group.successes_after_tool_errors for group in comparison.groups):
+            texts = [f"{group.successes_after_tool_errors:,}" for group in groups]
+            yield _row("Went on after a tool error", texts, "  after a tool error")
         for label, statuses in _ENDINGS.items():
             if any(status in group.statuses for group in comparison.groups for status in statuses):
                 counts = (sum(group.statuses.get(status, 0) for status in statuses) for group in groups)
@@ -131,7 +134,8 @@ def brief_name(name: str, by: str, width: int = NAME_WIDTH) -> str:
 def _estimate_cell(metric: Metric, group: Group, verdict: Verdict | None) -> Cell:
     estimate = group.metrics[metric.key]
     interval = brief_interval = ""
-    if bounds := _bounds(metric, estimate):
+    alike = metric.is_amount and verdict is not None and verdict.result == "same"
+    if not alike and (bounds := _bounds(metric, estimate)):
         low, high = bounds
         interval = f"({low} to {high})"
         unit = high.lstrip("0123456789.,")  # said once, if both have it

@@ -35,6 +35,11 @@ def test_a_winner_must_beat_every_other_group():
     )
 
 
+def test_a_tie_names_all_who_share_it():
+    found = compared([run for name in "abc" for run in runs(name, [1] * 5)] + runs("d", [9] * 5))
+    assert found.verdicts["duration_ms"].reason == "the lead is shared by a, b and c."
+
+
 def test_pairing_undoes_an_uneven_mix_of_tasks():
     slower = runs("a", [20, 21] * 10, task="easy") + runs("a", [120, 121], task="hard")
     faster = runs("b", [10, 11], task="easy") + runs("b", [100, 101] * 10, task="hard")
@@ -166,7 +171,8 @@ def test_swallowing_a_tools_error_is_no_win():
     found = compared(raises + runs("swallows", [10] * 20, failed_tool_calls=1))
     assert not [verdict.text for verdict in found.verdicts.values() if verdict.winner]
     assert "after a failed tool call" in found.verdicts["success_rate"].text
-    assert found.warnings == ["A tool call failed in 20 runs counted as successful (swallows: 20)."]
+    assert found.warnings == ["A tool call failed in 20 runs counted as successful."]
+    assert [group.successes_after_tool_errors for group in found.groups] == [0, 20]
 
 
 def test_a_few_failed_tool_calls_do_not_hide_a_real_lead():

@@ -64,5 +64,5 @@ def test_how_runs_ended_is_shown_apart(tmp_path, samespan):
         *(run(agent("a", 0, 9, tool("t", 1, 2, error="OSError"), **ending)) for ending in endings),
     )
     rows = [line.split() for line in samespan("compare", tmp_path).out.splitlines()]
-    for row in ("Success rate 25%", "failed 1", "cancelled 2", "Failed tool calls 1"):
+    for row in ("Success rate 25%", "after a tool error 1", "failed 1", "cancelled 2", "Failed tool calls 1"):
         assert row.split() in rows

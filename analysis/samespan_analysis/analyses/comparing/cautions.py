@@ -32,14 +32,6 @@ def cautions_of(
     if not paired:
         yield from _uneven_turns(groups)
     everyone = [run for runs in groups.values() for run in runs]
-    hidden = {
-        name: sum(run.status == "ok" and run.failed_tool_calls > 0 for run in runs)
-        for name, runs in groups.items()
-    }
-    if any(hidden.values()):
-        counts = ", ".join(f"{name}: {count:,}" for name, count in hidden.items() if count)
-        total = counted(sum(hidden.values()), paired)
-        yield f"A tool call failed in {total} counted as successful ({counts})."
     if any(run.weight != 1 for run in everyone):
         turns = " A try may lack turns that sampling dropped." if paired else ""
         yield f"The runs were sampled. Figures marked ≈ are estimates, weighted for that.{turns}"

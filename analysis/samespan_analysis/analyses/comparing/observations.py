@@ -15,11 +15,11 @@ from samespan_analysis.base.statistics import (
     ONE_SIDE,
     Mean,
     amount_interval,
-    amount_is_lower,
     bounded_interval,
     is_lower,
     mean_of,
     mean_with,
+    noisier_step,
     welch_is_lower,
 )
 from samespan_analysis.model.source import Sample
@@ -28,6 +28,8 @@ MIN_RUNS = 5
 """With fewer in a group, there is no interval and no verdict."""
 ENOUGH_RUNS = 20
 """With fewer, an interval may miss more often than it says."""
+_RATE_LEVEL = 0.7
+"""A count of successes moves in steps, so a test of rates needs this share of the level to keep to it."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,13 @@ def is_better(own: Observations, other: Observations, metric: Metric, level: flo
         return is_better_across_tasks(own, other, metric, level)
     ours, theirs = own.mean_within_tasks, other.mean_within_tasks
     if metric.is_amount:
-        return amount_is_lower(ours, theirs, step=metric.step, level=level)
+        # A slow mode that the other group shows may be one that this group has yet to meet.
+        their_tail = theirs.above * ours.value / (theirs.value or 1)
+        return is_lower(
+            ours, theirs, step=max(metric.step, their_tail, noisier_step(ours, theirs)), level=level
+        )
+    if metric.unit == "rate":
+        level *= _RATE_LEVEL
     return is_lower(ours.negated(), theirs.negated(), step=metric.step, ceiling=-metric.floor, level=level)
 
 
@@ -175,4 +183,5 @@ def is_better_across_tasks(
     ratio = own.mean.value / other.mean.value
     in_proportion = mean_of([ours - ratio * theirs for ours, theirs in pairs])
     steadier = min(difference, in_proportion, key=lambda mean: mean.variance)
-    return is_lower(steadier._replace(value=difference.value), EXACT_ZERO, step=metric.step, level=level)
+    step = max(metric.step, noisier_step(own.mean, other.mean))
+    return is_lower(steadier._replace(value=difference.value), EXACT_ZERO, step=step, level=level)

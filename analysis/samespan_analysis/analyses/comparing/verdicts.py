@@ -80,8 +80,8 @@ class _Judge:
                     "too_few", f"too few runs; a verdict needs {MIN_RUNS} pairs, or each pair run twice."
                 )
             return verdict("too_few", f"too few runs; a verdict needs {MIN_RUNS} of each.")
-        if math.isclose(means[best], means[second]):
-            return verdict("unclear", f"the lead is shared by {best} and {second}.")
+        if len(tied := [name for name in ranked if math.isclose(means[name], means[best])]) > 1:
+            return verdict("unclear", f"the lead is shared by {', '.join(tied[:-1])} and {tied[-1]}.")
         if not _beats_all(best, values, metric):
             return verdict("unclear", f"chance can explain the lead of {best}.")
         if cause := self._doubt(best, metric):

@@ -72,7 +72,7 @@ def test_the_dashboard_compares_by_any_attribute_that_the_role_may_see(visit):
     expect(page.locator("main")).to_contain_text("paired over 10 values of task")
     expect(page.locator(".sides tr", has_text="Model time").locator(".good")).to_contain_text("98.0 ms")
     page.get_by_label("attribute").fill("")
-    page.get_by_label("framework", exact=True).fill("task")
+    page.get_by_label("candidate or framework").fill("task")
     page.keyboard.press("Enter")
     expect(page.locator(".sides thead")).to_contain_text("task-9")
     visit("dashboard", "compare?by=task", "figures")
