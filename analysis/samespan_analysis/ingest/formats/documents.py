@@ -27,7 +27,7 @@ class Reader(Protocol):
 
 # The first that recognizes an object reads it, so the loosest come last.
 _READERS: tuple[Reader, ...] = (otlp, jaeger, langfuse, phoenix, go_stdout, flat, zipkin)
-_WRAPPERS = ("data", "result", "trace", "traces", "spans")
+_WRAPPERS = ("data", "result", "trace", "traces", "spans", "observations")
 _MAX_WRAPPERS = 8
 _outline = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw])
 

@@ -65,7 +65,7 @@ def read(objects: Sequence[msgspec.Raw]) -> Batch:
 
 
 def _kind(fields: Fields) -> str | None:
-    if "observations" in fields and ("trace" in fields or ("id" in fields and "timestamp" in fields)):
+    if "observations" in fields and not fields.keys().isdisjoint(("trace", "scores", "timestamp")):
         return "trace"
     if "id" not in fields or "attributes" in fields or "spanId" in fields:
         return None
@@ -82,12 +82,15 @@ def _read(fields: Fields) -> Batch:
             return Batch([_span(fields, {})])
         case "score":
             return Batch([], _scores([fields]))
-    # The page's download has the trace beside its observations, and the API has them in it.
+    # The page's download has the observations beside the trace, or without it. The API has them in it.
     trace = _camel(as_object(fields.get("trace"))) or fields
     observations = fields.get("observations")
     if not isinstance(observations, list) or any(isinstance(one, str) for one in observations):
         raise NotTracesError(_NO_OBSERVATIONS)
-    spans = [_span(_camel(one), trace) for one in msgspec.convert(observations, list[Fields])]
+    listed = [_camel(one) if isinstance(one, dict) else {} for one in observations]
+    if listed and not any("startTime" in one for one in listed):
+        raise NotTracesError
+    spans = [_span(one, trace) for one in listed]
     scores = trace.get("scores") or fields.get("scores")
     return Batch(
         spans, _scores([one for one in scores if isinstance(one, dict)]) if isinstance(scores, list) else ()

@@ -200,11 +200,8 @@ def _spans(batches: Sequence[_ResourceSpans]) -> list[Span]:
                 span = Span(trace, own, parent, written.name or "", start, end)
                 span.attributes = _attributes(written.attributes)
                 span.resource, span.service, span.scope = resource, service, scope
-                if written.kind in _REQUEST_KINDS:
-                    span.is_request = True
-                if written.flags & REMOTE_PARENT == REMOTE_PARENT:
-                    span.remote_parent = True
-                span.trace_state = written.trace_state
+                span.is_request, span.trace_state = written.kind in _REQUEST_KINDS, written.trace_state
+                span.remote_parent = written.flags & REMOTE_PARENT == REMOTE_PARENT
                 if written.status is not None and written.status.code in _ERROR_CODES:
                     span.error, span.status_message = True, written.status.message or None
                 if written.events:
@@ -223,10 +220,11 @@ def _spans(batches: Sequence[_ResourceSpans]) -> list[Span]:
 
 
 def _attributes(pairs: list[_Pair] | None, depth: int = 0) -> dict[str, Any]:
-    return {
-        pair.key: pair.value.string_value or pair.value.int_value or _plain(pair.value, depth)
-        for pair in pairs or ()
-    }
+    attributes = {}
+    for pair in pairs or ():  # quicker than a comprehension, which is a call before Python 3.12
+        value = pair.value
+        attributes[pair.key] = value.string_value or value.int_value or _plain(value, depth)
+    return attributes
 
 
 def _plain(value: _Value, depth: int) -> Any:

@@ -16,6 +16,8 @@ from samespan_analysis.store.duckdb.database import Connection
 from samespan_analysis.store.duckdb.row_writer import RowWriter
 from samespan_analysis.store.files.locations import FileStat, FoundFile
 
+_MAX_FOREIGN_NAMED = 20
+
 
 @dataclass
 class FileState:
@@ -64,8 +66,12 @@ class State:
         return [message for known, label in self._labelled(found) for message in known.damage(label)]
 
     def warnings(self, found: Mapping[str, FoundFile]) -> list[str]:
-        """The same, and a message for each file of another kind."""
+        """The same, and one for each of the first files of other kinds."""
         foreign = [f"{label}{known.skipped}" for known, label in self._labelled(found) if known.foreign]
+        if len(foreign) > _MAX_FOREIGN_NAMED + 1:
+            foreign[_MAX_FOREIGN_NAMED:] = [
+                f"skipped {len(foreign) - _MAX_FOREIGN_NAMED:,} more files of other kinds"
+            ]
         return self.damaged(found) + foreign
 
     def _labelled(self, found: Mapping[str, FoundFile]) -> list[tuple[FileState, str]]:

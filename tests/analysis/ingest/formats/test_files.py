@@ -181,6 +181,23 @@ def test_damage_is_named_from_the_cache_and_after_an_append(tmp_path, samespan):
         assert len(source.trace(samples.TRACE_ID).spans) == 4
 
 
+def test_many_files_of_other_kinds_are_counted(tmp_path):
+    for number in range(30):
+        (tmp_path / f"{number}.json").write_text('{"a": 1}')
+    warnings = []
+    with closing(open_source([tmp_path], warn=warnings.append)) as source:
+        assert (len(warnings), warnings[-1], source.damaged()) == (
+            21,
+            "skipped 10 more files of other kinds",
+            [],
+        )
+
+
+def test_check_does_not_pass_on_damaged_input(tmp_path, samespan):
+    assert samespan("check", saved(tmp_path, LINES), "--max-error-rate", "1").code == 0
+    assert samespan("check", saved(tmp_path, LINES + b"oops\n"), "--max-error-rate", "1").code != 0
+
+
 def test_much_damage_is_counted():
     spans, _, damage = samples.read(LINES + b"?\n" * 2000 + LINES)
     assert (len(spans), len(damage)) == (8, MAX_FAULTS_NAMED + 1)
@@ -207,6 +224,7 @@ BAD = {
     "compressed data is cut short": gzip.compress(PRETTY)[:-20],
     "not valid Parquet": b"PAR1\x15\x04",
     "is CSV": b'"id","traceId","type"\n',
+    "JSON, but in no": b'{"timestamp": 1, "observations": [{"celsius": 3}]}',
     "is a zip archive": b"PK\x03\x04",
     "nested more than 100 levels": nested(101),
     "levels deep": b'{"resourceSpans": [], "x": ' + b"[" * 200_000 + b"]" * 200_000 + b"}",

@@ -66,6 +66,10 @@ SAVED = {
         "trace": TRACE | {"observations": [one | {"input": None} for one in OBSERVATIONS]},
         "observations": list(map(as_text, OBSERVATIONS)),
     },
+    "the page's newer download": {
+        "observations": [one | {"sessionId": "s1"} for one in OBSERVATIONS],
+        "scores": [],
+    },
     "the API's trace": TRACE | {"observations": OBSERVATIONS, "scores": []},
     "the API's observations": {"data": OBSERVATIONS, "meta": {"page": 1}},
     "a batch export": OBSERVATIONS,
