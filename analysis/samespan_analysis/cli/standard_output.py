@@ -56,7 +56,7 @@ def whole_output() -> Iterator[None]:
         yield
         return
     usual.flush()
-    by_line = usual.line_buffering or getattr(usual, "write_through", False)
+    by_line = bool(usual.line_buffering or getattr(usual, "write_through", False))
     guarded = io.TextIOWrapper(
         io.BufferedWriter(_Sink(raw)), usual.encoding, errors="replace", line_buffering=by_line
     )

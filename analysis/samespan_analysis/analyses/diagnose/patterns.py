@@ -64,8 +64,10 @@ class FailurePatterns:
                 self._with_cancelled.add(task_of(run))
 
     def patterns(self) -> list[Pattern]:
-        found = self._counter.associations()
-        return [Pattern(*task, task in self._with_cancelled, *one) for task, one in found]
+        return [
+            Pattern(service, name, (service, name) in self._with_cancelled, *found)
+            for (service, name), found in self._counter.associations()
+        ]
 
 
 def task_of(run: Run) -> Task:

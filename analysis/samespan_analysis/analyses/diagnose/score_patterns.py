@@ -77,7 +77,10 @@ class ScorePatterns:
                 for value, run, steps in runs:
                     counter.add((task, name, limit), run, steps, bad=value <= limit)
         self.complete &= counter.complete
-        return [ScorePattern(*task, name, low, *found) for (task, name, low), found in counter.associations()]
+        return [
+            ScorePattern(service, run_name, name, low, *found)
+            for ((service, run_name), name, low), found in counter.associations()
+        ]
 
 
 def _highest_low(values: list[float]) -> float | None:

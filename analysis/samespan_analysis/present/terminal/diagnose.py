@@ -60,7 +60,7 @@ def _write_problem(lines: Lines, problem: Problem) -> None:
         lines.paragraph(evidence, indent=2)
         for example in problem.examples:
             if example.evidence == evidence:
-                lines.line((f"    run {example.run_id}  span {example.span_id}", "cyan"))
+                lines.uncut((f"    run {example.run_id}  span {example.span_id}", "cyan"))
     for suggestion in dict.fromkeys(example.suggestion for example in problem.examples):
         lines.paragraph(("Try: ", "bold"), suggestion, indent=2)
 
@@ -75,6 +75,6 @@ def _write_patterns(lines: Lines, patterns: Sequence[Pattern | ScorePattern], to
         lines.line()
         lines.paragraph(("; ".join(pattern.steps), "yellow"), indent=2)
         lines.paragraph(pattern.evidence, indent=4)
-        lines.line((f"    run {pattern.run_id}", "cyan"))
+        lines.uncut((f"    run {pattern.run_id}", "cyan"))
     if hidden := len(patterns[_MAX_PATTERNS:]):
         lines.line((f"… and {hidden:,} more, which --json lists.", "dim"))

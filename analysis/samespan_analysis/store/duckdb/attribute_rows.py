@@ -19,7 +19,7 @@ ATTRIBUTES = BulkTable(
     | {"attributes": TEXT_MAP, "resource": TEXT_MAP},
 )
 _BYTES_HELD = 8 * 2**20
-_BYTES_PER_ROW = 4096
+_BYTES_PER_ROW = 2048
 
 
 class AttributeWriter:

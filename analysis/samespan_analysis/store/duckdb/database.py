@@ -38,7 +38,7 @@ _WARN_AFTER_SECONDS = 3
 _PATIENCE_SECONDS = 0.5
 _LOCK = "lock"
 # DuckDB holds a row group in memory until it is full. Its default of 122,880 rows is too many for content.
-_ROW_GROUP_ROWS = 8192
+_ROW_GROUP_ROWS = 16_384
 # Within one process DuckDB cannot have a file open for reading and for writing at once.
 _thread_locks: dict[Path, threading.RLock] = {}
 

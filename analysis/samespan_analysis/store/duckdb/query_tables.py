@@ -21,11 +21,13 @@ _SPANS = f"""
         first_chunk_ns / 1e6 AS first_token_ms, weight,
         if(run_id IN (SELECT run_id FROM unpriced_runs WHERE NOT is_run), NULL, run_id) AS run_id
     FROM span_rows WHERE {{chosen}}"""
+# Joined in this order, the attributes stream past the spans and are never all in memory.
 _SPANS_WITH_ATTRIBUTES = """
-    FROM temp.plain_spans LEFT JOIN (
-        SELECT trace_id, span_id, attributes, resource FROM span_attributes
-        WHERE rowid IN (SELECT min(rowid) FROM span_attributes GROUP BY trace_id, span_id)
-    ) USING (trace_id, span_id)"""
+    SELECT spans.* EXCLUDE (first_copy), attributes, resource FROM span_attributes JOIN (
+        FROM temp.plain_spans JOIN (
+            SELECT trace_id, span_id, min(rowid) AS first_copy FROM span_attributes GROUP BY ALL
+        ) USING (trace_id, span_id)
+    ) AS spans ON span_attributes.rowid = first_copy"""
 _RUNS = f"""
     SELECT trace_id, name, {_TIME.format("start_ns")} AS start_time, duration_ms, model_ms, tool_ms, own_ms,
         status, error_type, service, session, framework, agents, models, tools, spans, model_calls,
