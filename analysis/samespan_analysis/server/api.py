@@ -171,13 +171,13 @@ def run(viewer: CurrentViewer, name: str) -> Response:
     return json_response(run_view(dashboard.diagnoser(viewer.role).diagnose_run(found[0]), dashboard.logs))
 
 
-@router.get("/runs/{run_id}/size")
-def size(viewer: CurrentViewer, run_id: str) -> Response:
+@router.get("/runs/{name}/size")
+def size(viewer: CurrentViewer, name: str) -> Response:
     """The number of a run's spans and scores, by which the page sees that it has changed."""
-    where = replace(viewer.where, run_id=run_id)
+    where = replace(viewer.where, run_id=name)
     for found in viewer.source.runs(where).runs:
         return json_response(found.spans + sum(1 for _ in viewer.source.scores(where)))
-    raise TraceNotFoundError(f"no run has the id {run_id}")
+    raise TraceNotFoundError(f"no run has the id {name}")
 
 
 @router.get("/runs/{name}/spans/{span_id}")

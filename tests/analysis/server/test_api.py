@@ -4,14 +4,18 @@ from contextlib import ExitStack, closing
 import pytest
 from fastapi.testclient import TestClient
 
+from samespan_analysis.analyses.filters import parse_score_tests
+from samespan_analysis.base.errors import TraceFileError
 from samespan_analysis.model.source import Filter
 from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.server.access import Tokens
 from samespan_analysis.server.api import router
 from samespan_analysis.server.app import build_app
 from samespan_analysis.server.listener import Listener
+from samespan_analysis.store.files.source import FileSource
 from samespan_analysis.store.opening import open_source
-from tests.analysis.builders import write
+from tests.analysis.builders import score, write, write_scores
+from tests.analysis.chats import RUN_IDS, SOCKET, TURNS, write_chat
 from tests.analysis.runs import ADDRESS, FAILED_ID, PHONE, PRIVATE_ID, SECRET, TEAM_ID, personal
 
 
@@ -34,7 +38,7 @@ def client(shop):
 def paths(client):
     """Every route, aimed at the private run."""
     span_id = client("content").get(f"/api/runs/{PRIVATE_ID}").json()["spans"][-1]["id"]
-    return [route.path.format(trace_id=PRIVATE_ID, span_id=span_id) for route in router.routes]
+    return [route.path.format(name=PRIVATE_ID, span_id=span_id) for route in router.routes]
 
 
 @pytest.mark.parametrize("header", [None, "Bearer ", "Bearer wrong", "Bearer é".encode()])
@@ -105,6 +109,7 @@ def test_the_page_cannot_widen_the_filters_of_the_command_line(client):
         ("runs?page=99999999999999999999", 400),
         ("runs?order=best", 400),
         ("runs?since=whenever", 400),
+        ("runs?score=correct", 400),
         ("comparison?by=nothing", 400),
         ("runs/f00f00f00", 404),
         (f"runs/{TEAM_ID}/spans/0", 404),
@@ -116,25 +121,52 @@ def test_a_bad_request_gets_a_message(client, path, status):
     assert answer.json()["error"]
 
 
-def test_a_bad_file_that_arrives_later_does_not_take_the_dashboard_down(client, shop):
-    warnings = []
-    owner, guest = (client(role, warn=warnings.append) for role in ("content", "figures"))
-    (shop / "zz.jsonl").write_text(f"{SECRET}\n{SECRET}\n")
-    assert "zz.jsonl" in owner.get("/api/about").json()["problem"]
-    assert guest.get("/api/about").json()["problem"] == "New runs cannot be read: see the server's output"
-    assert "zz.jsonl" in warnings[0]
+def test_a_damaged_file_that_arrives_later_is_told_of_without_its_text(client, shop):
+    guest = client("figures")
+    (shop / "zz.jsonl").write_text(f'{{"resourceSpans": []}}\n{SECRET}\n')
+    about = guest.get("/api/about")
+    assert "damaged" in about.json()["damaged"]
+    assert SECRET not in about.text + guest.get("/api/overview").text
     assert guest.get("/api/runs").json()["total"] == 33
-    assert owner.get(f"/api/runs/{TEAM_ID}").status_code == 200
 
 
-def test_a_file_that_was_damaged_since_is_quoted_only_to_the_content_role(client, shop):
+def test_a_source_that_fails_later_is_quoted_only_to_the_content_role(client, monkeypatch):
     warnings = []
     owner, guest = (client(role, warn=warnings.append) for role in ("content", "figures"))
-    (shop / "shop.jsonl").write_text(f"{SECRET}\n{SECRET}\n")
+
+    def unreadable(*_):
+        raise TraceFileError(SECRET)
+
+    monkeypatch.setattr(FileSource, "refresh", unreadable)
+    assert SECRET in owner.get("/api/about").json()["problem"]
+    assert guest.get("/api/about").json()["problem"] == "New runs cannot be read: see the server's output"
+    assert guest.get("/api/runs").json()["total"] == 33
+    monkeypatch.setattr(FileSource, "find", unreadable)
     full, limited = (one.get(f"/api/runs/{TEAM_ID}") for one in (owner, guest))
-    assert "shop.jsonl" in full.json()["error"]
+    assert full.json()["error"] == warnings[-1] == SECRET
     assert limited.json() == {"error": "A trace file cannot be read: see the server's output."}
-    assert "shop.jsonl" in warnings[0]
+
+
+def test_a_filter_of_the_command_line_hides_the_other_runs_of_a_trace(client, shop):
+    write_chat(shop / "chat.jsonl")
+    guest = client("figures", where=Filter(scores=parse_score_tests(["correct<1"])))
+    guest.get("/api/about")
+    found = guest.get(f"/api/runs/{SOCKET}").json()
+    assert (found["run"]["id"], found["scores"][0]["explanation"]) == (RUN_IDS[1], None)
+    assert guest.get("/api/runs?score=correct=1").json()["total"] == 0
+    for path in RUN_IDS[0], f"{RUN_IDS[0]}/size", f"{SOCKET}/spans/{TURNS[0]}":
+        assert guest.get(f"/api/runs/{path}").status_code == 404
+
+
+def test_a_new_score_changes_the_size_of_its_run(client, shop):
+    path = write_chat(shop / "chat.jsonl")
+    owner = client("content")
+    owner.get("/api/about")
+    size = owner.get(f"/api/runs/{RUN_IDS[1]}").json()["size"]
+    assert owner.get(f"/api/runs/{RUN_IDS[1]}/size").json() == size
+    write_scores(path, score([{"traceId": SOCKET, "spanId": TURNS[1]}], "tone", "kind"))
+    client("content").get("/api/about")
+    assert owner.get(f"/api/runs/{RUN_IDS[1]}/size").json() == size + 1
 
 
 def test_the_figures_role_sees_no_address_in_a_name_or_in_the_command_lines_filter(client, shop):
@@ -145,7 +177,7 @@ def test_the_figures_role_sees_no_address_in_a_name_or_in_the_command_lines_filt
     span_id = guest.get(f"/api/runs/{first['id']}").json()["spans"][-1]["id"]
     for route in router.routes:
         answer = guest.get(
-            route.path.format(trace_id=first["id"], span_id=span_id), params={"session": first["session"]}
+            route.path.format(name=first["id"], span_id=span_id), params={"session": first["session"]}
         )
         assert answer.status_code == 200
         assert not re.search(f"dana|{PHONE}", answer.text)

@@ -25,11 +25,9 @@ def starting_point(trace: Trace) -> Span:
     fatal = next((failure for failure in failures(trace) if failure.fatal), None)
     if fatal:
         return fatal.origin
-    steps = Steps(trace)
-    outermost = steps.under(None)
+    outermost = Steps(trace).under(None)
     leads = [span for span in outermost if span.kind in AGENT_KINDS] or outermost or trace.roots
-    # Where parents are missing, a proxy's span for the agent stands beside the one with the steps.
-    return max(leads, key=lambda span: (span.kind in AGENT_KINDS and bool(steps.under(span)), span.end_ns))
+    return max(leads, key=lambda span: span.end_ns)
 
 
 def fed_by(trace: Trace, span: Span, links: Sequence[DataLink] | None = None) -> list[Feed]:

@@ -50,7 +50,10 @@ def test_a_failed_model_call_feeds_nothing_to_its_retry():
 
 def test_a_span_link_beats_a_guess():
     first = agent("a", 0, 10, output="the same words")
-    (link,) = data_links(trace(first, agent("b", 10, 20, input="the same words", links=[first])))
+    second = agent("b", 10, 20, input="the same words", links=[first])
+    (link,) = [
+        one for one in data_links(trace(workflow("w", 0, 20, first, second))) if at(one.target) == "b@10"
+    ]
     assert (link.basis, link.inferred) == ("span_link", False)
 
 
@@ -95,7 +98,8 @@ def test_an_output_cannot_feed_what_began_before_it_ended():
 def test_the_task_is_not_credited_to_a_step_that_repeated_it():
     task = "Find the cheapest train from Oslo to Bergen on Friday"
     first = agent("a", 0, 10, input=task, output=f"You asked: {task}. I do not know.")
-    assert links(first, agent("b", 10, 20, input=f"{task}, please", output="x")) == {}
+    second = agent("b", 10, 20, input=f"{task}, please", output="x")
+    assert ("a@0", "b@10") not in links(workflow("w", 0, 20, first, second))
 
 
 def test_tools_without_ids_are_linked_by_name_and_order():

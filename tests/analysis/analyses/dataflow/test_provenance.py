@@ -30,11 +30,9 @@ def test_an_answer_leads_back_through_another_agent_to_its_tool_and_not_to_a_bys
 
 def test_the_walk_leaves_an_agent_by_its_span_link():
     scout = turn(name="scout", content=False)
-    run = trace(
-        scout,
-        turn(name="idler", at=10, content=False),
-        turn(name="writer", at=20, content=False, links=[scout]),
-    )
+    idler = turn(name="idler", at=10, content=False)
+    writer = turn(name="writer", at=20, content=False, links=[scout])
+    run = trace(workflow("w", 0, 100, scout, idler, writer))
     step = next(one for one in run.spans if at(one) == "chat@20")
     assert [(at(f.link.source), f.link.basis, f.distance) for f in fed_by(run, step)] == [
         ("scout@0", "span_link", 1),
@@ -46,10 +44,6 @@ def test_the_walk_goes_through_an_agent_used_as_a_tool():
     inner = tool("ask", 10, 40, turn(("find", {}, ""), name="helper", at=10, content=False))
     run = trace(agent("boss", 0, 50, chat(0, 10), inner, chat(40, 50)))
     assert set(feeders(run)) == {"chat@40", "ask@10", "helper@10", "chat@30", "find@20", "chat@10", "chat@0"}
-
-
-def test_of_two_agents_at_the_top_the_one_with_steps_gave_the_answer():
-    assert at(starting_point(trace(agent("proxy", 0, 50), turn(at=5)))) == "guide@5"
 
 
 def test_a_failed_run_starts_at_the_fatal_error_not_at_a_handled_one():
