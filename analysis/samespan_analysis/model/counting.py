@@ -24,28 +24,33 @@ def count_once(
 
     `top_down` has each span after its parent, and `enclosing` the nearest operation above each.
     """
-    scope, several_scopes = top_down[0].scope, False
+    scope, may_repeat = top_down[0].scope, False
     for span in top_down:
+        kind, outer = span.kind, enclosing.get(span)
         span.counts_call = True
-        if span.scope != scope:
-            several_scopes = True
-        outer = enclosing.get(span)
-        if outer is not None and span.kind == outer.kind:
-            if span.kind in MODEL_KINDS:
-                outer.counts_call = False
-            elif span.kind == "tool" and _same_tool_call(span, outer):
+        span.counts_tokens = span.input_tokens is not None or span.output_tokens is not None
+        span.lacks_tokens = kind in MODEL_KINDS and _lacks_tokens(span)
+        if span.scope != scope or (span.counts_tokens and kind not in MODEL_KINDS):
+            may_repeat = True
+        if outer is not None and kind == outer.kind:
+            if kind in MODEL_KINDS:
+                outer.counts_call, may_repeat = False, True
+            elif kind == "tool" and _same_tool_call(span, outer):
                 span.counts_call = False
+    if may_repeat:
+        _count_tokens_once(top_down, parents, enclosing, _count_across_branches(top_down, enclosing))
 
+
+def _count_tokens_once(
+    top_down: Sequence[Span], parents: Mapping[Span, Span], enclosing: Mapping[Span, Span], elsewhere: set[Span]
+) -> None:
     # Spans whose tokens, if they report any, are reported further down or in another branch.
-    elsewhere = _count_across_branches(top_down, enclosing) if several_scopes else ()
     repeats = set(elsewhere)
     above_tokens: set[Span] = set()
     for span in reversed(top_down):
-        reports = span.input_tokens is not None or span.output_tokens is not None
+        reports = span.input_tokens is not None or span.output_tokens is not None or span in elsewhere
         repeated = span in (repeats if span.kind in MODEL_KINDS else above_tokens)
         span.counts_tokens = reports and not repeated
-        if repeated and span in elsewhere:
-            reports = True
         if span in parents and (reports or span in above_tokens):
             above_tokens.add(parents[span])
             if (reports or repeated) and span in enclosing and enclosing[span].kind == span.kind:
@@ -80,7 +85,7 @@ def _count_across_branches(spans: Sequence[Span], enclosing: Mapping[Span, Span]
             other.counts_call = False
             if kept.first_chunk_ns is None and other.first_chunk_ns is not None:
                 kept.first_chunk_ns = max(other.start_ns + other.first_chunk_ns - kept.start_ns, 0)
-        if fullest.input_tokens is not None or fullest.output_tokens is not None:
+        if kept.kind in MODEL_KINDS and (fullest.input_tokens, fullest.output_tokens) != (None, None):
             elsewhere.update(others)
     return elsewhere
 

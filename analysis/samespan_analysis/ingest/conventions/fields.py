@@ -160,7 +160,7 @@ def _fill_model_call(span: Span, found: _OwnFields, more: Mapping[str, Any]) -> 
     if found.first_chunk_s or more or span.events:
         waited = _first_chunk_ns(span, found.first_chunk_s, more)
         # OpenLIT gives the whole wait for a call that did not stream.
-        if waited > 0 and as_text(attributes.get(names.STREAM)) != "false":
+        if waited > 0 and attributes.get(names.STREAM) not in (False, "false"):
             span.first_chunk_ns = waited
 
 

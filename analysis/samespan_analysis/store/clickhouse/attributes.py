@@ -102,12 +102,18 @@ _SUMS = f"""arrayMap(bucket -> (bucket.1, ifNull(toString(arrayReduce('sumOrNull
         AND position(member, '.') = 0 AND position(member, bucket.4) = 0, numbers)))), '')),
     arrayFilter(bucket -> notEmpty(numbers), [{_BUCKETS}]))"""
 
+HAS_OTHER_NAMES = f"arrayExists(key -> key IN ({sql_list(_OTHER_NAMES)}), mapKeys(SpanAttributes))"
+
+
+def without_other_names(condition: str) -> str:
+    """Like `with_other_names`, for rows known to have none. The server folds all uses of the constant map."""
+    return f"SELECT *, CAST(map(), 'Map(String, String)') AS others FROM $named_table WHERE {condition}"
+
 
 def with_other_names(condition: str) -> str:
     """The rows that meet `condition`, with a map `others` of the fields that other tools' names give.
 
-    It goes through constant arrays, not an expression for each name: the server plans this anew for each use,
-    and our own spans, which have none of these names, then cost one pass over their keys.
+    It goes through constant arrays, not an expression for each name: the server plans this anew for each use.
     """
     written = f"""
         SELECT *, CAST(mapFilter((key, text) -> key IN ({sql_list(_OTHER_NAMES)}), SpanAttributes),

@@ -5,7 +5,7 @@ from samespan_analysis.ingest.conventions.values import attribute_of
 from samespan_analysis.ingest.conventions.vocabularies import LIFETIME_PREFIX, MLFLOW, MLFLOW_TYPE
 from samespan_analysis.ingest.prices.rates import PERIOD_NS, PriceKey
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS
-from samespan_analysis.store.clickhouse.attributes import attribute, first_of, text_of, with_other_names
+from samespan_analysis.store.clickhouse.attributes import attribute, first_of, text_of, with_other_names, without_other_names
 from samespan_analysis.store.sql.expressions import INPUT_TOKENS, kind_in, sql_list
 
 PATTERNS = {
@@ -62,7 +62,7 @@ _WRITTEN = f"""
     {START} AS start_ns, greatest(start_ns, {_END}) AS end_ns, toBool({_STAMP} > 0 AND {_END} > 0) AS timed,
     toBool({IS_REQUEST}) AS is_request, toBool({IS_ERROR}) AS error,
     {", ".join(f"{_value(field)} AS its_{field}" for field in names.KEYS if field != "framework")},
-    {_IS_MLFLOW} AS is_mlflow, {_is(names.NESTED, "true")} OR {_IS_NODE} AS says_nested,
+    {_is(names.NESTED, "true")} OR {_IS_NODE} AS says_nested,
     {_is(names.CACHE_HIT, "true")} AS says_cached, {_is(names.STREAM, "false")} AS says_unstreamed,
     {_is(names.USAGE_REQUESTED, "false")} AS says_unrequested,
     {_is(names.MIXED_MODELS, "true")} AS says_mixed,
@@ -133,10 +133,12 @@ _FIELDS = f"""
     sipHash64({_KEY_TEXTS}, period) AS price_key"""
 
 
-def select(condition: str) -> str:
+def select(condition: str, *, other_names: bool = True) -> str:
     """A query for the fields of the rows that meet `condition`.
 
+    Where no row `HAS_OTHER_NAMES`, `other_names=False` gives the same answer sooner.
     It has layers because the server copies an alias's expression into each use within one SELECT.
     """
-    written = f"SELECT {_WRITTEN} FROM ({with_other_names(condition)})"
+    rows = with_other_names(condition) if other_names else without_other_names(condition)
+    written = f"SELECT {_WRITTEN}, {_IS_MLFLOW if other_names else 'false'} AS is_mlflow FROM ({rows})"
     return f"SELECT {_FIELDS} FROM (SELECT *, {_USAGE} FROM (SELECT *, {_MEANT} FROM ({written})))"

@@ -4,6 +4,7 @@ import clickhouse_connect
 import pytest
 
 from samespan_analysis.store.clickhouse import fields
+from samespan_analysis.store.clickhouse.attributes import HAS_OTHER_NAMES
 from samespan_analysis.store.clickhouse.connection import Connection
 from tests.analysis.ingest.conventions.written import CASES
 from tests.analysis.store.answers import approx
@@ -19,8 +20,9 @@ def rows(request):
     with closing(clickhouse_connect.get_client(interface="chdb")) as client:
         collector.create_table(client, "written", as_json=request.param)
         collector.export(client, [written for written, _ in CASES.values()], "written")
-        sql = f"SELECT span_id, {', '.join(NAMES)} FROM ({fields.select('true')})"
-        found = Connection(client, "written").query(sql, fields.PATTERNS)
+        parts = fields.select(HAS_OTHER_NAMES), fields.select(f"NOT {HAS_OTHER_NAMES}", other_names=False)
+        queries = [f"SELECT span_id, {', '.join(NAMES)} FROM ({part})" for part in parts]
+        found = [row for sql in queries for row in Connection(client, "written").query(sql, fields.PATTERNS)]
     return {span_id: dict(zip(NAMES, values, strict=True)) for span_id, *values in found}
 
 
