@@ -20,8 +20,12 @@ _PARAMETER = re.compile(r"\$(\w+)")
 _TABLE = re.compile(r"\$(table|named_table|logs)\b")
 _TYPES: dict[type, str] = {str: "String", int: "Int64", float: "Float64", list: "Array(String)"}
 _NO_TABLE = re.compile(r"(?i)\bcode: (60|497)\b")  # unknown, or not granted
-# Without it, a join that finds no partner gives 0 where DuckDB gives NULL.
-_SETTINGS = {"join_use_nulls": 1}
+_SETTINGS = {
+    # Without it, a join that finds no partner gives 0 where DuckDB gives NULL.
+    "join_use_nulls": 1,
+    # With lazy evaluation, a sum of input tokens under other tools' names takes six times as long.
+    "short_circuit_function_evaluation": "disable",
+}
 
 
 class Connection:

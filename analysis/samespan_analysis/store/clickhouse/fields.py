@@ -5,7 +5,13 @@ from samespan_analysis.ingest.conventions.values import attribute_of
 from samespan_analysis.ingest.conventions.vocabularies import LIFETIME_PREFIX, MLFLOW, MLFLOW_TYPE
 from samespan_analysis.ingest.prices.rates import PERIOD_NS, PriceKey
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS
-from samespan_analysis.store.clickhouse.attributes import attribute, first_of, text_of, with_other_names, without_other_names
+from samespan_analysis.store.clickhouse.attributes import (
+    attribute,
+    first_of,
+    text_of,
+    with_other_names,
+    without_other_names,
+)
 from samespan_analysis.store.sql.expressions import INPUT_TOKENS, kind_in, sql_list
 
 PATTERNS = {
