@@ -42,7 +42,10 @@ def count_once(
 
 
 def _count_tokens_once(
-    top_down: Sequence[Span], parents: Mapping[Span, Span], enclosing: Mapping[Span, Span], elsewhere: set[Span]
+    top_down: Sequence[Span],
+    parents: Mapping[Span, Span],
+    enclosing: Mapping[Span, Span],
+    elsewhere: set[Span],
 ) -> None:
     # Spans whose tokens, if they report any, are reported further down or in another branch.
     repeats = set(elsewhere)

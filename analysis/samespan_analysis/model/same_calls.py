@@ -6,7 +6,8 @@ Each span pairs with at most one inside it, so parallel calls that look alike st
 
 from bisect import bisect_left, insort
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
 
 from samespan_analysis.model.spans import Span
 
@@ -24,20 +25,32 @@ def same_calls(calls: Sequence[Span], enclosing: Mapping[Span, Span]) -> list[li
     calls = sorted(
         (call for call in calls if call.timed), key=lambda call: (call.start_ns, -call.end_ns, call.span_id)
     )
+    # One scope's spans are the outer ones throughout. Among parallel calls, a pair the other way round would
+    # take two calls' spans and leave the rest of both single. So try either order, and keep the better.
+    scopes = sorted({call.scope for call in calls})
+    found = _group(calls, enclosing, scopes)
+    if sum(map(len, found)) < len(calls):
+        found = max(found, _group(calls, enclosing, scopes[::-1]), key=_spans_saved)
+    return found
+
+
+def _group(calls: Sequence[Span], enclosing: Mapping[Span, Span], scopes: list[str]) -> list[list[Span]]:
+    """Pairs whose outer span has the earlier scope are made first, and those with proof before all others."""
     groups = {call: [call] for call in calls}
+    rank = {scope: place for place, scope in enumerate(scopes)}
     outers: set[Span] = set()
     inners: set[Span] = set()
-    for needs_proof in (True, False):
+    for needs_proof, direction in product((True, False), (1, -1)):
         waiting = deque(call for call in calls if call not in outers)
         started: dict[str, list[Span]] = {}  # by scope, and then by end
         for inner in (call for call in calls if call not in inners):
             while waiting and waiting[0].start_ns <= inner.start_ns + _CLOCK_NS:
                 insort(started.setdefault(waiting[0].scope, []), waiting.popleft(), key=_end)
-            for outer in _around(inner, started):
+            own = rank[inner.scope]
+            for outer in _around(inner, (started[s] for s in started if (own - rank[s]) * direction > 0)):
                 group = groups[outer] + groups[inner]
-                if len({call.scope for call in group}) == len(group) and _are_one(
-                    outer, inner, enclosing, needs_proof
-                ):
+                is_new = len({call.scope for call in group}) == len(group)
+                if is_new and _are_one(outer, inner, enclosing, needs_proof):
                     groups |= dict.fromkeys(group, group)
                     outers.add(outer)
                     inners.add(inner)
@@ -61,12 +74,15 @@ def _end(span: Span) -> int:
     return span.end_ns
 
 
-def _around(inner: Span, started: Mapping[str, list[Span]]) -> Iterator[Span]:
-    """Other scopes' spans that last until `inner` ends. The first to end leaves the most for others."""
-    for scope, spans in started.items():
-        if scope != inner.scope:
-            first = bisect_left(spans, inner.end_ns - _CLOCK_NS, key=_end)
-            yield from spans[first : first + _MOST_TRIED]
+def _spans_saved(groups: list[list[Span]]) -> int:
+    return sum(map(len, groups)) - len(groups)
+
+
+def _around(inner: Span, started: Iterable[list[Span]]) -> Iterator[Span]:
+    """The spans that last until `inner` ends. To take the first to end leaves the most for others."""
+    for spans in started:
+        first = bisect_left(spans, inner.end_ns - _CLOCK_NS, key=_end)
+        yield from spans[first : first + _MOST_TRIED]
 
 
 def _are_one(outer: Span, inner: Span, enclosing: Mapping[Span, Span], needs_proof: bool) -> bool:
