@@ -7,6 +7,7 @@ from genai_prices.data_snapshot import get_snapshot
 
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.ingest.prices.pricing import Prices
+from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.spans import Span
 from samespan_core.base.hosts import provider_at
 from tests.analysis import priced_calls
@@ -195,3 +196,34 @@ def test_a_bad_price_file_names_the_cause(cause, tmp_path):
     (tmp_path / "prices").write_text(BAD[cause])
     with pytest.raises(UserError, match=cause):
         Prices(tmp_path / "prices")
+
+
+@pytest.mark.parametrize(
+    ("written", "model", "seller"),
+    [
+        ("strands-agents", "gpt-4o-mini", "openai"),
+        ("strands-agents", "us.anthropic.claude-sonnet-4-20250514-v1:0", "aws.bedrock"),
+        ("Langchain", "claude-sonnet-4-5", "anthropic"),
+        ("gcp.vertex.agent", "gpt-4.1-mini", "openai"),
+        ("gateway", "openai/gpt-4o", "openai"),
+        ("groq.chat", "llama-3.3-70b-versatile", "groq"),
+        ("strands-agents", "deepseek-r1", None),
+        ("crewai", "openai/gpt-oss-120b", None),
+    ],
+)
+def test_a_frameworks_name_in_the_providers_place(written, model, seller):
+    prices = Prices(None)
+    found = cost(prices, written, model, (1000, 100))
+    assert found == (seller and cost(prices, seller, model.removeprefix("openai/"), (1000, 100)))
+    assert (found is None) == (seller is None)
+
+
+def test_entries_that_match_no_call_are_named(tmp_path):
+    more = '[o3]\nprovider = " OpenAI "\ninput = 1\noutput = 1\n[gtp-5]\ninput = 1\noutput = 1\n'
+    (tmp_path / "p.toml").write_text(OWN + more)
+    keys = [PriceKey("openai", None, model, None, None, 0) for model in ("qwen-plus", "gpt-4o", "o3")]
+    assert Prices(tmp_path / "p.toml").unused(keys) == [
+        "the price of 'gpt-4o' with provider 'azure.ai.openai' matches no call",
+        "the price of 'gtp-5' matches no call",
+    ]
+    assert Prices(None).unused(keys) == []

@@ -67,13 +67,13 @@ def add_content(span: Span) -> None:
 
 
 def _older_content(span: Span) -> Fields:
-    if span.scope == "samespan" or span.kind == "other":
+    if span.scope == "samespan" or (span.kind == "other" and not span.chain):
         return {}
     values = span.attributes
     given, returned = _first(values, _OLDER_INPUTS), _first(values, _OLDER_OUTPUTS)
     if span.kind == "tool":
         return {ARGUMENTS: given, RESULT: returned}
-    if span.kind in AGENT_KINDS:
+    if span.kind in AGENT_KINDS or span.chain:
         return {INPUT: _as_message(_vercel_prompt(values) or given), OUTPUT: _as_message(returned)}
     lists = _numbered(values)
     if span.kind not in MODEL_KINDS:

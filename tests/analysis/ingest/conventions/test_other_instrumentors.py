@@ -63,6 +63,47 @@ STRUCTURED = {
     "gen_ai.response.finish_reasons": ["tool_call"],
     **CONVERSATION,
 }
+SENT = [{"role": "user", "content": "Weather?"}, {"role": "tool", "content": "rain", "tool_call_id": "c0"}]
+REPLY = {
+    "role": "assistant",
+    "tool_calls": [{"id": "c1", "function": {"name": "look", "arguments": '{"a": 1}'}}],
+}
+MLFLOW = {
+    "mlflow.spanType": '"CHAT_MODEL"',
+    "mlflow.llm.provider": '"openai"',
+    "mlflow.llm.model": '"gpt-4o"',
+    "mlflow.chat.tokenUsage": '{"input_tokens": 100, "output_tokens": 7, "cache_read_input_tokens": 60}',
+    "mlflow.spanInputs": json.dumps({"model": "gpt-4o", "messages": SENT}),
+    "mlflow.spanOutputs": json.dumps({"choices": [{"message": REPLY}]}),
+    "gen_ai.response.finish_reasons": ["tool_calls"],
+}
+LANGFUSE = {
+    "langfuse.observation.type": "generation",
+    "langfuse.observation.model.name": "gpt-4o",
+    "langfuse.observation.usage_details": '{"input": 40, "input_cache_read": 60, "output": 7}',
+    "langfuse.observation.input": json.dumps(SENT),
+    "langfuse.observation.output": json.dumps(REPLY),
+    "gen_ai.system": "openai",
+    "gen_ai.response.finish_reasons": ["tool_calls"],
+}
+RAIN = {"type": "tool-result", "toolCallId": "c0", "output": {"type": "text", "value": "rain"}}
+VERCEL = {
+    "ai.operationId": "ai.streamText.doStream",
+    "ai.model.provider": "openai",
+    "ai.model.id": "gpt-4o",
+    "ai.usage.inputTokens": 100,
+    "ai.usage.outputTokens": 7,
+    "ai.usage.cachedInputTokens": 60,
+    "ai.prompt.messages": json.dumps(
+        [
+            {"role": "user", "content": [{"type": "text", "text": "Weather?"}]},
+            {"role": "tool", "content": [RAIN]},
+        ]
+    ),
+    "ai.response.text": "",
+    "ai.response.toolCalls": json.dumps([{"toolCallId": "c1", "toolName": "look", "input": '{"a": 1}'}]),
+    "ai.response.finishReason": "tool-calls",
+}
 
 
 def read(attributes, name="step", scope="other", **more):
@@ -70,7 +111,9 @@ def read(attributes, name="step", scope="other", **more):
 
 
 @pytest.mark.parametrize(
-    "attributes", [OLDER_NAMES, OPENINFERENCE, STRUCTURED], ids=["older", "openinference", "today"]
+    "attributes",
+    [OLDER_NAMES, OPENINFERENCE, STRUCTURED, MLFLOW, LANGFUSE, VERCEL],
+    ids=["older", "openinference", "today", "mlflow", "langfuse", "vercel"],
 )
 def test_a_model_call_reads_the_same_under_any_names(attributes):
     call = read(attributes)
@@ -78,6 +121,27 @@ def test_a_model_call_reads_the_same_under_any_names(attributes):
     assert (call.input_tokens, call.output_tokens, call.cache_read_tokens) == (100, 7, 60)
     assert {key: call.attributes[key] for key in CONVERSATION} == CONVERSATION
     assert call.attributes["gen_ai.response.finish_reasons"] == ["tool_call"]
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"mlflow.spanType": '"TOOL"', "mlflow.spanInputs": '{"a": 1}', "mlflow.spanOutputs": '"rain"'},
+        {"ai.operationId": "ai.toolCall", "ai.toolCall.args": '{"a": 1}', "ai.toolCall.result": '"rain"'},
+        {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.args": '{"a": 1}', "gen_ai.output": "rain"},
+    ],
+)
+def test_a_tool_call_reads_the_same_under_any_names(attributes):
+    values = read(attributes).attributes
+    assert [values[f"gen_ai.tool.call.{key}"] for key in ("arguments", "result")] == [{"a": 1}, "rain"]
+
+
+def test_only_the_outermost_chain_is_a_workflow():
+    chain = {"attrs": {"openinference.span.kind": "CHAIN", "input.value": "Hi"}}
+    graph = span("graph", 1, 8, span("node", 2, 7, chat(3, 6), **chain), **chain)
+    trace = trace_of(run(span("GET /", 0, 9, graph)), scope="other")
+    assert [one.kind for one in trace.spans] == ["other", "workflow", "other", "model"]
+    assert trace.spans[1].attributes["gen_ai.input.messages"][0]["parts"][0]["content"] == "Hi"
 
 
 def test_messages_in_events():
