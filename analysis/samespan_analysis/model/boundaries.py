@@ -44,7 +44,7 @@ def find_parts(tree: SpanTree) -> list[Part]:
 
 def _starts_after(span: Span, lead: Span) -> bool:
     """A turn that inherited the context of one that was over, as from a queue, is a run of its own."""
-    return span.start_ns > lead.end_ns and span.timed and lead.timed
+    return span.start_ns > lead.end_ns and span.timed and lead.timed and not span.nested
 
 
 def _group(tree: SpanTree, leads: list[Span]) -> list[Part]:

@@ -113,7 +113,7 @@ class Operation:
             mark_other_spans()
         if self.agent_name:
             at_start["gen_ai.agent.name"] = self.agent_name
-        if self._can_be_a_run and parent is not None and not parent.ended:
+        if self._can_be_a_run and parent is not None and (scope.in_try or not parent.ended):
             # Spans are exported as they end, so a reader may have this one and never get its parent.
             at_start["samespan.nested"] = True
         context = {**outer, OPERATION: self, SCOPE: scope, **(context_values or {})}
