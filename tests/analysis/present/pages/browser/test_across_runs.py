@@ -18,7 +18,7 @@ def traces(tmp_path_factory):
 
 def test_a_resumed_run_leads_to_the_paused_one(visit, way):
     page = visit(way, f"run/{RESUMED_ID}", "figures")
-    page.get_by_role("link", name="Run 11111111").click()
+    page.get_by_role("link", name="Open the linked run").click()
     expect(page.get_by_role("treeitem", selected=True)).to_contain_text("paused")
 
 
