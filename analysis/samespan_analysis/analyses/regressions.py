@@ -182,7 +182,7 @@ def _change(sides: _Sides, level: float) -> Change:
     if sides.missing:
         return change("unknown", "missing in more runs than before")
     if before is None:
-        return change("skipped", "not in the baseline")
+        return change("skipped", "unknown in the baseline")
     if min(len(old), len(new)) < MIN_RUNS:
         # Every run has a status, so too few runs in all never pass. A rare score must not stop a release.
         return change(

@@ -128,7 +128,8 @@ def _what_it_costs(
     if never:
         parts.append(f"No right answer came from {_listed(never)}, at any cost.")
     if unknown:
-        parts.append(f"What a right answer costs is unknown for {_listed(unknown)}.")
+        whose = f" for {_listed(unknown)}" if len(unknown) < len(costs) else ""
+        parts.append(f"What a right answer costs is unknown{whose}.")
     return " ".join(parts)
 
 

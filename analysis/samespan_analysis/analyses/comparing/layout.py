@@ -1,7 +1,7 @@
 """How a group's runs are spread over tasks and sessions, and what each weighs. All metrics share it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -64,22 +64,21 @@ class Layout:
         return [weight / total for weight, total in zip(self.weights, totals, strict=True)]
 
     @cached_property
-    def chats(self) -> list[list[int]]:
-        """The places of each session's runs, if unpaired runs share sessions: a chat's turns are alike."""
+    def session_shares(self) -> list[float]:
+        """Each session's share of the weight. Empty unless runs are unpaired, and some share a session."""
         named = len(self.sessions) - self.sessions.count(None)
         if None not in self.counts or len(set(self.sessions) - {None}) == named:
             return []
-        places: dict[str | int, list[int]] = {}
-        for place, session in enumerate(self.sessions):
-            places.setdefault(place if session is None else session, []).append(place)
-        return list(places.values()) if len(places) >= _MIN_SESSIONS else []
+        shares = self.session_sums(self.shares)
+        return shares if len(shares) >= _MIN_SESSIONS else []
 
-    def sums(self, terms: Sequence[float]) -> list[float]:
+    def sums(self, terms: Iterable[float]) -> list[float]:
         """From a term for each run, a sum for each task, in the order of `counts`."""
-        sums = [0.0] * len(self.counts)
-        for index, term in zip(self._task_indexes, terms, strict=True):
-            sums[index] += term
-        return sums
+        return _sums(terms, self._task_indexes)
+
+    def session_sums(self, terms: Iterable[float]) -> list[float]:
+        """The same for each session. A run with none is a session by itself."""
+        return _sums(terms, self._session_indexes)
 
     def each_run(self, by_task: Sequence[float]) -> list[float]:
         """From a value for each task, that of each run's task."""
@@ -87,5 +86,23 @@ class Layout:
 
     @cached_property
     def _task_indexes(self) -> list[int]:
-        indexes = {task: index for index, task in enumerate(self.counts)}
-        return list(map(indexes.__getitem__, self.tasks))
+        return _indexes(self.tasks)
+
+    @cached_property
+    def _session_indexes(self) -> list[int]:
+        return _indexes(
+            [place if session is None else session for place, session in enumerate(self.sessions)]
+        )
+
+
+def _indexes(keys: Sequence[Hashable]) -> list[int]:
+    """Each key's number, in the order of first appearance."""
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return list(map(numbers.__getitem__, keys))
+
+
+def _sums(terms: Iterable[float], indexes: list[int]) -> list[float]:
+    sums = [0.0] * (max(indexes, default=-1) + 1)
+    for index, term in zip(indexes, terms, strict=True):
+        sums[index] += term
+    return sums

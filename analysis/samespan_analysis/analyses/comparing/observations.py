@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from operator import mul, sub
+from operator import mul, sub, truediv
 
 from samespan_analysis.analyses.comparing.layout import Layout, Task
 from samespan_analysis.analyses.comparing.metrics import Metric
@@ -42,29 +42,25 @@ class Observations:
 
     @cached_property
     def task_means(self) -> dict[Task, float]:
-        sums = self.layout.sums(list(map(mul, self.values, self.layout.shares)))
+        sums = self.layout.sums(map(mul, self.values, self.layout.shares))
         return dict(zip(self.layout.counts, sums, strict=True))
 
     @cached_property
     def session_means(self) -> list[float]:
-        """Empty unless runs share sessions. See `Layout.chats`."""
-        values, shares = self.values, self.layout.shares if self.layout.chats else []
-        return [
-            sum([values[at] * shares[at] for at in chat]) / sum([shares[at] for at in chat])
-            for chat in self.layout.chats
-        ]
+        """Empty where `Layout.session_shares` is."""
+        layout = self.layout
+        sums = layout.session_sums(map(mul, self.values, layout.shares)) if layout.session_shares else []
+        return list(map(truediv, sums, layout.session_shares))
 
     @cached_property
     def mean(self) -> Mean:
         """Each task weighs the same, however often it was run."""
         layout = self.layout
         mean = mean_of(self.values, None if layout.is_even else layout.shares)
-        if not (mean.variance and layout.chats):
+        if not (mean.variance and layout.session_shares):
             return mean
         # As far as a session's runs are alike, they are worth fewer runs.
-        sessions = mean_of(
-            self.session_means, [sum([layout.shares[at] for at in chat]) for chat in layout.chats]
-        )
+        sessions = mean_of(self.session_means, layout.session_shares)
         if sessions.variance <= mean.variance:
             return mean
         size = max(mean.size * mean.variance / sessions.variance, sessions.size)

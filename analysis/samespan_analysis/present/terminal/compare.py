@@ -39,7 +39,7 @@ def print_comparison(comparison: Comparison) -> None:
     notes += [safe(f"{', '.join(labels)}: {reason}") for reason, labels in withheld.items()]
     if verdicts and not notes:
         too_few = (verdict.reason for verdict in verdicts if verdict.result == "too_few")
-        notes.append(Text(f"No winner: {next(too_few, 'no lead is beyond chance.')}"))
+        notes.append(Text(f"No winner: {next(too_few, 'no group leads all others beyond chance.')}"))
     notes += [Text.assemble(("Note: ", "yellow"), safe(warning, 600)) for warning in comparison.warnings]
     for note in notes:
         screen.print(note)
