@@ -87,7 +87,7 @@ def test_after_a_command_on_the_folder_that_was_deleted(cached, samespan, cache_
 def test_after_a_command_that_another_file_stops(cached, samespan, cache_dir):
     cached.unlink()
     cached.with_name("c.jsonl").write_text("oops\n")
-    assert samespan("summary", cached.parent).code == 2
+    assert samespan("summary", cached.parent, cached.with_name("c.jsonl")).code == 2
     assert copies(cache_dir) == []
 
 
