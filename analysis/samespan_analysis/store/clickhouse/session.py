@@ -48,6 +48,7 @@ class Session:
         """The start of each temporary table's name."""
         self.has_logs = False
         self._scope = EVERYTHING
+        self._other_names = False
         self._fresh_until = 0.0
         self._tables: list[str] = []
 
@@ -77,7 +78,9 @@ class Session:
         self.drop_tables()
         for name, columns in _TABLES.items():
             self._create(name, columns)
-        size = self._connection.query(statements.count_spans(self._scope), parameters(self._scope))[0][0]
+        ((size, self._other_names),) = self._connection.query(
+            statements.survey(self._scope), parameters(self._scope)
+        )
         if size <= MAX_SPANS_STORED:
             self._store("fields")
         needed = self.select(statements.PRICES_NEEDED)
@@ -115,7 +118,7 @@ class Session:
             self._fill("score_rows", f"SELECT * FROM ({placed})")
 
     def _prelude(self) -> str:
-        return statements.prelude(self._scope, self.temporary, self._tables)
+        return statements.prelude(self._scope, self.temporary, self._tables, other_names=self._other_names)
 
     def _create(self, name: str, columns: Mapping[str, str], query: str = "") -> None:
         listed = ", ".join(f"{column} {kind}" for column, kind in columns.items())

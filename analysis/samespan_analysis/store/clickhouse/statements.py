@@ -11,6 +11,7 @@ from dataclasses import replace
 from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.source import Filter
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS
+from samespan_analysis.store.clickhouse.attributes import HAS_OTHER_NAMES
 from samespan_analysis.store.clickhouse.fields import FRAMEWORK, SESSION, START, select
 from samespan_analysis.store.sql.expressions import (
     LIFETIME_RATES,
@@ -185,11 +186,12 @@ def _scope(where: Filter) -> str:
     return " AND ".join(tests + ["TraceId = substring($run_id, 1, 32)"] * (where.run_id is not None))
 
 
-def count_spans(where: Filter) -> str:
-    return f"SELECT count() FROM $named_table WHERE {window(where)}"
+def survey(where: Filter) -> str:
+    """The number of spans within the filter's times, and whether any has another tool's attribute names."""
+    return f"SELECT count(), max({HAS_OTHER_NAMES}) FROM $named_table WHERE {window(where)}"
 
 
-def prelude(where: Filter, temporary: str, stored: Collection[str]) -> str:
+def prelude(where: Filter, temporary: str, stored: Collection[str], *, other_names: bool) -> str:
     """The WITH clause before every query.
 
     `temporary` starts the names of the temporary tables, and `stored` names the parts that have one.
@@ -199,7 +201,7 @@ def prelude(where: Filter, temporary: str, stored: Collection[str]) -> str:
         f"CAST({_RUN_VALUES.get(name, name)}, '{kind}')" for name, kind in RUN_TYPES.items()
     )
     parts = {
-        "fields": select(_scope(where)),
+        "fields": select(_scope(where), other_names=other_names),
         "priced": f"""
             SELECT fields.*, {SPAN_COST} AS cost, trace_id AS run_id, 1 / ifNull(chance, 1) AS weight
             FROM fields ASOF LEFT JOIN {temporary}_rates AS rates
