@@ -56,6 +56,8 @@ def score(value: float | None, *, estimate: bool = False) -> str:
 
 
 def moment(time_ns: int) -> str:
+    if not time_ns:  # unset
+        return UNKNOWN
     return datetime.fromtimestamp(time_ns // 10**9, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
 
 

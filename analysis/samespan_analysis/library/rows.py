@@ -1,6 +1,6 @@
 """Runs, spans and scores as rows: dicts whose keys are attributes too. docs/python.md lists the keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -47,13 +47,19 @@ class RunRow(Row):
 
 @dataclass(frozen=True, repr=False)
 class Traces:
-    """What `samespan.load` gives. Each list can go into `pandas.DataFrame`."""
+    """What `samespan.load` gives. Each list can go into `pandas.DataFrame`; the whole stands for its runs."""
 
     runs: list[RunRow]
     spans: list[SpanRow]
     scores: list[ScoreRow]
     damaged: list[str]
     """A message for each line or file that could not be read."""
+
+    def __iter__(self) -> Iterator[RunRow]:
+        return iter(self.runs)
+
+    def __len__(self) -> int:
+        return len(self.runs)
 
     def __repr__(self) -> str:
         return f"<Traces: {len(self.runs):,} runs, {len(self.spans):,} spans, {len(self.scores):,} scores>"

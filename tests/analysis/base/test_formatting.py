@@ -24,4 +24,5 @@ def test_bounds_and_estimates_are_marked_unless_the_value_is_unknown():
     assert formatting.count(1200, estimate=True) == "≈1,200"
     assert formatting.duration(150_000, at_least=True) == "≥2.50 min"
     assert formatting.percent(0.5, estimate=True) == "≈50%"
+    assert formatting.moment(0) == "unknown"
     assert formatting.count(None, at_least=True, estimate=True) == "unknown"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.analysis.builders import agent, chat, run, tool, write
+from tests.analysis.builders import agent, chat, run, score, tool, write, write_scores
 from tests.analysis.chats import EXPLANATION, PROBE, RUN_IDS, SOCKET, TURNS, write_chat
 
 
@@ -191,6 +191,18 @@ def test_a_price_that_matches_no_call_is_named(command, chats, samespan, tmp_pat
     (tmp_path / "p.json").write_text(json.dumps({"gpt-4o": rates, "gtp-5": rates}))
     result = samespan(*command, chats, "--prices", tmp_path / "p.json")
     assert (result.code, result.err.count("warning"), "gtp-5" in result.err) == (0, 1, True)
+
+
+def test_a_report_of_an_evaluation_has_conclusions_tasks_and_patterns(tmp_path, markdown):
+    path = tmp_path / "t.jsonl"
+    for task in range(12):
+        for candidate, step, value in ("careful", "lookup", 1.0), ("hasty", "guess", 0.0):
+            about = {"candidate": candidate, "task": f"task{task}"}
+            spans = run(agent("a", 0, 9, tool(step, 0, 4), chat(4, 9)), attrs=about)
+            write_scores(write(path, spans), score(spans, "correct", value))
+    text = markdown(path, "--by", "candidate", "--pair-by", "task", "--max-runs", 1)
+    for part in ("A right answer costs", "| task0 |", "Goes with a low correct: tool guess ran"):
+        assert part in text
 
 
 def test_a_report_of_damaged_input_says_so(chats, samespan, markdown):

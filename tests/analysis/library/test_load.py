@@ -37,7 +37,7 @@ def test_sums_in_pandas_are_those_of_the_summary(tmp_path, samespan):
     path = tmp_path / "t.jsonl"
     path.write_text("".join(json.dumps(one) + "\n" for one in random_requests(seed=3, count=60)))
     traces, summary = load(path), samespan("summary", path, "--json").json
-    assert len(traces.runs) == summary["recorded_runs"]
+    assert len(pandas.DataFrame(traces).run_id) == len(traces) == summary["recorded_runs"]
     for frame in map(pandas.DataFrame, (traces.runs, traces.spans)):
         assert frame.start_time.dt.year.max() == 2026
         for key in (
