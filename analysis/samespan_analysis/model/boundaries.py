@@ -32,6 +32,12 @@ def find_parts(tree: SpanTree) -> list[Part]:
             owner[span] = span
             leads.append(span)
 
+    if len(leads) > 1:
+        moved = _find_lost(tree, leads) | dict.fromkeys(_find_copies(owner))
+        leads = [lead for lead in leads if lead not in moved]
+        owner = {
+            span: new for span, lead in owner.items() if (new := moved.get(lead, lead)) and new not in moved
+        }
     if len(leads) == 1 and leads[0].kind in AGENT_KINDS and not leads[0].nested:
         return [Part(leads, spans=tree.spans)]
     parts = _group(tree, sorted(leads, key=start_order)) or [Part([])]
@@ -45,6 +51,29 @@ def find_parts(tree: SpanTree) -> list[Part]:
 def _starts_after(span: Span, lead: Span) -> bool:
     """A turn that inherited the context of one that was over, as from a queue, is a run of its own."""
     return span.start_ns > lead.end_ns and span.timed and lead.timed and not span.nested
+
+
+def _find_lost(tree: SpanTree, leads: list[Span]) -> dict[Span, Span | None]:
+    """The agent that each lead ran in, if a span between them was lost.
+
+    All of a trace hangs below its root. So once that has ended, a span with a missing parent is part of the
+    one agent that was running all the while.
+    """
+    rooted = {span for root in tree.roots if root.parent_id is None for span, _ in tree.walk(root)}
+    agents = [lead for lead in leads if lead in rooted and lead.kind in AGENT_KINDS]
+    found: dict[Span, Span | None] = {}
+    for lead in (lead for lead in leads if lead not in rooted):
+        around = [one for one in agents if one.start_ns <= lead.start_ns and lead.end_ns <= one.end_ns]
+        if len(around) == 1:
+            found[lead] = around[0]
+    return found
+
+
+def _find_copies(owner: dict[Span | None, Span]) -> set[Span]:
+    """The leads that a second instrumentor made: they have model calls, and all of these count elsewhere."""
+    calls = [(span, lead) for span, lead in owner.items() if span and span.kind == "model"]
+    counting = {lead for span, lead in owner.items() if span and span.counts_tokens}
+    return {lead for _, lead in calls} - {lead for call, lead in calls if call.counts_call} - counting
 
 
 def _group(tree: SpanTree, leads: list[Span]) -> list[Part]:

@@ -1,5 +1,6 @@
 import pytest
 
+from samespan_analysis.model.traces import split_into_runs
 from tests.analysis.builders import agent, chat, run, runs_of, span, tool, trace_of, workflow
 
 IN_A = {"attrs": {"gen_ai.agent.name": "a"}}
@@ -81,6 +82,22 @@ def test_a_turn_that_starts_after_its_parent_has_ended_is_a_run_of_its_own():
 )
 def test_while_a_span_is_open(open_span, expected):
     assert statuses(run(open_span)[1:]) == expected
+
+
+def test_what_a_lost_span_held_is_part_of_the_agent_that_was_running():
+    lost = tool("ask", 10, 90, agent("b", 20, 80, chat(30, 40), **NESTED))
+    spans = [one for one in run(agent("a", 0, 99, lost)) if one["spanId"] != lost.span_id]
+    assert (trace_of(spans).run.status, trace_of(spans).totals.model_calls) == ("ok", 1)
+
+
+def test_a_turn_that_two_instrumentors_saw_is_one_run():
+    first, second = (agent("a", at, 99 - at, chat(10 + at, 90 - at)) for at in (0, 1))
+    spans = runs_of(run(span("POST", 0, 99, first, second)))
+    spans = [one for trace in spans for one in trace.spans]
+    for one in spans:
+        one.scope = "other" if one.span_id in (second.span_id, second.children[0].span_id) else one.scope
+    (trace,) = split_into_runs(spans)
+    assert (trace.totals.model_calls, trace.totals.tokens) == (1, 15)
 
 
 def test_an_incomplete_run_has_no_duration_and_keeps_its_tokens():
