@@ -94,6 +94,7 @@ class Figures:
     recorded_runs: int
     """Not weighted; nor are `traces`, `traces_without_runs`, `spans` and `untimed`."""
     traces: int
+    """Counted only for all runs together, like the next."""
     traces_without_runs: int
     """Those with no operation, such as health probes. They are among `traces` and `spans`."""
     spans: int

@@ -15,13 +15,25 @@ _encoder = msgspec.json.Encoder()
 
 
 class BulkTable:
-    def __init__(self, name: str, columns: Mapping[str, str]) -> None:
+    """A table. `usual` has the value that most rows have in a column that is never null."""
+
+    def __init__(
+        self, name: str, columns: Mapping[str, str], usual: Mapping[str, bool] | None = None
+    ) -> None:
+        usual = usual or {}
         self.name = name
         self.columns = columns
-        # Short keys and no nulls leave less to write and to parse.
+        # Short keys and no nulls or usual values leave less to write and to parse.
         self._keys = {column: f"c{index}" for index, column in enumerate(columns)}
         self._row = msgspec.defstruct(
-            "Row", [(key, Any, None) for key in self._keys.values()], omit_defaults=True, gc=False
+            "Row",
+            [(key, Any, usual.get(column)) for column, key in self._keys.items()],
+            omit_defaults=True,
+            gc=False,
+        )
+        self._values = ", ".join(
+            f"coalesce({key}, {usual[column]})" if column in usual else key
+            for column, key in self._keys.items()
         )
 
     def create(self, connection: Connection) -> None:
@@ -38,7 +50,8 @@ class BulkTable:
         try:
             scratch.write_bytes(text)
             connection.execute(
-                f"INSERT INTO {self.name} FROM read_json($path, format = 'newline_delimited',"
+                f"INSERT INTO {self.name} SELECT {self._values}"
+                " FROM read_json($path, format = 'newline_delimited',"
                 f" columns = {types}, hive_partitioning = false, maximum_object_size = {longest})",
                 {"path": glob.escape(str(scratch))},
             )

@@ -25,8 +25,13 @@ from samespan_analysis.store.sql.tables import (
 
 # Where the span is, and whether it leaves it to its ancestors to name the agent.
 _ORIGIN = {"file": "INTEGER", "place": "BIGINT", "inherits_agent": "BOOLEAN"}
+_FLAGS = {
+    name: name in ("timed", "counts_call")
+    for name, kind in (SPAN_FIELDS | _ORIGIN).items()
+    if kind == "BOOLEAN"
+}
 # A second copy of a span keeps a row too, to stand in if the file with the first is deleted.
-SPANS = BulkTable("span_copies", SPAN_FIELDS | _ORIGIN | {"is_repeat": "BOOLEAN"})
+SPANS = BulkTable("span_copies", SPAN_FIELDS | _ORIGIN | {"is_repeat": "BOOLEAN"}, usual=_FLAGS)
 # `is_first` marks one row each time that a trace is written.
 RUNS = BulkTable("unpriced_runs", UNPRICED_RUN_COLUMNS | {"is_first": "BOOLEAN"})
 SCORES = BulkTable("score_copies", SCORE_FIELDS | {"file": "INTEGER", "place": "BIGINT"})

@@ -106,9 +106,6 @@ class FileSource(SqlSource):
     def damaged(self) -> list[str]:
         return self._damaged
 
-    def unused_prices(self, where: Filter = EVERYTHING) -> list[str]:
-        return self._prices.unused(self._cache.read(price_keys))
-
     def close(self) -> None:
         self._cleanup.close()
 

@@ -66,7 +66,7 @@ class FiguresQuery:
         columns = [
             *(
                 runs,
-                "count(DISTINCT trace_id)",
+                "0" if self._by else "count(DISTINCT trace_id)",
                 "count(CASE WHEN NOT in_run AND run_id = trace_id THEN 1 END)",
             ),
             *("sum(size)", "count(ending) - count(ms)", "max(CASE WHEN in_run THEN weight END)"),
