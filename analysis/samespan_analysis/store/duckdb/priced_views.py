@@ -9,7 +9,7 @@ from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.ingest.prices.rates import PERIOD_NS, PriceKey
 from samespan_analysis.store.duckdb.database import DIALECT, Connection
 from samespan_analysis.store.sql.expressions import INPUT_TOKENS, RATE_COLUMNS, RUN_TOTALS, SPAN_COST
-from samespan_analysis.store.sql.scores import score_rows
+from samespan_analysis.store.sql.scores import SCORE_COLUMNS, score_rows
 from samespan_analysis.store.sql.tables import RUN_COSTS
 
 _KEY_TEXTS = PriceKey._fields[:-1]
@@ -30,10 +30,12 @@ _VIEWS = f"""
         SELECT run_id AS priced_run,
             {", ".join(f"{RUN_TOTALS[name]} AS its_{name}" for name in RUN_COSTS)}
         FROM span_rows WHERE counts_tokens OR lacks_tokens GROUP BY run_id
-    ) ON priced_run = run_id;
-
+    ) ON priced_run = run_id"""
+_SCORES = f"""
     CREATE TEMP VIEW given_scores AS FROM score_copies;
     CREATE TEMP VIEW score_rows AS {score_rows(DIALECT, runs="unpriced_runs", spans="unpriced_spans")}"""
+# An empty table spares every query the planning of that view.
+_NO_SCORES = f"CREATE TEMP TABLE score_rows ({', '.join(map(' '.join, SCORE_COLUMNS.items()))})"
 
 
 def price_keys(connection: Connection) -> list[PriceKey]:
@@ -61,3 +63,4 @@ def create_priced_views(connection: Connection, rates: str) -> None:
         {"rates": rates},
     )
     connection.execute(_VIEWS)
+    connection.execute(_SCORES if connection.execute("FROM score_copies LIMIT 1").fetchall() else _NO_SCORES)
