@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from samespan_analysis import cli
 from samespan_analysis.present.terminal import progress
@@ -39,8 +40,11 @@ def test_a_long_read_shows_a_bar_only_on_a_terminal(traces, samespan, monkeypatc
 
 def packages_of_the_extra():
     project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text("utf-8"))["project"]
+    needed = map(Requirement, project["optional-dependencies"]["analysis"])
     return [
-        re.match(r"[\w-]+", one)[0].replace("-", "_") for one in project["optional-dependencies"]["analysis"]
+        one.name.replace("opentelemetry-", "opentelemetry.").replace("-", "_")
+        for one in needed
+        if one.marker is None or one.marker.evaluate()
     ]
 
 
