@@ -58,8 +58,8 @@ def _request(chance, index):
         del spans[0]  # not ended yet
     if chance.random() < 0.05:
         chance.choice(spans)["startTimeUnixNano"] = "0"
-    if chance.random() < 0.2:
-        chance.choice(spans)["kind"] = 2
+    for one in spans:
+        one["kind"] = 2 if chance.random() < (0.4 if one["name"] == "GET /" else 0.02) else 1
     chance.shuffle(spans)
     scope = chance.choice(["samespan", "openinference.instrumentation.crewai"])
     return request(spans, service=chance.choice(["shop", "mail"]), scope=scope)

@@ -48,9 +48,9 @@ def find_parts(tree: SpanTree) -> list[Part]:
     return _share_out(tree, parts, {span: part_of_lead[lead] for span, lead in owner.items() if span})
 
 
-def _starts_after(span: Span, lead: Span) -> bool:
-    """A turn that inherited the context of one that was over, as from a queue, is a run of its own."""
-    return span.start_ns > lead.end_ns and span.timed and lead.timed and not span.nested
+def _starts_after(span: Span, above: Span) -> bool:
+    """Work that inherits the context of a finished turn or request, as from a queue, is no part of it."""
+    return span.start_ns > above.end_ns and span.timed and above.timed and not span.nested
 
 
 def _find_lost(tree: SpanTree, leads: list[Span]) -> dict[Span, Span | None]:
@@ -80,7 +80,9 @@ def _group(tree: SpanTree, leads: list[Span]) -> list[Part]:
     outermost: dict[Span | None, tuple[Span, Span | None]] = {}  # each span's root, and its outermost request
     for span in tree.top_down:
         root, request = outermost.get(tree.parents.get(span), (span, None))
-        outermost[span] = root, request or (span if span.is_request else None)
+        if span.is_request and (request is None or _starts_after(span, request)):
+            request = span
+        outermost[span] = root, request
 
     # A span is written when it ends, so the children of a running one have a missing parent.
     cut_off = {
@@ -103,7 +105,8 @@ def _group(tree: SpanTree, leads: list[Span]) -> list[Part]:
         elif is_agent:
             key = lead
         else:
-            key = request or (root.parent_id if lead is root else root), lead.session, None
+            is_late = request is not None and _starts_after(lead, request)
+            key = request or (root.parent_id if lead is root else root), lead.session, is_late
         parts.setdefault(key, Part([], incomplete)).leads.append(lead)
     return list(parts.values())
 

@@ -16,9 +16,11 @@ def find_ending(tree: SpanTree, leads: list[Span]) -> Span:
         last = inner
     if last.status != "ok":
         return last
-    # The program around the run failed, so the answer may have reached no one.
-    root = [lead, *tree.ancestors(lead)][-1]
-    return root if root.error and root.parent_id is None and root.kind == "other" else lead
+    # The request or the program around the run failed, so the answer may have reached no one.
+    for span in tree.ancestors(lead):
+        if span.error and (span.is_request or span.parent_id is None):
+            return span
+    return lead
 
 
 def _end(span: Span) -> tuple[int, int]:

@@ -59,6 +59,14 @@ def test_calls_outside_any_agent_are_one_run_for_each_request():
     ] * 2
 
 
+def test_calls_after_their_request_has_ended_do_not_stretch_its_run():
+    jobs = [span("job", at, at + 9, chat(at, at + 2), chat(at + 3, at + 5)) for at in (500, 900)]
+    spans = run(span("POST", 0, 10, chat(1, 9), span("feedback", 100, 200, chat(110, 130)), *jobs))
+    for one in spans:
+        one["kind"] = {"POST": 2, "job": 5}.get(one["name"], 1)
+    assert [trace.duration_ms for trace in runs_of(spans) if trace.run.is_run] == [8, 20, 5, 5]
+
+
 def test_a_turn_that_starts_after_its_parent_has_ended_is_a_run_of_its_own():
     later = agent("a", 50, 60, error="E", **in_session("second"))
     first, second = runs_of(run(agent("a", 0, 10, later, **in_session("first"))))

@@ -86,15 +86,17 @@ COMPLEX_TRACES = f"""
             hasAny(call_ids, arrayConcat(call_parents, arrayMap(turn -> turn.5, turns)))
                 OR hasAny(inside_calls, arrayMap(other -> other.2, others))
                 OR hasAny(inside_calls, arrayMap(turn -> turn.5, turns)) AS has_steps_in_calls,
-            countIf(error AND parent_id IS NULL AND NOT {_OPERATION}) > 0 AS root_failed,
+            countIf(error AND (parent_id IS NULL OR is_request) AND NOT {_OPERATION}) > 0 AS request_failed,
             NOT top.7 AND NOT has(turn_ids, top.5) AND hasAll(turn_ids, call_parents)
                 AND arrayAll((turn, place) -> place = 1 OR indexOf(turn_ids, turn.5) BETWEEN 1 AND place - 1,
                     turns, arrayEnumerate(turns))
                 AND minIf(start_ns, {_OPERATION}) = top.1 AND maxIf(end_ns, {_OPERATION}) = -top.2
-                AND (NOT top.6 OR (arrayAll(turn -> turn.6, turns) AND NOT root_failed))
+                AND (NOT top.6 OR (arrayAll(turn -> turn.6, turns) AND NOT request_failed))
                 AND countIf({_CALL} AND agent IS NULL) * count(agent) = 0 AS is_one_turn,
             empty(call_ids) OR (length(call_parents) = 1 AND uniqExactIf(ifNull(session, ''), {_CALL}) = 1
-                AND countIf({_CALL} AND is_request) = 0 AND NOT root_failed
+                AND countIf({_CALL} AND is_request) = 0 AND NOT request_failed
+                AND (countIf(is_request) = 0
+                    OR maxIf(start_ns, {_CALL} OR is_request) <= minIf(end_ns, is_request))
                 AND (has(other_ids, call_parents[1]) OR call_parents[1] = cityHash64(''))
                 AND count(agent) = 0) AS is_one_request
         FROM fields GROUP BY trace_id
