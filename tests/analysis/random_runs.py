@@ -48,6 +48,7 @@ def _request(chance, index):
         attrs={
             "task": chance.choice([None, "t1", "t2", 3]),
             "samespan.sampling.chance": chance.choice([None] * 4 + [0.1, 0.3]),
+            "samespan.sampling.rate": chance.choice([None] * 4 + [0.0, 0.1]),
         },
     )
     if wild and chance.random() < 0.2:

@@ -80,6 +80,8 @@ class Run:
     totals: Totals
     time: TimeSplit | None
     scores: Mapping[str, float] = field(default_factory=dict)
+    sampling_rate: float | None = None
+    """The lowest on its spans."""
 
     @property
     def failed(self) -> bool:

@@ -116,6 +116,8 @@ class Figures:
     """Of the runs or model calls that streamed."""
     totals: Totals
     estimated: bool
+    biased: bool = False
+    """Sampling kept runs for their errors, and none stands for those that it dropped. Only for all runs."""
 
 
 @dataclass(frozen=True)

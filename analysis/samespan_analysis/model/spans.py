@@ -68,6 +68,8 @@ class Span:
     trace_state: str = ""
     chance: float | None = None
     """The chance that sampling had of keeping it, above 0."""
+    sampling_rate: float | None = None
+    """If sampling kept it for an error, the rate at which it keeps others."""
     first_chunk_ns: int | None = None
     """From the start of a streamed model call to its first chunk."""
     error: bool = False

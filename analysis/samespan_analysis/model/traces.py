@@ -105,6 +105,7 @@ def _measure(tree: SpanTree, part: Part, *, alone: bool) -> Run:
     timed = not part.incomplete and all(lead.timed for lead in leads)
     ending = None if part.incomplete else find_ending(tree, leads) if part.leads else top
     chances = [span.chance for span in in_reach if span.chance and span.service == top.service]
+    rates = [span.sampling_rate for span in spans if span.sampling_rate is not None] if chances else ()
     chunks = [
         span.start_ns + span.first_chunk_ns
         for span in spans
@@ -135,6 +136,7 @@ def _measure(tree: SpanTree, part: Part, *, alone: bool) -> Run:
         tools=tuple(sorted({span.tool for span in spans if span.tool})),
         spans=len(spans),
         weight=1 / max(chances) if chances else 1.0,
+        sampling_rate=min(rates) if rates else None,
         totals=add_up(spans),
         time=_split_time(tree, start, end) if timed else None,
     )

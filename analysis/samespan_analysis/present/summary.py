@@ -102,6 +102,11 @@ def summary_notes(summary: Summary) -> list[str]:
             f"Figures with ≈ are estimates from {formatting.plural(overall.recorded_runs, 'recorded run')}, "
             "each weighted by the chance that sampling kept it."
         )
+    if overall.biased:
+        notes.append(
+            "These runs are no fair sample: sampling kept those with an error, and none here stands for the "
+            "ones that it dropped."
+        )
     if overall.traces_without_runs:
         notes.append(
             f"Left out: {formatting.plural(overall.traces_without_runs, 'trace')} with no agent, model or "
@@ -159,7 +164,7 @@ def summary_json(found: Summary) -> dict[str, Any]:
         return counts | asdict(row.totals) | endings | pick(row, "latency", "untimed", "estimated")
 
     return {
-        **pick(found.overall, "spans", "traces", "traces_without_runs", "runs", "recorded_runs"),
+        **pick(found.overall, "spans", "traces", "traces_without_runs", "runs", "recorded_runs", "biased"),
         **entry(found.overall),
         "first_token": found.overall.first_token,
         "scores": found.scores,

@@ -68,6 +68,7 @@ ALLOWED_ATTRIBUTES = frozenset(
         "samespan.nested",
         "samespan.outcome",
         "samespan.sampling.chance",
+        "samespan.sampling.rate",
         "samespan.total.input_tokens",
         "samespan.total.model_calls",
         "samespan.total.output_tokens",
@@ -84,7 +85,7 @@ _SPAN_FIGURES = (
     *("trace_id", "span_id", "parent_id", "start_ns", "end_ns", "kind", "error", "outcome"),
     *("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"),
     *("failed_in_reply", "timed", "is_request", "remote_parent", "nested", "chance", "first_chunk_ns"),
-    *("run_id", "weight", "counts_call", "counts_tokens", "lacks_tokens"),
+    *("sampling_rate", "run_id", "weight", "counts_call", "counts_tokens", "lacks_tokens"),
 )
 _SPAN_NAMES = (
     *("name", "scope", "error_type", "service", "framework", "session", "agent"),

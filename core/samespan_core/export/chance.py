@@ -6,6 +6,7 @@ from opentelemetry.sdk.trace.sampling import ParentBased, TraceIdRatioBased
 from samespan_core.export.span_copy import SpanCopy
 
 CHANCE = "samespan.sampling.chance"
+RATE = "samespan.sampling.rate"
 
 
 def head_rate(span: Span) -> float:
@@ -24,9 +25,12 @@ def mark_head_rate(span: Span) -> None:
         span.set_attribute(CHANCE, rate)
 
 
-def with_chance(span: ReadableSpan, chance: float) -> ReadableSpan:
-    """A sampler before ours went by the same bits of the trace id, so the lower chance holds."""
+def with_chance(span: ReadableSpan, chance: float, rate: float | None) -> ReadableSpan:
+    """A copy with its chance, and with the `rate` that it escaped if it was kept for an error."""
     attributes = dict(span.attributes or {})
+    if rate is not None:
+        attributes[RATE] = float(rate)
+    # A sampler before ours went by the same bits of the trace id, so the lower chance holds.
     earlier = attributes.get(CHANCE)
     attributes[CHANCE] = min(chance, earlier) if isinstance(earlier, float) else float(chance)
     return SpanCopy(span, attributes=attributes)

@@ -19,8 +19,8 @@ from samespan_core.export.losses import LossCounter
 # Of running traces, and again of finished ones. The oldest are forgotten first.
 MAX_TRACES = 10_000
 
-_Released = list[tuple[ReadableSpan, float]]
-"""Spans to pass on, each with its chance."""
+_Released = list[tuple[ReadableSpan, float, float | None]]
+"""Spans to pass on, each with its chance, and with its rate if only an error made it sure to be kept."""
 
 
 @dataclass(slots=True)
@@ -208,7 +208,8 @@ class SamplingProcessor(SpanProcessor):
             self._held_count -= len(spans)
             # The head sampler goes by the same bits of the id, so the lower rate decides alone.
             chance = min(trace.chance, trace.head_rate)
-            released.extend((span, chance) for span in spans)
+            escaped = rate if trace.failed and rate < 1 else None
+            released.extend((span, chance, escaped) for span in spans)
 
     def _finish(self, trace: _Trace) -> int:
         """Forget a trace but for its rates and verdict. Returns the number of spans discarded."""
@@ -233,9 +234,9 @@ class SamplingProcessor(SpanProcessor):
 
     def _forward(self, spans: _Released) -> None:
         """Give spans to `inner`. Runs outside the lock, since `inner` and log handlers may be slow."""
-        for span, chance in spans:
+        for span, chance, rate in spans:
             try:
-                self._inner.on_end(with_chance(span, chance))
+                self._inner.on_end(with_chance(span, chance, rate))
             except Exception as error:
                 warn_once("sampling inner failed", "The processor behind sampling raised %s.", type(error))
         self._dropped.report()

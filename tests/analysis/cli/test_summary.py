@@ -96,3 +96,16 @@ def test_a_bad_option_is_one_line(options, traces, samespan):
     result = samespan("summary", traces, *options.split())
     assert (result.code, result.err.count("\n")) == (2, 1)
     assert options.split()[1] in result.err
+
+
+@pytest.mark.parametrize(
+    ("rate", "other_chance", "biased"),
+    [(0.0, None, True), (0.0, 0.5, True), (0.1, None, True), (0.1, 0.1, False)],
+)
+def test_runs_kept_for_their_errors_alone_are_no_fair_sample(samespan, tmp_path, rate, other_chance, biased):
+    kept = {"samespan.sampling.chance": 1.0, "samespan.sampling.rate": rate}
+    path = write(tmp_path / "t.jsonl", run(agent("a", 0, 9, error="E"), attrs=kept))
+    if other_chance:
+        write(path, run(agent("b", 0, 9), attrs={"samespan.sampling.chance": other_chance}))
+    assert samespan("summary", path, "--json").json["biased"] is biased
+    assert ("no fair sample" in samespan("summary", path).out) is biased

@@ -17,7 +17,7 @@ from opentelemetry.sdk.trace.sampling import ParentBased, TraceIdRatioBased
 
 import samespan
 from samespan_core.export import sampling
-from samespan_core.export.chance import CHANCE
+from samespan_core.export.chance import CHANCE, RATE
 from samespan_core.export.sampling import SamplingProcessor
 
 
@@ -290,6 +290,18 @@ def test_kept_runs_weighted_by_their_chance_add_up_to_all_runs(head, chances):
     assert {name: chance for name, chance in sampled.chances if name != "GET"} == chances
     for name, chance in chances.items():
         assert sampled.names.count(name) / chance == pytest.approx(2000, rel=0.15)
+
+
+@pytest.mark.parametrize(("rate", "written"), [(0, 0.0), (0.999, 0.999), (1, None)])
+def test_a_trace_kept_for_an_error_has_the_rate_of_the_others(rate, written):
+    sampled = Sampled(rate=rate, agents={"boss": 1})
+    sampled.run("@a", "tool!")
+    sampled.run("@boss")
+    assert [span.attributes.get(RATE) for span in sampled.exporter.get_finished_spans()] == [
+        written,
+        written,
+        None,
+    ]
 
 
 def test_the_head_rate_does_not_hold_where_the_caller_decided():

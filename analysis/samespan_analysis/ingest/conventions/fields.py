@@ -51,6 +51,7 @@ class _OwnFields(msgspec.Struct, rename=_RENAME, gc=False):
     cache_write_tokens: _Count = None
     first_chunk_s: _Number = None
     chance: _Number = None
+    sampling_rate: _Number = None
 
 
 _OWN_FIELDS = _OwnFields.__struct_fields__
@@ -86,6 +87,7 @@ def fill_fields(span: Span) -> Span:
         span.outcome = found.outcome
     if found.chance or span.trace_state:
         span.chance = _chance(found.chance, span.trace_state)
+        span.sampling_rate = found.sampling_rate if span.chance else None
     span.provider = found.provider
     span.model = found.request_model or found.response_model
     span.response_model = found.response_model

@@ -14,7 +14,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
 
 COUNTS = frozenset(field for field in KEYS if field.endswith("_tokens"))
 COUNT_PATTERN = r"^([0-9]{1,12})(?:\.0+)?$"
-NUMBERS = frozenset({"first_chunk_s", "first_chunk_ms", "chance"})
+NUMBERS = frozenset({"first_chunk_s", "first_chunk_ms", "chance", "sampling_rate"})
 NUMBER_PATTERN = r"^([0-9]{1,9}(?:\.[0-9]+)?(?:[eE]-[0-9]{1,2})?)$"
 TIME_PATTERN = r'^"?([0-9]{4}-[0-9-]{5}[T ][0-9:]{8}(?:\.[0-9]+)?(?:Z|[+-][0-9:]{5})?)"?$'
 

@@ -68,6 +68,7 @@ STANDARD = Vocabulary(
         **{f"cache_write_{one}_tokens": (f"{LIFETIME_PREFIX}{one}.input_tokens",) for one in CACHE_LIFETIMES},
         "first_chunk_s": ("gen_ai.response.time_to_first_chunk",),
         "chance": ("samespan.sampling.chance",),
+        "sampling_rate": ("samespan.sampling.rate",),
     },
     {
         "workflow": "invoke_workflow",

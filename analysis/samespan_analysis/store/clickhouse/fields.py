@@ -35,7 +35,8 @@ def _value(field: str) -> str:
     if field in names.COUNTS:
         return f"toInt64OrNull(extract(ifNull({text}, ''), $count_pattern))"
     if field in names.NUMBERS:
-        return f"toFloat64OrZero(extract(ifNull({text}, ''), $number_pattern))"
+        read = "toFloat64OrNull" if field == "sampling_rate" else "toFloat64OrZero"  # a rate of 0 is a value
+        return f"{read}(extract(ifNull({text}, ''), $number_pattern))"
     return text
 
 
@@ -127,6 +128,7 @@ _FIELDS = f"""
     if(is_call AND waited_ns > 0 AND NOT says_unstreamed, waited_ns, NULL) AS first_chunk_ns,
     if(threshold = '', own_chance, ifNull(own_chance, 1) * (
         ({2**56} - reinterpretAsInt64(reverse(unhex(rightPad(threshold, 14, '0'))))) / {2**56})) AS chance,
+    if(chance IS NULL, NULL, its_sampling_rate) AS sampling_rate,
     toBool(has_usage AND (says_mixed OR (ifNull(cache_write_tokens, 0) > 0 AND odd_lifetime))) AS unpriceable,
     toBool(is_call AND says_unrequested) AS usage_not_requested,
     toBool(is_call AND error_type IS NOT NULL AND says_failed) AS failed_in_reply,

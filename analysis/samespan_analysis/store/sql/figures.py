@@ -51,8 +51,9 @@ class FiguresQuery:
             chosen, self.parameters = condition(where, dialect, runs_only=by is not None)
             label = by or "'all'"
             self._parts = f"""
-                SELECT {label} AS label, trace_id, run_id, weight, is_run AS in_run, spans AS size,
-                    CASE WHEN is_run THEN status END AS ending, CASE WHEN is_run THEN duration_ms END AS ms,
+                SELECT {label} AS label, trace_id, run_id, weight, sampling_rate, is_run AS in_run,
+                    spans AS size, CASE WHEN is_run THEN status END AS ending,
+                    CASE WHEN is_run THEN duration_ms END AS ms,
                     CASE WHEN is_run THEN first_token_ms END AS first_ms,
                     {", ".join(f"{name} AS its_{name}" for name in TOTALS)}
                 FROM run_rows WHERE {chosen} AND {label} IS NOT NULL"""
@@ -64,6 +65,7 @@ class FiguresQuery:
             "ms" if self._by == "tool" else "(coalesce(its_input_tokens, 0) + coalesce(its_output_tokens, 0))"
         )
         columns = [
+            "NULL" if self._by else "min(CASE WHEN in_run THEN sampling_rate END)",
             *(
                 runs,
                 "0" if self._by else "count(DISTINCT trace_id)",
@@ -107,7 +109,7 @@ def _weighted(test: str) -> str:
 
 def as_figures(row: Sequence[Any] | None) -> Figures:
     """`None` gives the figures of no runs."""
-    name, *numbers = row or [None] * (12 + len(TOTALS) + 4 * len(_TIMES))
+    name, rate, *numbers = row or [None] * (13 + len(TOTALS) + 4 * len(_TIMES))
     runs, traces, no_runs, spans, untimed, heaviest, count, *numbers = (number or 0 for number in numbers)
     endings, numbers = numbers[: len(_ENDINGS)], numbers[len(_ENDINGS) :]
     sums = dict(zip(TOTALS, numbers, strict=False))
@@ -142,6 +144,7 @@ def as_figures(row: Sequence[Any] | None) -> Figures:
         first_token=_latency(*numbers[-4:]),
         totals=totals,
         estimated=heaviest > 1,
+        biased=rate is not None and (rate == 0 or heaviest <= 1),
     )
 
 

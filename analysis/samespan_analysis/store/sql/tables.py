@@ -18,7 +18,7 @@ SPAN_FIELDS = _columns(
     " provider host service_tier model response_model response_id tool tool_call_id scope run_id",
     BIGINT="start_ns end_ns first_chunk_ns input_tokens output_tokens cache_read_tokens cache_write_tokens "
     + " ".join(f"cache_write_{lifetime}_tokens" for lifetime in CACHE_LIFETIMES),
-    DOUBLE="chance weight",
+    DOUBLE="chance sampling_rate weight",
     BOOLEAN="error timed is_request remote_parent nested chain counts_call counts_tokens lacks_tokens"
     " unpriceable usage_not_requested failed_in_reply",
 )
@@ -35,7 +35,7 @@ _RUN_FIELDS = _columns(
     VARCHAR="run_id trace_id span_id ending_span_id name status error_type service session framework",
     BOOLEAN="is_run",
     BIGINT="start_ns end_ns spans",
-    DOUBLE="duration_ms first_token_ms weight",
+    DOUBLE="duration_ms first_token_ms weight sampling_rate",
 ) | dict.fromkeys((*RUN_LISTS, "shared_span_ids"), "VARCHAR[]")
 UNPRICED_RUN_COLUMNS = (
     _RUN_FIELDS
