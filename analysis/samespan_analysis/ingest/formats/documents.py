@@ -10,7 +10,16 @@ from typing import Protocol
 
 import msgspec
 
-from samespan_analysis.ingest.formats import flat, go_stdout, jaeger, langfuse, otlp, phoenix, zipkin
+from samespan_analysis.ingest.formats import (
+    flat,
+    go_stdout,
+    jaeger,
+    langfuse,
+    node_console,
+    otlp,
+    phoenix,
+    zipkin,
+)
 from samespan_analysis.ingest.formats.errors import FormatError, NotTracesError, TooDeepError
 from samespan_analysis.ingest.formats.json_text import not_json, split_values
 from samespan_analysis.ingest.formats.values import joined
@@ -26,7 +35,7 @@ class Reader(Protocol):
 
 
 # The first that recognizes an object reads it, so the loosest come last.
-_READERS: tuple[Reader, ...] = (otlp, jaeger, langfuse, phoenix, go_stdout, flat, zipkin)
+_READERS: tuple[Reader, ...] = (otlp, jaeger, langfuse, phoenix, go_stdout, flat, node_console, zipkin)
 _WRAPPERS = ("data", "result", "trace", "traces", "spans", "observations")
 _MAX_WRAPPERS = 8
 _outline = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw])

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ MAX_FAULTS_NAMED = 10
 MAX_FAULTS_BEFORE_DATA = 1000
 # Valid in many formats, and so no sign of a trace file.
 _EMPTY = (b"", b"{}", b"[]")
+_CSV_HEADER = re.compile(rb'(?:[-\w "./()]*+[,;\t]){3}')
 
 
 class UnreadableFileError(TraceFileError):
@@ -142,7 +144,9 @@ class TraceFile:
     ) -> Batch | UnreadableFileError:
         """After a first piece that failed: the file as one document, or the error in case no data follows."""
         line = position.line + error.line - 1
-        if framing is LINES and isinstance(error, NotJsonError) and _text(piece).startswith((b"{", b"[")):
+        if framing is LINES and _CSV_HEADER.match(_text(piece)):
+            error = NotTracesError("the file is CSV; export JSON or JSON Lines instead")
+        elif framing is LINES and isinstance(error, NotJsonError) and _text(piece).startswith((b"{", b"[")):
             try:
                 return self._whole()
             except FormatError as fault:

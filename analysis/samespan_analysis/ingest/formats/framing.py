@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from samespan_analysis.base import limits
+from samespan_analysis.ingest.formats import node_console
 from samespan_analysis.ingest.formats.compression import ZSTD_START, Stream, unpacked, unpacking
 from samespan_analysis.ingest.formats.documents import parse_document
 from samespan_analysis.ingest.formats.errors import (
@@ -23,7 +24,6 @@ from samespan_analysis.model.scores import Batch
 _RECORD_START = re.compile(rb"(?:\0{4})*+[\0-\x08]...(?:\{|\n|%b)" % ZSTD_START.pattern, re.DOTALL)
 # Protobuf's tag of field 1 is a newline. That of field 2, which soon follows, is in no JSON.
 _REQUEST_START = re.compile(rb"\n[^\x12]{0,4096}\x12")
-_CSV_START = re.compile(rb'(?:\xef\xbb\xbf)?[\w.",;\t ]*?\btrace_?id"?[,;\t]', re.IGNORECASE)
 _NOT_READ = {
     b"PK\x03\x04": "a zip archive; unpack it",
     b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip or zstd",
@@ -46,8 +46,6 @@ def framing_of(start: bytes) -> Framing:
     for magic, kind in _NOT_READ.items():
         if start.startswith(magic):
             raise NotTracesError(f"the file is {kind}")
-    if _CSV_START.match(start):
-        raise NotTracesError("the file is CSV; export JSON or JSON Lines instead")
     if start.startswith(b"PAR1"):
         return _PARQUET
     if _RECORD_START.match(start):
@@ -62,6 +60,11 @@ def read_all(data: Stream) -> bytes:
 def _read_lines(data: Stream) -> bytes:
     """One line or, if that is a lone bracket, the indented JSON value that it opens."""
     line = bounded(data.readline(limits.MAX_DOCUMENT_BYTES + 1))
+    if line.endswith((b"{\n", b"{\r\n")) and line.removeprefix(codecs.BOM_UTF8).lstrip()[:1] not in b"{[":
+        # A console exporter prints a span right after a streamed answer, which ends no line.
+        text = line[: line.rindex(b"{")]
+        data.seek(data.tell() - len(line) + len(text))
+        return text
     if len(line) > 16 or line.removeprefix(codecs.BOM_UTF8).rstrip() not in (b"{", b"["):
         return line
     value = bytearray(line)
@@ -95,6 +98,10 @@ def _read_parquet(data: Stream) -> bytes:
     return parquet.rows_as_json(os.path.abspath(data.name))
 
 
+def _parse_lines(text: bytes) -> Batch:
+    return parse_document(node_console.as_json(text))
+
+
 def _parse_record(record: bytes) -> Batch:
     if len(record) < 4 + int.from_bytes(record[:4]):
         raise CutShortError
@@ -109,7 +116,7 @@ def _parse_protobuf(request: bytes) -> Batch:
     return otlp_protobuf.parse_request(request)
 
 
-LINES = Framing("line", _read_lines, parse_document)
+LINES = Framing("line", _read_lines, _parse_lines)
 _RECORDS = Framing("record", _read_record, _parse_record)
 _REQUEST = Framing(None, read_all, _parse_protobuf)
 _PARQUET = Framing(None, _read_parquet, parse_document)

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from samespan_analysis.ingest.conventions.fields import service_of
 from samespan_analysis.ingest.formats.errors import NotTracesError
 from samespan_analysis.ingest.formats.ids import Microseconds, any_id, span_ids
 from samespan_analysis.ingest.formats.jaeger import fill_from_tags
@@ -14,7 +15,11 @@ from samespan_analysis.ingest.formats.values import as_object, checked, is_reque
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Event, Span
 
-_OWN_KEYS = ("localEndpoint", "remoteEndpoint", "duration", "kind", "annotations", "binaryAnnotations")
+# All but the two ids is optional.
+_OWN_KEYS = frozenset(
+    {"localEndpoint", "remoteEndpoint", "parentId", "duration", "kind", "tags", "annotations"}
+    | {"binaryAnnotations"}
+)
 # OpenTelemetry's exporters write an event as `"name":{...}`, `name: {...}` or `name|{...}|0`.
 _EVENT = re.compile(r'"?([^"{|]+?)"?[:|] ?(\{.*\})(?:\|\d+)?', re.DOTALL)
 
@@ -48,7 +53,7 @@ _decoder = msgspec.json.Decoder(_Span, strict=False)
 
 def recognizes(fields: Mapping[str, msgspec.Raw]) -> bool:
     has_ids = "traceId" in fields and "id" in fields
-    return has_ids and "attributes" not in fields and any(key in fields for key in _OWN_KEYS)
+    return has_ids and "attributes" not in fields and not _OWN_KEYS.isdisjoint(fields)
 
 
 def read(objects: Sequence[msgspec.Raw]) -> Batch:
@@ -72,7 +77,8 @@ def _span(written: _Span) -> Span:
     tags = span.attributes = checked(written.tags)
     span.is_request, span.remote_parent = is_request(written.kind), bool(written.shared)
     span.events = [_event(annotation) for annotation in written.annotations or ()]
-    if service := written.local_endpoint and written.local_endpoint.service_name:
+    # Zipkin puts an endpoint's name in lower case, and leaves a tag as it is.
+    if service := service_of(tags) or (written.local_endpoint and written.local_endpoint.service_name):
         span.resource, span.service = {"service.name": service}, service
     # The tag marks a failure even if it is empty, and holds its message.
     if (error := tags.get("error", False)) not in (False, "false"):

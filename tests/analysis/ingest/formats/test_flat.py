@@ -22,6 +22,13 @@ def test_the_console_exporter():
     assert (used.links[0].span_id, used.events[0].attributes) == (asked.span_id, {"a": "b"})
 
 
+def test_a_span_printed_right_after_a_streamed_answer_is_kept():
+    spans, _, damage = samples.read(b"Well, well, well, " + printed().replace(b"}\n{", b"}\nIt is 4 C.{", 1))
+    samples.assert_is_the_run(spans)
+    second = printed().split(b"}\n{")[0].count(b"\n") + 2
+    assert [message.split(":")[0] for message in damage] == ["t, line 1", f"t, line {second}"]
+
+
 def test_the_console_exporter_among_its_other_signals_and_a_print():
     log = {"body": None, "severity_number": 9, "timestamp": "2026-05-28T20:26:40.000000Z", "span_id": "0x01"}
     attributes = {"gen_ai.evaluation.name": "right", "gen_ai.evaluation.score.value": 1, "x": float("nan")}

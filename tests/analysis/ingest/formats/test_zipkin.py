@@ -55,6 +55,12 @@ def test_an_empty_error_tag_is_a_failure_and_no_duration_is_unknown():
     assert (span.error, span.status_message, span.timed) == (True, None, False)
 
 
+def test_a_span_may_have_little_but_its_ids_and_tags():
+    (span,), _, _ = samples.read([{"traceId": "a" * 16, "id": "b" * 16, "tags": {"service.name": "Shop"}}])
+    assert (span.span_id, span.service, span.timed) == ("b" * 16, "Shop", False)
+    assert one(tags={"service.name": "Mail"}).service == "Mail"
+
+
 def test_version_1_is_refused_by_name():
     with pytest.raises(UnreadableFileError, match="version 1"):
         one(binaryAnnotations=[{"key": "a", "value": "b"}])
