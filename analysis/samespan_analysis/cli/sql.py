@@ -16,7 +16,7 @@ def sql(
     reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
-    """Run a read-only query over the tables spans and runs."""
+    """Run a read-only query over the tables spans, runs and scores."""
     from samespan_analysis.store.duckdb.sandbox import may_read_attributes
 
     require_text(query)

@@ -133,12 +133,17 @@ def test_a_query_that_fails_after_some_rows_does_not_look_whole(traces, samespan
         ("SUMMARIZE spans", True),
         ("SELECT count(*), sum(r.input_tokens), 'cost' FROM runs r", False),
         ("SELECT 1 AS cost", False),
+        ("SELECT name, count(*) FROM runs GROUP BY ALL ORDER BY ALL", False),
     ],
 )
 def test_a_query_that_can_see_an_unknown_cost_is_marked(query, marked, traces, samespan):
     note = "Unknown cost for 1 call"
     assert (note in samespan("sql", query, traces).out) == marked
-    assert (note in samespan("sql", query, traces, "--json").err) == marked
+    result = samespan("sql", query, traces, "--json")
+    assert (note in result.err, result.json[0].get("_notes")) == (
+        marked,
+        ["unknown_cost"] if marked else None,
+    )
     assert note not in samespan("sql", query, traces, "--session", "s1").out
 
 
@@ -148,8 +153,8 @@ def test_unknown_tokens_are_marked_and_can_be_counted_in_each_group(tmp_path, sa
         WHERE is_call GROUP BY ALL ORDER BY ALL"""
     result = samespan("sql", query, path, "--json")
     assert result.json == [
-        {"model": "gpt-4o", "n": 10, "left_out": 0},
-        {"model": "m", "n": None, "left_out": 1},
+        {"model": "gpt-4o", "n": 10, "left_out": 0, "_notes": ["unknown_tokens"]},
+        {"model": "m", "n": None, "left_out": 1, "_notes": ["unknown_tokens"]},
     ]
     assert "Unknown token counts for 1 call" in result.err
 
@@ -158,7 +163,8 @@ def test_sampled_runs_are_marked_and_have_a_weight(tmp_path, samespan):
     kept = [one | {"traceState": "ot=th:c"} for one in run(agent("a", 0, 9, chat(0, 9)), session="kept")]
     path = write(tmp_path / "t.jsonl", kept, run(agent("a", 0, 9), session="whole"))
     result = samespan("sql", "SELECT count(*) AS seen, sum(weight) AS n FROM runs", path, "--json")
-    assert (result.json, "sampling kept" in result.err) == ([{"seen": 2, "n": 5}], True)
+    assert result.json == [{"seen": 2, "n": 5, "_notes": ["sampled"]}]
+    assert "sampling kept" in result.err
     assert "sampling" not in samespan("sql", "SELECT count(*) FROM runs", path, "--session", "whole").out
 
 

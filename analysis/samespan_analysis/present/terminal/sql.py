@@ -32,16 +32,17 @@ def print_rows(found: Rows) -> None:
     screen.print(draw_table(Table(columns, rows), _MAX_TEXT))
     if more:
         screen.print(f"These are the first {len(rows):,} rows; --json prints all.")
-    for note in found.notes:
+    for note in found.notes.values():
         screen.print(safe(note, style="yellow"), soft_wrap=True)
 
 
 def print_rows_as_json(found: Rows) -> None:
-    """A row has the query's columns and no other key, so the notes are warnings."""
-    if repeated := [name for name, count in Counter(found.columns).items() if count > 1]:
+    """The notes are warnings, and each row names them, so that a figure is never without its mark."""
+    marks = {"_notes": list(found.notes)} if found.notes else {}
+    if repeated := [name for name, count in Counter([*found.columns, *marks]).items() if count > 1]:
         raise UserError(f"two columns are named {repeated[0]!r}: rename one with AS")
-    print_json_list(dict(zip(found.columns, row, strict=True)) for row in found.rows)
-    for note in found.notes:
+    print_json_list(dict(zip(found.columns, row, strict=True)) | marks for row in found.rows)
+    for note in found.notes.values():
         warn(note)
 
 

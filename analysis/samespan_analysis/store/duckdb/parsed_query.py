@@ -1,5 +1,7 @@
 """What a user's query does, from DuckDB's own parse of it."""
 
+import re
+
 import duckdb
 
 from samespan_analysis.base.errors import UserError
@@ -10,6 +12,8 @@ _TABLE_FUNCTIONS = {"unnest", "range", "generate_series", "json_each", "json_tre
 # A WITH clause may also hold INSERT, UPDATE, DELETE or COPY, and the whole still counts as a SELECT.
 _READING_CLAUSES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"}
 _ONLY_SELECT = "sql runs exactly one SELECT query, and changes nothing"
+# The ALL of ORDER BY is parsed as a star, but takes no further column.
+_ORDER_KEY = re.compile(r"\.orders\[\d+\]\.expression\.class$")
 _PARTS = """SELECT fullkey, lower(atom ->> '$') FROM json_tree(json_serialize_sql($query::VARCHAR))
     WHERE type = 'VARCHAR'"""
 
@@ -39,10 +43,15 @@ class ParsedQuery:
             for path in self._parts
             if path.endswith(".table_name")
         }
+        classes = {
+            text
+            for path, text in self._parts.items()
+            if path.endswith(".class") and not _ORDER_KEY.search(path)
+        }
         return bool(
             self._items(".column_names").intersection(columns)
             or names & table_names  # a whole row as one value
-            or self._texts(".class") & {"star", "positional_reference"}
+            or classes & {"star", "positional_reference"}
             or self._items(".column_name_alias")
         )
 

@@ -54,22 +54,22 @@ def create_tables(connection: Connection, where: Filter, *, attributes: bool) ->
         connection.execute(f"CREATE TEMP VIEW {name} AS {query.format(chosen=chosen)}")
 
 
-def notes_on(connection: Connection, query: ParsedQuery) -> list[str]:
-    """They speak of the tables and not of the result, so they are true whatever the query does with them."""
+def notes_on(connection: Connection, query: ParsedQuery) -> dict[str, str]:
+    """Each note by its name. They speak of the tables, so they are true whatever the query does with them."""
     if query.tables.isdisjoint(("spans", "runs", "scores")):
-        return []
-    notes = []
-    for columns, lacking, count in (
-        (_TOKENS, "token counts", "calls_without_tokens"),
-        (("cost",), "cost", "calls_without_cost"),
+        return {}
+    notes = {}
+    for name, columns, lacking, count in (
+        ("unknown_tokens", _TOKENS, "token counts", "calls_without_tokens"),
+        ("unknown_cost", ("cost",), "cost", "calls_without_cost"),
     ):
         if query.may_read(*columns) and (calls := _one(connection, f"SELECT sum({count}) FROM plain_spans")):
-            notes.append(
+            notes[name] = (
                 f"Unknown {lacking} for {plural(calls, 'call')}: a sum that includes such a call is a lower "
                 f"bound (≥). Add sum({count}) to the query to see where."
             )
     if _one(connection, "SELECT count(*) FROM plain_spans WHERE weight > 1"):
-        notes.append(
+        notes["sampled"] = (
             "These tables hold only the runs that sampling kept. Plain counts, sums and means are of those; "
             "with weights, as in sum(weight) or sum(cost * weight), they are estimates (≈) for all runs."
         )
