@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from samespan_analysis.ingest.formats.errors import FormatError
+from samespan_analysis.ingest.formats.errors import CutShortError, FormatError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -35,6 +35,6 @@ def unpacking() -> Iterator[None]:
     try:
         yield
     except EOFError:
-        raise FormatError("the compressed data is cut short") from None
+        raise CutShortError("the compressed data is cut short") from None
     except (zlib.error, gzip.BadGzipFile, zstd.ZstdError) as error:
         raise FormatError(f"the compressed data is damaged ({error})") from None

@@ -29,8 +29,8 @@ class NotJsonError(FormatError):
 class CutShortError(FormatError):
     cut_short = True
 
-    def __init__(self) -> None:
-        super().__init__("it ends too early")
+    def __init__(self, message: str = "it ends too early") -> None:
+        super().__init__(message)
 
 
 class TooDeepError(FormatError):

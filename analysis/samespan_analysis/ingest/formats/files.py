@@ -50,6 +50,8 @@ class Position:
     more_faults: int = 0
     last_fault: str | None = None
     """Why reading stopped before the end."""
+    cut_at: int | None = None
+    """The file's size, if `last_fault` is only that it ended too early."""
 
     def damage(self, label: str) -> list[str]:
         more = [f": skipped {self.more_faults:,} more that are damaged"] if self.more_faults else []
@@ -73,7 +75,7 @@ class TraceFile:
 
         Raises `UnreadableFileError` if the file has faults and no data.
         """
-        position.appendable, position.last_fault = not self.packed, None
+        position.appendable, position.last_fault, position.cut_at = not self.packed, None, None
         try:
             with unpacking():
                 yield from self._pieces(self._framing, position)
@@ -82,6 +84,7 @@ class TraceFile:
                 raise UnreadableFileError(self._label, "", error) from None
             where = _where(self._framing, position.line)
             position.appendable, position.last_fault = False, f"{where}: skipped the rest: {error}"
+            position.cut_at = self.bytes_read if error.cut_short else None
 
     def piece(self, place: int) -> Batch:
         """The batch that `pieces` gave with this place."""
@@ -111,6 +114,7 @@ class TraceFile:
                 if error.cut_short and framing.unit and self._is_last(framing, piece, position):
                     where = _where(framing, position.line)
                     position.last_fault = f"{where}: skipped a half-written last {framing.unit}"
+                    position.cut_at = self.bytes_read
                     break
                 if not position.has_data and refusal is None:
                     outcome = self._whole_or_refusal(framing, piece, error, position)

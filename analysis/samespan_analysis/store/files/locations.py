@@ -106,9 +106,12 @@ def walk(top: str) -> Iterator[str]:
 
 
 def _entries(top: str) -> Iterator[tuple[str, bool]]:
-    """Each file or link to a folder that is not hidden, and whether it is to be read."""
+    """Each file or link to a folder that is not hidden, and whether it is to be read.
+
+    At the top of a volume is a `lost+found`, which only root can open.
+    """
     for folder, folders, files in os.walk(top, onerror=_unless_gone):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "lost+found")
         for name in sorted(files):
             if not name.startswith("."):
                 yield os.path.join(folder, name), bool(_TRACE_NAME.fullmatch(name))

@@ -17,6 +17,7 @@ from samespan_analysis.store.duckdb.folders import temporary_folder
 from samespan_analysis.store.duckdb.priced_views import create_priced_views, price_keys, rate_table
 from samespan_analysis.store.files.cache import Cache, folder_for
 from samespan_analysis.store.files.list_prices import load_list_prices, save_list_prices
+from samespan_analysis.store.files.live_files import excuse_lines_under_way
 from samespan_analysis.store.files.locations import (
     FileStat,
     FoundFile,
@@ -171,6 +172,7 @@ class FileSource(SqlSource):
             return None
 
     def _warn_of_skipped(self, state: State, found: dict[str, FoundFile]) -> None:
+        excuse_lines_under_way(state, found.keys() - self._copies.keys())
         self._damaged = state.damaged(found)
         messages = state.warnings(found) + passed_over(self._locations, found)
         for message in messages:

@@ -30,6 +30,8 @@ class FileState:
     """Why none of it was read, as text to follow its name."""
     foreign: bool = False
     """Whether it was skipped for being sound data of another kind."""
+    denied: bool = False
+    """Whether it was skipped for lack of permission."""
 
     def damage(self, label: str) -> list[str]:
         if self.skipped:
@@ -49,7 +51,9 @@ class State:
 
     def is_current(self, path: str, file: FoundFile) -> bool:
         known = self.files.get(path)
-        return known is not None and known.stat == file.stat and not (known.skipped and file.named)
+        if known is None or known.stat != file.stat or (known.skipped and file.named):
+            return False
+        return not (known.denied and _can_open(path))  # as after joining the file's group
 
     def cannot_resume(self, found: Mapping[str, FoundFile]) -> set[str]:
         """The changed files that must be read from their start even if they only grew, such as gzip files."""
@@ -124,12 +128,20 @@ def _read(path: Path, file: FoundFile, known: FileState, rows: RowWriter) -> Ite
     except PermissionError as error:
         if file.named or error.filename != str(path):
             raise
-        known.skipped = f": skipped the file: {error.strerror}"
+        known.skipped, known.denied = f": skipped the file: {error.strerror}", True
     except UnreadableFileError as error:
         if file.named:
             raise
         known.skipped, known.foreign = f"{error.where}: skipped the file: {error.reason}", error.foreign
     known.stat = file.stat
+
+
+def _can_open(path: str) -> bool:
+    try:
+        with open_trace_file(Path(path), path):
+            return True
+    except OSError:
+        return False
 
 
 @contextmanager

@@ -1,17 +1,20 @@
+import errno
 import gzip
 import io
 import json
 import os
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from samespan_analysis.base import limits
 from samespan_analysis.ingest.formats.compression import zstd
 from samespan_analysis.ingest.formats.files import MAX_FAULTS_NAMED, Position, TraceFile, UnreadableFileError
+from samespan_analysis.store.files import live_files
 from samespan_analysis.store.opening import open_source
-from tests.analysis.builders import chat, request, run
+from tests.analysis.builders import chat, request, run, write
 from tests.analysis.ingest.formats import samples
 
 LINES = b"".join(json.dumps(request([span]), ensure_ascii=False).encode() + b"\n" for span in samples.spans())
@@ -117,10 +120,49 @@ def test_a_folder_is_searched_and_what_is_skipped_is_named(tmp_path, samespan):
 )
 def test_a_half_written_line_is_skipped_with_a_warning_every_time(end, tmp_path, samespan):
     path = saved(tmp_path, LINES + end)
+    os.utime(path, (0, 0))
     for _ in range(2):
         result = samespan("summary", path, "--json")
         assert (result.code, result.json["spans"]) == (0, 4)
         assert result.err == f"warning: {path}, line 5: skipped a half-written last line\n"
+
+
+@pytest.mark.parametrize("data", [LINES * 2, gzip.compress(LINES * 2, 0)], ids=["plain", "packed"])
+@pytest.mark.parametrize("goes_on", [True, False], ids=["live", "crashed"])
+def test_check_passes_on_a_last_line_only_if_it_is_still_being_written(
+    data, goes_on, tmp_path, samespan, monkeypatch
+):
+    path, cut = saved(tmp_path, data[:-300]), len(data) - 300
+    clock = [path.stat().st_mtime]
+
+    def sleep(seconds):
+        clock[0] += seconds
+        if goes_on:
+            with path.open("ab") as file:
+                file.write(data[cut:])
+
+    monkeypatch.setattr(live_files, "time", SimpleNamespace(time=lambda: clock[0], sleep=sleep))
+    result = samespan("check", path, "--max-error-rate", "1")
+    assert (result.code, "skipped" in result.err) == ((0, False) if goes_on else (1, True))
+
+
+def test_a_file_that_may_not_be_opened_is_damage_until_it_may(tmp_path, samespan, monkeypatch):
+    saved(tmp_path, LINES)
+    locked, opening = write(tmp_path / "locked.jsonl", run(chat(0, 1))), Path.open
+    write(tmp_path / "lost+found" / "old.jsonl", run(chat(0, 1)))
+
+    def refuse(path, *given, **more):
+        if path == locked:
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return opening(path, *given, **more)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", refuse)  # a mode would not stop root
+        found = samespan("summary", tmp_path, "--json").json
+        assert (found["spans"], found["damaged"]) == (4, [f"{locked}: skipped the file: Permission denied"])
+        assert samespan("summary", locked).code == 2
+    found = samespan("summary", tmp_path, "--json").json
+    assert (found["spans"], found["damaged"]) == (5, [])
 
 
 def test_a_line_may_be_cut_anywhere():
