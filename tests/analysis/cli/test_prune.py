@@ -10,7 +10,18 @@ import pytest
 
 from samespan_analysis.store.files import rewriting
 from samespan_core.export.files import TraceFiles
-from tests.analysis.builders import T0, agent, chat, logs_request, request, run, score, write, write_scores
+from tests.analysis.builders import (
+    T0,
+    agent,
+    chat,
+    logs_request,
+    request,
+    run,
+    score,
+    span,
+    write,
+    write_scores,
+)
 
 DAY_MS = 86_400_000
 
@@ -219,3 +230,33 @@ def test_a_score_goes_with_its_run_and_stays_otherwise(prune, tmp_path):
     assert "(2 runs, 4 scores, " in prune().out
     assert json.loads(mixed.read_bytes()) == logs_request(kept)
     assert json.loads(ours(folder, 2).read_bytes()) == request(new)
+
+
+def test_runs_are_counted_and_not_traces(prune, tmp_path):
+    socket = span("WS /chat", 0, 99, *(agent("a", at, at + 9, chat(at, at + 5)) for at in (0, 20, 40)))
+    probe = run(span("GET /health", 0, 1), at=days_ago(40), framework=None)
+    write(ours(tmp_path / "traces"), run(socket, at=days_ago(40)), probe)
+    found = prune("--json").json
+    assert (found["runs"], len(found["files"])) == (3, 1)
+
+
+@pytest.mark.parametrize("closed_on_day", [1, 39, None])
+def test_old_turns_leave_a_trace_that_goes_on(closed_on_day, prune, samespan, tmp_path):
+    turns = [
+        agent(name, start * DAY_MS, end * DAY_MS + 9, chat(start * DAY_MS, start * DAY_MS + 5, input=name))
+        for name, start, end in (("forget", 0, 0), ("long", 1, 20), ("new", 38, 38))
+    ]
+    spans = run(span("WS /chat", 0, (closed_on_day or 0) * DAY_MS, *turns), at=(at := days_ago(40)))
+    written = spans if closed_on_day else spans[1:]
+    write(ours(tmp_path / "traces", 1), written[-1:], written[:-1])
+    write_scores(
+        ours(tmp_path / "traces", 2),
+        score(spans, "forget", 0, of=2, at=days_ago(0)),
+        score(spans, "forget", 0, of=None, at=at + 100),
+        score(spans, "right", 1, of=None, at=days_ago(1)),
+    )
+    found = prune("--json").json
+    assert (found["runs"], found["scores"]) == (1, 2)
+    assert not any("forget" in path.read_text() for path in (tmp_path / "traces").iterdir())
+    left = samespan("summary", tmp_path / "traces", "--json").json
+    assert (left["succeeded"], left["spans"], len(left["scores"])) == (2, len(written) - 2, 1)
