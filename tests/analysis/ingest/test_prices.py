@@ -208,6 +208,8 @@ def test_a_bad_price_file_names_the_cause(cause, tmp_path):
         ("gateway", "openai/gpt-4o", "openai"),
         ("groq.chat", "llama-3.3-70b-versatile", "groq"),
         ("strands-agents", "deepseek-r1", None),
+        (None, "openai/gpt-4o", "openai"),
+        (None, "groq/llama-3.3-70b-versatile", None),
         ("crewai", "openai/gpt-oss-120b", None),
     ],
 )
@@ -216,6 +218,25 @@ def test_a_frameworks_name_in_the_providers_place(written, model, seller):
     found = cost(prices, written, model, (1000, 100))
     assert found == (seller and cost(prices, seller, model.removeprefix("openai/"), (1000, 100)))
     assert (found is None) == (seller is None)
+
+
+@pytest.mark.parametrize(
+    ("entry", "written", "model", "applies"),
+    [
+        ("openai", "strands-agents", "gpt-4o", True),
+        ("openai", None, "gpt-4o", True),
+        ("openai", "openai.responses", "my-model", True),
+        ("aws.bedrock", "strands-agents", "us.anthropic.claude-sonnet-4-20250514-v1:0", True),
+        ("azure.ai.openai", "strands-agents", "gpt-4o", False),
+        ("gcp.vertex_ai", "gcp.gemini", "gemini-2.5-pro", False),
+        ("openai", "strands-agents", "my-model", False),
+    ],
+)
+def test_an_entry_for_one_provider_under_its_other_names(entry, written, model, applies, tmp_path):
+    (tmp_path / "prices.toml").write_text(f'["*"]\nprovider = "{entry}"\ninput = 7000\noutput = 0')
+    prices = Prices(tmp_path / "prices.toml")
+    assert (cost(prices, written, model, (1000, 0)) == pytest.approx(7)) is applies
+    assert bool(prices.unused([PriceKey(written, None, model, None, None, 0)])) is not applies
 
 
 def test_entries_that_match_no_call_are_named(tmp_path):

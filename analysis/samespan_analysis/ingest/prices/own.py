@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,7 +12,7 @@ import msgspec
 
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.limits import MAX_PRICE_FILE_BYTES
-from samespan_analysis.ingest.prices.rates import PriceKey, Rate, Rates, special_tier
+from samespan_analysis.ingest.prices.rates import PriceKey, Rate, Rates, special_tier, without_api
 from samespan_core.base.hosts import provider_at
 
 _Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
@@ -48,7 +48,10 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class OwnPrices:
-    def __init__(self, path: Path) -> None:
+    """The entries of a price file. `is_seller` finds the provider of a call that does not name it."""
+
+    def __init__(self, path: Path, is_seller: Callable[[str, PriceKey], bool]) -> None:
+        self._is_seller = is_seller
         try:
             with path.open("rb") as file:
                 text = file.read(MAX_PRICE_FILE_BYTES + 1)
@@ -66,19 +69,18 @@ class OwnPrices:
         """The entries under each name that fits: exact names first, then patterns, the longest first."""
         models = [model.lower() for model in (key.response_model, key.model) if model]
         named, tier = key.provider and key.provider.lower(), special_tier(key.service_tier)
-        providers = dict.fromkeys((provider_at(key.host or "", named) or named, named, None))
         patterns = sorted((name for name in self._models if "*" in name), key=len, reverse=True)
         names = models + [name for name in patterns if any(fnmatchcase(model, name) for model in models)]
+        stated = [*filter(None, (provider_at(key.host or "", named), named, without_api(named or "")))]
 
-        return [
-            [
-                entry
-                for entry in self._models.get(name, ())
-                if entry.provider == wanted and entry.service_tier == tier
-            ]
-            for name in names
-            for wanted in providers
-        ]
+        found = []
+        for name in names:
+            entries = [entry for entry in self._models.get(name, ()) if entry.service_tier == tier]
+            others = (one.provider for one in entries if one.provider and one.provider not in stated)
+            sellers = [provider for provider in others if self._is_seller(provider, key)]
+            for wanted in dict.fromkeys((*stated, *sellers, None)):
+                found.append([entry for entry in entries if entry.provider == wanted])
+        return found
 
     def unused(self, keys: Iterable[PriceKey]) -> list[str]:
         """A message for each model, provider and tier in the file that fits none of these calls."""

@@ -20,7 +20,7 @@ class Prices:
     """Looks up rates and costs. `path` is the user's price file."""
 
     def __init__(self, path: Path | None) -> None:
-        self._own = OwnPrices(path) if path else None
+        self._own = OwnPrices(path, lambda *call: self._published.is_seller(*call)) if path else None
         self.list_rates: ListRates = {}
         """The list prices looked up so far. Filling it in beforehand saves loading genai-prices."""
         self.rates = functools.lru_cache(maxsize=4096)(self._rates)

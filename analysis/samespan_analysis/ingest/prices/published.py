@@ -12,7 +12,7 @@ from genai_prices.types import ModelInfo, ModelPrice, PriceCalculation, TieredPr
 
 from samespan_analysis.ingest.conventions.names import FRAMEWORK_OF_SCOPE
 from samespan_analysis.ingest.prices.models import has_open_weights, is_proprietary
-from samespan_analysis.ingest.prices.rates import PriceKey, Rate, Rates, special_tier
+from samespan_analysis.ingest.prices.rates import PriceKey, Rate, Rates, special_tier, without_api
 from samespan_core.base.hosts import provider_at
 
 # Provider names of the conventions that genai-prices does not know, or takes for another provider.
@@ -30,7 +30,6 @@ _FRAMEWORK = re.compile(
     "|".join(map(re.escape, FRAMEWORK_OF_SCOPE))
     + r"|pydantic_ai|agent.framework|semantic.kernel|haystack|mastra|^agno$|^dspy$|^gateway$"
 )
-_API = re.compile(r"\.(?:chat|responses|completion|embedding)$")
 _BEDROCK_MODEL = re.compile(r"(?:[a-z-]+\.)?(?:anthropic|amazon)\.[a-z]|[a-z0-9-]+\.[a-z0-9.-]+-v?\d+:\d+$")
 # genai-prices files a tier under the provider's own parameter.
 _TIER_PARAMETERS = ("service_tier", "processing", "speed")
@@ -59,20 +58,30 @@ class PublishedPrices:
             return _rates_of(model, model.get_prices(when, context))
         return ()
 
+    def is_seller(self, provider: str, key: PriceKey) -> bool:
+        """Whether a call that names no provider, or a framework as one, has this provider's list price."""
+        if key.provider and not _FRAMEWORK.search(key.provider.lower()):
+            return False
+        found = self._find(key.provider, key.host, key.model, key.response_model)
+        with suppress(LookupError):
+            named = get_snapshot().find_provider(None, _PROVIDERS.get(provider, provider), None)
+            return found is not None and found.provider.id == named.id
+        return False
+
 
 def _find(
     provider: str | None, host: str | None, model: str | None, response_model: str | None
 ) -> PriceCalculation | None:
     names = [name for name in (response_model, model) if name]
     owner = host and (provider_at(host, provider) or _listed_owner(host))
-    if not owner and provider and _FRAMEWORK.search(provider.lower()):
+    is_routed = _FRAMEWORK.search(provider.lower()) if provider else any("/" in name for name in names)
+    if not owner and is_routed:
         # Routers put the vendor before the model. Who served it is unknown, unless its id is Bedrock's.
         names = [name.rpartition("/")[2] for name in names]
         is_bedrock = not host and any(map(_BEDROCK_MODEL.match, names))
         sellers, anyone_serves = ["aws" if is_bedrock else None], not is_bedrock
     elif owner or not host:
-        # The Vercel AI SDK adds the name of the API, as in `groq.chat`.
-        sellers, anyone_serves = [owner or (provider and _API.sub("", provider))], False
+        sellers, anyone_serves = [owner or (provider and without_api(provider))], False
     else:
         sellers, anyone_serves = [provider, None] if provider in _PROTOCOLS else [provider], True
     if anyone_serves and names and has_open_weights(names[0]):

@@ -1,5 +1,6 @@
 """What tokens cost, as plain numbers that Python and SQL can both apply."""
 
+import re
 from typing import NamedTuple
 
 PERIOD_NS = 1800 * 10**9
@@ -7,6 +8,7 @@ PERIOD_NS = 1800 * 10**9
 
 # `auto` is the standard tier unless an OpenAI project is set up otherwise. `on_demand` is Groq's word.
 _STANDARD_TIERS = ("default", "standard", "auto", "on_demand")
+_API = re.compile(r"\.(?:chat|responses|messages|completion|embedding)$")
 
 
 class PriceKey(NamedTuple):
@@ -39,6 +41,11 @@ class Rate(NamedTuple):
 
 Rates = tuple[Rate, ...]
 """From 0 input tokens upwards. Empty if the price is unknown."""
+
+
+def without_api(provider: str) -> str:
+    """The provider's name alone. The Vercel AI SDK adds that of the API, as in `groq.chat`."""
+    return _API.sub("", provider)
 
 
 def special_tier(service_tier: str | None) -> str | None:
