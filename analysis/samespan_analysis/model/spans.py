@@ -73,7 +73,7 @@ class Span:
     first_chunk_ns: int | None = None
     """From the start of a streamed model call to its first chunk."""
     error: bool = False
-    """Whether the OpenTelemetry status is ERROR."""
+    """Whether the OpenTelemetry status is ERROR, or the writer says in its own way that it failed."""
     status_message: str | None = None
     """May quote content."""
     error_type: str | None = None

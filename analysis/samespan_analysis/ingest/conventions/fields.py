@@ -93,6 +93,8 @@ def fill_fields(span: Span) -> Span:
     span.response_model = found.response_model
     if found.input_tokens is not None or found.output_tokens is not None:
         _fill_usage(span, found, more)
+    if more:
+        _fill_unmarked_ending(span, found, more.get("finish_reason") or "")
     if kind == "other":
         if found.operation in names.CHAINS:
             span.chain, span.nested = True, _is_node(attributes)
@@ -119,6 +121,15 @@ def service_of(resource: Mapping[str, Any]) -> str | None:
 def _is_node(attributes: Mapping[str, Any]) -> bool:
     texts = ((as_text(attributes.get(key)), part) for key, part in names.NODE_MARKS.items())
     return any(text and part in text for text, part in texts)
+
+
+def _fill_unmarked_ending(span: Span, found: _OwnFields, finish_reason: str) -> None:
+    """The Vercel AI SDK sets no status on a stream that fails midway or is aborted."""
+    says_nothing = span.status == "ok" and found.input_tokens is None and found.output_tokens is None
+    if finish_reason == "error":
+        span.error = True
+    elif says_nothing and found.operation == names.STREAMED_TURN and finish_reason in names.NO_FINISH:
+        span.outcome = "cancelled"
 
 
 def _fill_usage(span: Span, found: _OwnFields, more: Mapping[str, Any]) -> None:

@@ -33,6 +33,8 @@ STREAM = "gen_ai.request.stream"
 FLAGS = (MIXED_MODELS, USAGE_REQUESTED, FINISH_REASONS, CACHE_HIT, NESTED, STREAM, *NODE_MARKS)
 """The attributes, beside those of `KEYS`, that fields depend on."""
 OUTCOMES = ("limit", "cancelled", "paused", "denied")
+STREAMED_TURN, NO_FINISH = "ai.streamText", ("", "other", "unknown")
+"""The Vercel AI SDK's stream that was cut off has no error: it lacks usage, and has such a finish reason."""
 OWN_SCOPE = "samespan"
 
 _OPERATIONS = {

@@ -201,6 +201,7 @@ VERCEL = Vocabulary(
         "cache_write_1h_tokens": (
             Inside(_VERCEL_METADATA, "anthropic.usage.cache_creation.ephemeral_1h_input_tokens"),
         ),
+        "finish_reason": ("ai.response.finishReason", "ai.finishReason"),
         "first_chunk_ms": ("ai.response.msToFirstChunk", "ai.stream.msToFirstChunk"),
     },
     {

@@ -67,7 +67,7 @@ _WRITTEN = f"""
     CAST(SpanName, 'String') AS name, CAST(ScopeName, 'String') AS scope,
     nullIf(CAST(ServiceName, 'String'), '') AS service, {FRAMEWORK} AS framework,
     {START} AS start_ns, greatest(start_ns, {_END}) AS end_ns, toBool({_STAMP} > 0 AND {_END} > 0) AS timed,
-    toBool({IS_REQUEST}) AS is_request, toBool({IS_ERROR}) AS error,
+    toBool({IS_REQUEST}) AS is_request, {IS_ERROR} AS says_error,
     {", ".join(f"{_value(field)} AS its_{field}" for field in names.KEYS if field != "framework")},
     {_is(names.NESTED, "true")} OR {_IS_NODE} AS says_nested,
     {_is(names.CACHE_HIT, "true")} AS says_cached, {_is(names.STREAM, "false")} AS says_unstreamed,
@@ -86,7 +86,7 @@ _MEANT = f"""
     if(operation IS NULL, if(request_model IS NULL, 'other', 'model'), transform(ifNull(operation, ''),
         [{sql_list(names.KINDS)}], [{sql_list(names.KINDS.values())}], 'other')
     ) AS kind,
-    coalesce(its_error_type, if(error, nullIf(raised, ''), NULL)) AS error_type,
+    coalesce(its_error_type, if(says_error, nullIf(raised, ''), NULL)) AS error_type,
     its_input_tokens IS NOT NULL OR its_output_tokens IS NOT NULL AS has_usage,
     if(has_usage, its_cache_read_tokens, NULL) AS cache_read_tokens,
     if(has_usage, its_cache_write_tokens, NULL) AS cache_write_tokens,
@@ -103,7 +103,7 @@ _MEANT = f"""
 _USAGE = f"""
     {_MODEL} AS is_call, is_call AND says_cached AS from_cache,
     ifNull(whole_input, 0) = 0 AND scope != '{names.OWN_SCOPE}'
-        AND NOT (error AND is_call) AS zero_is_unknown,
+        AND NOT (says_error AND is_call) AS zero_is_unknown,
     multiIf(from_cache, 0, zero_is_unknown, NULL, whole_input) AS input_tokens,
     multiIf(from_cache, 0, zero_is_unknown, nullIf(its_output_tokens, 0), its_output_tokens) AS output_tokens,
     if(has_usage, its_host, NULL) AS host, if(has_usage, its_service_tier, NULL) AS service_tier,
@@ -113,13 +113,16 @@ _USAGE = f"""
 
 _KEY_TEXTS = ", ".join(f"ifNull({name}, '')" for name in PriceKey._fields[:-1])
 _FIELDS = f"""
-    trace_id, span_id, parent_id, name, scope, service, framework, start_ns, end_ns, timed, is_request, error,
+    trace_id, span_id, parent_id, name, scope, service, framework, start_ns, end_ns, timed, is_request,
+    toBool(says_error OR ifNull(its_finish_reason, '') = 'error') AS error,
     kind, error_type, session, provider, host, service_tier, model, response_model,
     input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
     {", ".join(f"if(cache_write_tokens > 0, its_{name}, NULL) AS {name}" for name in names.LIFETIME_COUNTS)},
     toBool(false) AS remote_parent, toBool(ifNull(operation, '') IN ({sql_list(names.CHAINS)})) AS chain,
     toBool(({kind_in(AGENT_KINDS)} OR chain) AND says_nested) AS nested,
-    if(its_outcome IN ({sql_list(names.OUTCOMES)}), its_outcome, NULL) AS outcome,
+    multiIf(its_outcome IN ({sql_list(names.OUTCOMES)}), its_outcome,
+        operation = '{names.STREAMED_TURN}' AND NOT says_error AND NOT has_usage
+            AND ifNull(its_finish_reason, '') IN ({sql_list(names.NO_FINISH)}), 'cancelled', NULL) AS outcome,
     nullIf(replaceRegexpOne(name, $name_prefix, ''), '') AS subject,
     if(kind = 'other', NULL, coalesce(its_agent, if(kind = 'agent', subject, NULL))) AS agent,
     if(kind = 'tool', coalesce(its_tool, subject), NULL) AS tool,

@@ -139,6 +139,14 @@ case(
     tool="look",
     tool_call_id="c",
 )
+TURN, FINISH = VERCEL | {"ai.operationId": "ai.streamText"}, "ai.response.finishReason"
+case("a Vercel stream that ended", TURN | {FINISH: "stop"}, status="ok")
+case("a Vercel stream that broke", TURN | {FINISH: "error"}, status="error")
+case("a Vercel call that broke", STREAMED | {FINISH: "error"}, status="error")
+case("a Vercel stream that raised", TURN, error="E", status="error")
+case("a Vercel stream aborted at once", TURN, status="cancelled")
+case("a Vercel stream aborted later", TURN | {FINISH: "other"}, status="cancelled")
+case("a Vercel stream with usage", TURN | {FINISH: "other", "ai.usage.inputTokens": 5}, status="ok")
 case("a Vercel embedding", {"ai.operationId": "ai.embed.doEmbed", "ai.usage.tokens": 8}, **tokens(8, None))
 case("around a Vercel embedding", VERCEL | {"ai.operationId": "ai.embed"}, kind="other")
 

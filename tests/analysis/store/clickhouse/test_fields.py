@@ -6,6 +6,7 @@ import pytest
 from samespan_analysis.store.clickhouse import fields
 from samespan_analysis.store.clickhouse.attributes import HAS_OTHER_NAMES
 from samespan_analysis.store.clickhouse.connection import Connection
+from samespan_analysis.store.sql.expressions import SPAN_STATUS
 from tests.analysis.ingest.conventions.written import CASES
 from tests.analysis.store.answers import approx
 from tests.analysis.store.clickhouse import collector
@@ -21,7 +22,8 @@ def rows(request):
         collector.create_table(client, "written", as_json=request.param)
         collector.export(client, [written for written, _ in CASES.values()], "written")
         parts = fields.select(HAS_OTHER_NAMES), fields.select(f"NOT {HAS_OTHER_NAMES}", other_names=False)
-        queries = [f"SELECT span_id, {', '.join(NAMES)} FROM ({part})" for part in parts]
+        columns = ", ".join(SPAN_STATUS if name == "status" else name for name in NAMES)
+        queries = [f"SELECT span_id, {columns} FROM ({part})" for part in parts]
         found = [row for sql in queries for row in Connection(client, "written").query(sql, fields.PATTERNS)]
     return {span_id: dict(zip(NAMES, values, strict=True)) for span_id, *values in found}
 
