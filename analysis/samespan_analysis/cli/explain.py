@@ -1,4 +1,4 @@
-"""`show`, `diff`, `why` and `diagnose`."""
+"""`show`, `diff`, `why` and `diagnose`. Each imports late what it needs, so that others start fast."""
 
 import sys
 from contextlib import redirect_stdout
@@ -6,19 +6,9 @@ from typing import Annotated
 
 import typer
 
-from samespan_analysis.analyses.dataflow.provenance import starting_point
-from samespan_analysis.analyses.diagnose.baseline import Baseline
-from samespan_analysis.analyses.diagnose.survey import survey
-from samespan_analysis.analyses.diff import difference
 from samespan_analysis.analyses.lookup import choose_span, choose_trace, find_runs
-from samespan_analysis.analyses.why import explain
 from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces
-from samespan_analysis.present.explain_json import diff_json, show_json, why_json
-from samespan_analysis.present.terminal.diagnose import print_survey
-from samespan_analysis.present.terminal.diff import print_difference
 from samespan_analysis.present.terminal.output import print_json, warn
-from samespan_analysis.present.terminal.show import print_runs
-from samespan_analysis.present.terminal.why import print_explanation
 
 _BASELINE_RUNS = 500
 _NAMING = "A run or trace id, its first characters, or 'last' for the newest run that passes the filters."
@@ -43,6 +33,9 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """A run, or each run of a trace, as a tree with a timeline and the critical path."""
+    from samespan_analysis.present.explain_json import show_json
+    from samespan_analysis.present.terminal.show import print_runs
+
     with reading.open(sources) as source:
         traces, top = find_runs(source, name, reading.where), None
     if span is not None:
@@ -64,6 +57,10 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Where two runs part."""
+    from samespan_analysis.analyses.diff import difference
+    from samespan_analysis.present.explain_json import diff_json
+    from samespan_analysis.present.terminal.diff import print_difference
+
     with reading.open(sources) as source:
         a, b = (choose_trace(source, name, reading.where) for name in (name_a, name_b))
     found = difference(a, b)
@@ -86,6 +83,11 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Walk back from a run's answer or failure to the steps that fed it."""
+    from samespan_analysis.analyses.dataflow.provenance import starting_point
+    from samespan_analysis.analyses.why import explain
+    from samespan_analysis.present.explain_json import why_json
+    from samespan_analysis.present.terminal.why import print_explanation
+
     # What a user's rule prints must not end up in the JSON.
     with reading.open(sources) as source, redirect_stdout(sys.stderr):
         if span is None:
@@ -112,6 +114,10 @@ def diagnose(
     as_json: AsJson = False,
 ) -> None:
     """Find root causes, wasted calls, outliers and the steps that go with failure or low scores."""
+    from samespan_analysis.analyses.diagnose.baseline import Baseline
+    from samespan_analysis.analyses.diagnose.survey import survey
+    from samespan_analysis.present.terminal.diagnose import print_survey
+
     with reading.open(sources) as source, redirect_stdout(sys.stderr):
         chosen = None if name is None else [choose_trace(source, name, reading.where)]
         baseline = Baseline(source.traces(reading.where, order="newest", limit=_BASELINE_RUNS))

@@ -1,4 +1,5 @@
 from samespan_analysis.analyses.diagnose.run import findings
+from samespan_analysis.ingest.conventions import names
 from tests.analysis.builders import agent, chat, run, tool, trace_of, write
 
 
@@ -29,6 +30,16 @@ def test_an_incomplete_run_is_a_finding_and_its_errors_get_no_verdict(tmp_path, 
     assert (found["incomplete_runs"], examples["incomplete_run"]["span_id"]) == (1, steps[1]["spanId"])
     assert examples["root_cause"]["evidence"].endswith("Whether it ended the run is not recorded.")
     assert "1 run, 0 failed, 1 incomplete: 2 problems found" in samespan("diagnose", path).out
+
+
+def test_an_agent_that_ended_is_not_said_to_have_no_end():
+    inner = agent("inner", 0, 9, attrs={names.NESTED: True})
+    _, *ended = run(agent("outer", 0, 99, inner, chat(9, 20, attrs={"gen_ai.agent.name": "outer"})))
+    titles = [one.title for spans in (ended[:1], ended[1:]) for one in findings(trace_of(spans))]
+    assert titles == [
+        "the run around invoke_agent inner has no recorded end",
+        "invoke_agent outer has no recorded end",
+    ]
 
 
 def test_turns_of_one_trace_are_named_by_their_own_ids(tmp_path, samespan):

@@ -40,11 +40,14 @@ def incomplete_run(context: RunContext) -> Iterator[Finding]:
     if trace.run.status != "incomplete":
         return
     last = _last_to_end(context) or trace.top
+    name = excerpt(trace.run.name, 80)
+    # The run may go by the name of a span in it, which has ended.
+    subject = f"the run around {name}" if any(span.name == trace.run.name for span in trace.spans) else name
     yield Finding(
         "incomplete_run",
         "warning",
         last,
-        f"{excerpt(trace.run.name, 80)} has no recorded end",
+        f"{subject} has no recorded end",
         f"The last step to end was {label(last)}, at {formatting.moment(last.end_ns)}.",
         "Unless it is still going, its process died or its last spans were lost. "
         "Look for a crash or a restart at that time.",
