@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from samespan_analysis.model.runs import add_up
-from samespan_analysis.model.scores import Score
+from samespan_analysis.model.scores import Score, latest
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
 
@@ -65,13 +65,12 @@ def run_record(trace: Trace) -> dict[str, Any]:
 
 
 def latest_scores(trace: Trace) -> list[Score]:
-    """The scores that count: of those with one name for one span, the last."""
-    return list({(score.name, score.span_id or trace.run.span_id): score for score in trace.scores}.values())
+    return latest(trace.scores, trace.run.span_id)
 
 
 def score_records(trace: Trace) -> list[dict[str, Any]]:
-    latest = set(map(id, latest_scores(trace)))
-    return [asdict(score) | {"is_latest": id(score) in latest} for score in trace.scores]
+    counting = set(map(id, latest_scores(trace)))
+    return [asdict(score) | {"is_latest": id(score) in counting} for score in trace.scores]
 
 
 def _run_id(trace: Trace) -> str | None:

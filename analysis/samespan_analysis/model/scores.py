@@ -38,11 +38,16 @@ def distinct(scores: Iterable[Score]) -> list[Score]:
     return [once[key] for key in sorted(once)]
 
 
-def score_values(scores: Iterable[Score], top_span_id: str) -> dict[str, float]:
+def latest(scores: Sequence[Score], top_span_id: str) -> list[Score]:
+    """The scores of a run that count: of those with one name for one span, the last. The order is kept."""
+    last = {(score.name, score.span_id or top_span_id): score for score in sorted(scores, key=_order)}
+    return [score for score in scores if last[score.name, score.span_id or top_span_id] is score]
+
+
+def score_values(scores: Sequence[Score], top_span_id: str) -> dict[str, float]:
     """A run's number for each name: the mean over the judged spans of the latest score of each."""
-    latest = {(score.name, score.span_id or top_span_id): score for score in sorted(scores, key=_order)}
     values: dict[str, list[float]] = {}
-    for score in latest.values():
+    for score in latest(scores, top_span_id):
         if score.value is not None:
             values.setdefault(score.name, []).append(score.value)
     return {name: fmean(values[name]) for name in sorted(values)}

@@ -1,3 +1,4 @@
+from samespan_analysis.analyses.records import score_records
 from samespan_analysis.model.scores import Score
 from tests.analysis.builders import T0, agent, chat, run, runs_of, span
 
@@ -28,3 +29,11 @@ def test_the_latest_score_of_each_span_counts_and_one_sent_twice_is_there_once()
     scores = [given(spans, *one) for one in [(None, 1, 30), (turn, 0, 10), (call, 0.5, 20), (call, 0.5, 20)]]
     (trace,) = runs_of(spans, scores)
     assert (trace.run.scores, [score.value for score in trace.scores]) == ({"correct": 0.75}, [0, 0.5, 1])
+
+
+def test_of_scores_given_at_one_time_the_one_marked_latest_is_the_one_that_counts():
+    turn = agent("a", 0, 9)
+    spans = run(turn)
+    (trace,) = runs_of(spans, [given(spans, None, 1, 10), given(spans, turn, 0, 10)])
+    marked = [one["value"] for one in score_records(trace) if one["is_latest"]]
+    assert marked == [trace.run.scores["correct"]] == [1]
