@@ -163,8 +163,8 @@ class Rows:
     columns: list[str]
     rows: Iterator[tuple[object, ...]]
     """Fetched as they are read."""
-    notes: list[str]
-    """What a total of these rows leaves out: unknown tokens or prices, and runs that sampling dropped."""
+    notes: Mapping[str, str]
+    """By name, what a total of these rows leaves out: unknown tokens or prices, and runs not sampled."""
 
 
 class Source(Protocol):
@@ -204,6 +204,9 @@ class Source(Protocol):
         self, where: Filter = EVERYTHING, *, order: Order = "oldest", limit: int | None = None
     ) -> Iterator[Trace]:
         """Each run with its content, fetched a few at a time."""
+
+    def outside_runs(self) -> Iterator[Trace]:
+        """The spans that belong to no run, trace by trace, with content."""
 
     def runs(
         self,

@@ -148,6 +148,9 @@ class FiguresOnly(Source):
     ) -> Iterator[Trace]:
         return map(self._strip, self._source.traces(self._unmask(where), order=order, limit=limit))
 
+    def outside_runs(self) -> Iterator[Trace]:
+        return map(self._strip, self._source.outside_runs())
+
     def runs(
         self,
         where: Filter = EVERYTHING,

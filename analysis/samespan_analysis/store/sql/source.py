@@ -135,6 +135,12 @@ class SqlSource(Source):
             elif trace := next(stored).restore(batch):
                 yield trace
 
+    def outside_runs(self) -> Iterator[Trace]:
+        sql = """SELECT trace_id, trace_id, sum(spans) FROM run_rows GROUP BY trace_id
+            HAVING count(CASE WHEN NOT is_run THEN 1 END) > 0 ORDER BY min(start_ns), trace_id"""
+        for batch in self._read(list(map(RunKey._make, self._query(sql, {}, EVERYTHING))), EVERYTHING):
+            yield from (trace for trace in _runs_of(batch) if not trace.run.is_run)
+
     def runs(
         self,
         where: Filter = EVERYTHING,

@@ -100,6 +100,13 @@ def test_a_table_too_large_to_keep_in_memory_gives_the_same(engines, monkeypatch
     assert agree(engines, lambda source: source.totals_by("model", where))
 
 
+def test_each_span_is_in_a_run_or_outside_all(engines):
+    outside = agree(engines, lambda source: [trace.run for trace in source.outside_runs()])
+    in_runs = engines[0].runs(limit=1000).runs
+    assert outside
+    assert sum(one.spans for one in [*outside, *in_runs]) == engines[0].totals().spans
+
+
 def test_scores_are_the_same(engines):
     assert any(one.run_id is None for one in agree(engines, lambda source: list(source.scores())))
     correct, tone = agree(engines, lambda source: source.score_totals())
