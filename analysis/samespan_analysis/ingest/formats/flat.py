@@ -14,13 +14,22 @@ from samespan_analysis.ingest.conventions.fields import as_text, fill_fields, se
 from samespan_analysis.ingest.formats.errors import FormatError
 from samespan_analysis.ingest.formats.ids import any_id, any_parent_id
 from samespan_analysis.ingest.formats.scores import finite, score_of
-from samespan_analysis.ingest.formats.values import Time, as_object, checked, is_request, joined, nanoseconds
+from samespan_analysis.ingest.formats.values import (
+    Time,
+    as_object,
+    checked,
+    is_request,
+    joined,
+    nanoseconds,
+    unfinished,
+)
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Event, Link, Span
 
 _STARTS = ("starttime", "starttimeunixnano", "starttimens", "start")
 _ENDS = ("endtime", "endtimeunixnano", "endtimens", "end")
 _DURATION_UNITS = {"durationns": 1, "durationus": 10**3, "durationms": 10**6}
+_OK = ("1", "OK", "STATUS_CODE_OK")
 _CONTEXTS = ("context", "spancontext")
 # The console exporter prints a trace state as a list of these.
 _TRACE_STATE_ENTRY = re.compile(r"\{key=(.*?), value=(.*?)\}")
@@ -50,7 +59,8 @@ def span_of(written: Fields) -> Span:
     parent = _first(fields, "parentspanid", "parentid", "parent", "parentspancontext")
     parent = _normal(parent) if isinstance(parent, dict) else {"spanid": parent}
     parent_id = any_parent_id(_id(parent.get("spanid") or ""))
-    span = Span(*_ids(context), parent_id, as_text(fields.get("name")), *_times(fields))
+    start, end = _times(fields)
+    span = Span(*_ids(context), parent_id, as_text(fields.get("name")), start, end)
     span.attributes = _attributes(_first(fields, "attributes", "spanattributes"))
     span.is_request = is_request(_first(fields, "kind", "spankind"))
     span.remote_parent = _first(parent, "isremote", "remote") is True
@@ -79,7 +89,9 @@ def span_of(written: Fields) -> Span:
         Link(*_ids(link | _normal(_first(link, *_CONTEXTS))), _attributes(link.get("attributes")))
         for link in _objects(fields.get("links"))
     ]
-    return fill_fields(span)
+    fill_fields(span)
+    is_open = not end and code.upper() not in _OK and any(key in fields for key in _ENDS)
+    return unfinished(span) if is_open else span
 
 
 def _is_log(fields: Fields) -> bool:

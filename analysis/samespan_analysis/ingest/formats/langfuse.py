@@ -14,7 +14,7 @@ from samespan_analysis.ingest.formats.errors import NotTracesError
 from samespan_analysis.ingest.formats.ids import any_id, any_parent_id
 from samespan_analysis.ingest.formats.otlp import OtlpObject, camel_case
 from samespan_analysis.ingest.formats.scores import finite
-from samespan_analysis.ingest.formats.values import Time, as_object, checked, joined, nanoseconds
+from samespan_analysis.ingest.formats.values import Time, as_object, checked, joined, nanoseconds, unfinished
 from samespan_analysis.model.scores import Batch, Score
 from samespan_analysis.model.spans import Span
 
@@ -111,7 +111,7 @@ def _span(fields: Fields, trace: Fields) -> Span:
     own = {
         "type": written.type.lower(),
         "model.name": written.model or written.provided_model_name or None,
-        "usage_details": as_object(written.usage_details) or _older_usage(written.usage or {}) or None,
+        "usage_details": _counts(written.usage_details) or _older_usage(written.usage or {}) or None,
         "completion_start_time": written.completion_start_time,
         "input": None if written.input == "" else written.input,
         "output": None if written.output == "" else written.output,
@@ -132,7 +132,9 @@ def _span(fields: Fields, trace: Fields) -> Span:
     )
     if written.level == "ERROR":
         span.error, span.status_message = True, written.status_message or None
-    return fill_fields(span)
+    fill_fields(span)
+    # Programs often log an answer and never set the end.
+    return span if end or own["output"] is not None or span.output_tokens else unfinished(span)
 
 
 def _take(metadata: Fields, name: str) -> Fields:
@@ -140,6 +142,14 @@ def _take(metadata: Fields, name: str) -> Fields:
     dotted = [key for key in metadata if key.startswith(f"{name}.")]
     whole = as_object(metadata.get(name)) and as_object(metadata.pop(name))
     return whole | {key.removeprefix(f"{name}."): metadata.pop(key) for key in dotted}
+
+
+def _counts(usage: object) -> Fields:
+    """ClickHouse, from which the exports to blob storage come, can write a 64-bit number as text."""
+    return {
+        key: int(count) if isinstance(count, str) and count.isdecimal() and len(count) < 20 else count
+        for key, count in as_object(usage).items()
+    }
 
 
 def _older_usage(usage: Fields) -> Fields:

@@ -36,6 +36,13 @@ def is_request(kind: object) -> bool:
     return isinstance(kind, str) and kind.upper().endswith(("SERVER", "CONSUMER"))
 
 
+def unfinished(span: Span) -> Span:
+    """Mark a span that a store exported while it was open, unless it says how it ended."""
+    if span.status == "ok":
+        span.outcome = "incomplete"
+    return span
+
+
 def checked(attributes: dict[str, Any] | None) -> dict[str, Any]:
     """The attributes that have a value. Raises `TooDeepError`."""
     values = {key: value for key, value in (attributes or {}).items() if value is not None}

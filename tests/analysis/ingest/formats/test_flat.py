@@ -154,3 +154,12 @@ def test_the_console_exporter_of_go():
     text = "".join(json.dumps(span, indent="\t") + "\n" for span in spans)
     root, _, used = samples.assert_is_the_run(samples.read(text.encode())[0])
     assert (root.is_request, root.parent_id, used.events[0].attributes) == (True, None, {"a": "b"})
+
+
+@pytest.mark.parametrize(
+    ("more", "status"),
+    [({"end_time": None}, "incomplete"), ({"end_time": None, "status": "OK"}, "ok"), ({}, "ok")],
+)
+def test_a_span_that_was_saved_while_open_is_incomplete(more, status):
+    (span,), _, _ = samples.read({"trace_id": "a", "span_id": "b", "start_time": T0} | more)
+    assert (span.status, span.timed) == (status, False)

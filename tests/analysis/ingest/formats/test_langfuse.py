@@ -133,3 +133,27 @@ def test_traces_without_their_observations_are_named_as_such(traces):
     with pytest.raises(UnreadableFileError, match="export the observations") as refusal:
         samples.read(traces)
     assert refusal.value.foreign
+
+
+def test_counts_that_blob_storage_has_as_text():
+    counts = {"input": "30", "input_cached_tokens": "20", "output": "7", "total": "57"}
+    (span,), _, _ = samples.read(in_blob_storage(OBSERVATIONS[1] | {"usageDetails": counts}))
+    assert (span.input_tokens, span.cache_read_tokens, span.output_tokens) == (50, 20, 7)
+
+
+@pytest.mark.parametrize(
+    ("more", "counted"), [({}, "incomplete"), ({"output": "Hi"}, "succeeded"), ({"level": "ERROR"}, "failed")]
+)
+def test_an_observation_with_no_end_is_a_success_only_if_it_answered(more, counted, tmp_path, samespan):
+    path = tmp_path / "t.json"
+    path.write_text(json.dumps([OBSERVATIONS[0] | {"endTime": None} | more, *OBSERVATIONS[1:]]))
+    found = samespan("summary", path, "--json").json
+    assert (found["runs"], found[counted], found["agents"][0][counted], found["latency"]) == (1, 1, 1, None)
+
+
+def test_diagnose_does_not_take_an_open_observation_for_the_last_to_end(tmp_path, samespan):
+    path = tmp_path / "t.json"
+    path.write_text(json.dumps([OBSERVATIONS[0] | {"endTime": None}]))
+    (problem,) = samespan("diagnose", path, "--json").json["problems"]
+    assert problem["title"] == "helper has no recorded end"
+    assert problem["examples"][0]["evidence"] == "No step ran to its end."

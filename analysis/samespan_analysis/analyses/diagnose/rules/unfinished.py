@@ -39,23 +39,26 @@ def incomplete_run(context: RunContext) -> Iterator[Finding]:
     trace = context.trace
     if trace.run.status != "incomplete":
         return
-    last = _last_to_end(context) or trace.top
+    last = _last_to_end(context)
     name = excerpt(trace.run.name, 80)
     # The run may go by the name of a span in it, which has ended.
-    subject = f"the run around {name}" if any(span.name == trace.run.name for span in trace.spans) else name
+    borrowed = any(span.name == trace.run.name and span.status != "incomplete" for span in trace.spans)
     yield Finding(
         "incomplete_run",
         "warning",
-        last,
-        f"{subject} has no recorded end",
-        f"The last step to end was {label(last)}, at {formatting.moment(last.end_ns)}.",
+        last or trace.top,
+        f"{'the run around ' if borrowed else ''}{name} has no recorded end",
+        f"The last step to end was {label(last)}, at {formatting.moment(last.end_ns)}."
+        if last
+        else "No step ran to its end.",
         "Unless it is still going, its process died or its last spans were lost. "
         "Look for a crash or a restart at that time.",
     )
 
 
 def _last_to_end(context: RunContext, but: Span | None = None) -> Span | None:
-    ended = (step for step in context.steps.all if step is not but and step.status != "cancelled")
+    unended = ("cancelled", "incomplete")
+    ended = (step for step in context.steps.all if step is not but and step.status not in unended)
     return max(ended, key=lambda step: step.end_ns, default=None)
 
 
