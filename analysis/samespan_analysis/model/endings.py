@@ -1,7 +1,11 @@
 """How a run ended."""
 
+from operator import attrgetter
+
 from samespan_analysis.model.spans import AGENT_KINDS, Span
 from samespan_analysis.model.tree import SpanTree
+
+_end = attrgetter("end_ns", "start_ns")
 
 
 def find_ending(tree: SpanTree, leads: list[Span]) -> Span:
@@ -21,7 +25,3 @@ def find_ending(tree: SpanTree, leads: list[Span]) -> Span:
         if span.error and (span.is_request or span.parent_id is None):
             return span
     return lead
-
-
-def _end(span: Span) -> tuple[int, int]:
-    return span.end_ns, span.start_ns

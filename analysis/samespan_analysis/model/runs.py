@@ -44,7 +44,7 @@ class TimeSplit:
     """Neither: the framework and the program around it."""
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True)  # not frozen, which is ten times slower to make
 class Run:
     """One outermost agent turn or workflow, or a request's calls outside any, in figures and names."""
 

@@ -132,7 +132,7 @@ class ScoreFigures:
     """How many runs have each label, the most frequent first."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which is ten times slower to make
 class Sample:
     """What a comparison needs of one run. Tokens and cost are `None` unless they are known in full."""
 

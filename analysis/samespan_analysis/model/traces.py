@@ -106,11 +106,6 @@ def _measure(tree: SpanTree, part: Part, *, alone: bool) -> Run:
     ending = None if part.incomplete else find_ending(tree, leads) if part.leads else top
     chances = [span.chance for span in in_reach if span.chance and span.service == top.service]
     rates = [span.sampling_rate for span in spans if span.sampling_rate is not None] if chances else ()
-    chunks = [
-        span.start_ns + span.first_chunk_ns
-        for span in spans
-        if span.first_chunk_ns is not None and span.timed
-    ]
     return Run(
         run_id=tree.trace_id if alone else f"{tree.trace_id}-{top.span_id}",
         trace_id=tree.trace_id,
@@ -122,9 +117,7 @@ def _measure(tree: SpanTree, part: Part, *, alone: bool) -> Run:
         start_ns=start,
         end_ns=end,
         duration_ms=(end - start) / 1e6 if timed else None,
-        first_token_ms=(min(chunks) - start) / 1e6
-        if timed and chunks and start <= min(chunks) <= end
-        else None,
+        first_token_ms=_first_token_ms(spans, start, end) if timed else None,
         status=ending.status if ending else "incomplete",
         error_type=ending.error_type if ending else None,
         service=top.service,
@@ -140,6 +133,15 @@ def _measure(tree: SpanTree, part: Part, *, alone: bool) -> Run:
         totals=add_up(spans),
         time=_split_time(tree, start, end) if timed else None,
     )
+
+
+def _first_token_ms(spans: list[Span], start: int, end: int) -> float | None:
+    chunks = [
+        span.start_ns + span.first_chunk_ns
+        for span in spans
+        if span.first_chunk_ns is not None and span.timed
+    ]
+    return (min(chunks) - start) / 1e6 if chunks and start <= min(chunks) <= end else None
 
 
 def _name(tree: SpanTree, part: Part) -> str:
