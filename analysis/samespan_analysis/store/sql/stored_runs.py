@@ -1,6 +1,6 @@
 """Reading one run of a trace that holds many, without the others' content."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,9 @@ from samespan_analysis.ingest.conventions.content import add_content
 from samespan_analysis.model.runs import Run
 from samespan_analysis.model.scores import Batch, distinct
 from samespan_analysis.model.traces import Trace
+from samespan_analysis.store.sql.dialect import Dialect, Parameters
+from samespan_analysis.store.sql.run_list import SCORED_RUN_COLUMNS, as_run
+from samespan_analysis.store.sql.scores import scored_runs
 
 TREE_FIELDS = (
     *("run_id", "weight", "kind", "agent", "counts_call", "counts_tokens", "lacks_tokens"),
@@ -39,3 +42,21 @@ class StoredRun:
         for score in scores:
             score.run_id = self.run.run_id
         return Trace.of(self.run, spans, scores)
+
+
+def stored_runs(
+    run_ids: Sequence[str], query: Callable[[str, Parameters], Sequence[Sequence[Any]]], dialect: Dialect
+) -> list[StoredRun]:
+    """One for each id, in order."""
+    among, ids = dialect.among.format("run_id", "$run_ids"), {"run_ids": " ".join(run_ids)}
+    found = {run_id: StoredRun() for run_id in run_ids}
+    sql = f"SELECT {SCORED_RUN_COLUMNS} FROM {scored_runs(dialect)} WHERE {among}"
+    for run in map(as_run, query(sql, ids)):
+        found[run.run_id].run = run
+    sql = f"SELECT run_id, span_id, {', '.join(TREE_FIELDS)} FROM span_rows WHERE {among}"
+    for run_id, span_id, *values in query(sql, ids):
+        found[run_id].spans[span_id] = values
+    sql = f"SELECT run_id, span_id, name, time_ns FROM score_rows WHERE {among}"
+    for run_id, *score in query(sql, ids):
+        found[run_id].scores.add(tuple(score))
+    return list(found.values())
