@@ -43,6 +43,7 @@ def intervals(rounds):
         "20 runs": (20, 0),
         "40": (40, 0),
         "100": (100, 0),
+        "400": (400, 0),
         "20 tasks": (20, 20),
         "5 tasks, 4 times": (20, 5),
     }
@@ -77,7 +78,8 @@ def wrong_winners(rounds):
 
 
 def real_winners(rounds):
-    designs = {"10 runs each": (10, 0), "20": (20, 0), "40": (40, 0), "100": (100, 0), "20 tasks": (20, 20)}
+    designs = {"5 runs each": (5, 0)} | {str(runs): (runs, 0) for runs in (10, 20, 40, 100)}
+    designs |= {"5 tasks, twice": (10, 5), "20 tasks": (20, 20)}
     rows = (
         (
             f"{factor} times, sigma {sigma}",
@@ -86,7 +88,7 @@ def real_winners(rounds):
                 for runs, tasks in designs.values()
             ],
         )
-        for factor, sigma in ((1.2, 0.1), (1.5, 0.3), (2, 0.5), (2, 1))
+        for factor, sigma in ((1.2, 0.1), (1.5, 0.3), (2, 0.5), (2, 1), (3, 0.3), (10, 0.5))
     )
     table("A real difference is found", designs, rows)
 

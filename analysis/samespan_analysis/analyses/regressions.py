@@ -23,11 +23,12 @@ from samespan_analysis.analyses.comparing.observations import (
     Runs,
     is_better,
     observe,
+    paired_difference,
 )
 from samespan_analysis.analyses.comparing.tries import TASK, tries_of
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.formatting import plural
-from samespan_analysis.base.statistics import fisher_p_value, ranks_higher
+from samespan_analysis.base.statistics import EXACT_ZERO, fisher_p_value, ranks_higher, t_is_lower
 from samespan_analysis.model.source import Sample
 
 ChangeResult = Literal["passed", "failed", "unknown", "skipped"]
@@ -37,6 +38,10 @@ _LEVEL = 0.04
 """The chance of a false alarm that all metrics share. The rest of 5% is room for approximations."""
 _RANK_SHARE = 0.8
 """Of a metric's chance, the part for the test of ranks. The test of means has the rest."""
+_TOKENS_SHARE = 5
+"""Tokens get this many times another metric's chance, so that 40 runs show a doubling in skewed data too."""
+_FEW_PAIRS = 10
+"""With fewer, even the most lopsided shuffle is too likely to be beyond noise."""
 _GAP_LEVEL = 0.0005
 """The chance of a false alarm that a figure is missing more often than before."""
 _TIME_DRIFT, _TIME_DRIFT_MS = 0.05, 5.0
@@ -88,7 +93,7 @@ class _Sides:
         """Of the chance of a false alarm. A figure that never varies needs none; cost follows tokens."""
         if min(len(self.old), len(self.new)) < MIN_RUNS or len({*self.old.values, *self.new.values}) < 2:
             return 0
-        return 2 if self.metric == TOKENS else 1
+        return _TOKENS_SHARE if self.metric == TOKENS else 1
 
 
 def find_regressions(
@@ -188,23 +193,38 @@ def _change(sides: _Sides, level: float) -> Change:
         return change(
             "unknown" if metric == SUCCESS else "skipped", f"too few runs: each side needs {MIN_RUNS}"
         )
-    return change("passed")
+    return change("passed", "within noise" if _loss(sides) else "")
+
+
+def _loss(sides: _Sides) -> float:
+    """By how much the mean got worse, or 0."""
+    before, now = sides.old.mean.value, sides.new.mean.value
+    return (
+        0 if math.isclose(before, now) else max(now - before if sides.metric.is_amount else before - now, 0)
+    )
 
 
 def _is_worse(sides: _Sides, level: float) -> bool:
     """Ranks find a change of the usual run even in very skewed data; means find one in the tail."""
     metric, old, new = sides.metric, sides.old, sides.new
-    before, now = old.mean.value, new.mean.value
-    allowed = max(before * _TIME_DRIFT, _TIME_DRIFT_MS) if metric.unit == "ms" else 0
-    if (now - before if metric.is_amount else before - now) <= allowed or math.isclose(before, now):
+    if _loss(sides) <= (max(old.mean.value * _TIME_DRIFT, _TIME_DRIFT_MS) if metric.unit == "ms" else 0):
         return False
-    if (
-        old.layout.is_weighted or new.layout.is_weighted
-    ):  # sampling favours some runs, so the sides cannot be shuffled
+    if old.layout.is_weighted or new.layout.is_weighted:
+        # Sampling favours some runs, so the sides cannot be shuffled.
         return is_better(old, new, metric, level)
-    return ranks_higher(_aligned(sides), level * _RANK_SHARE) or is_better(
+    return _usual_run_is_worse(sides, level * _RANK_SHARE) or is_better(
         old, new, metric, level * (1 - _RANK_SHARE)
     )
+
+
+def _usual_run_is_worse(sides: _Sides, level: float) -> bool:
+    metric, old, new = sides.metric, sides.old, sides.new
+    if MIN_RUNS <= len(old.layout.counts) == len(old) == len(new) < _FEW_PAIRS:
+        if metric.unit == "rate":  # unlike tasks only make a count steadier than this test takes it to be
+            return fisher_p_value(round(sum(old.values)), len(old), round(sum(new.values)), len(new)) < level
+        if metric.is_amount and old.logs and new.logs:
+            return t_is_lower(paired_difference(old.logs, new.logs), EXACT_ZERO, level)
+    return ranks_higher(_aligned(sides), level)
 
 
 def _aligned(sides: _Sides) -> Iterator[tuple[list[float], list[float]]]:

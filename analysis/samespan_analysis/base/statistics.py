@@ -19,8 +19,10 @@ ONE_SIDE = 0.025
 _NORMAL = NormalDist()
 _REACH = 1.25
 """On a log scale, an interval's unseen values lie this many times the range beyond its ends."""
-_MAX_TIMES_HIGHEST, _MAX_TIMES_MEAN = 2, 8
-"""The high one is held to the larger of these. With less, intervals miss a rare slow mode."""
+_MAX_TIMES_HIGHEST, _MAX_TIMES_MEAN = 2.25, 8
+"""The high one is held to the larger of these. With less, intervals miss a heavy tail or a rare slow mode."""
+_FULL_REACH = 20
+"""With fewer values an interval reaches only part of that way, as the unseen one would outweigh them."""
 _NOISIER = 1.5
 """Values whose standard deviation is this many times that of others are taken to have another shape."""
 _TAIL_SEEN = 20
@@ -76,15 +78,18 @@ def mean_with(
 
 def amount_interval(mean: Mean, step: float = 0.0) -> tuple[float, float]:
     """The 95% interval of a mean of values that are never negative and have no upper limit."""
-    return _interval(mean, *_unseen_amounts(mean, step))
+    (low, high), highest = _unseen_amounts(mean), mean.value + mean.above
+    share = min(math.sqrt(mean.size / _FULL_REACH), 1)
+    low = max(min(low, mean.value - mean.below - step), 0.0)
+    return _interval(mean, low, highest + max((high - highest) * share, step))
 
 
-def _unseen_amounts(mean: Mean, step: float) -> tuple[float, float]:
-    """A low and a high one. The more the values vary, the farther beyond them they lie: at least `step`."""
+def _unseen_amounts(mean: Mean) -> tuple[float, float]:
+    """A low and a high one. The more the values vary, the farther beyond them they lie."""
     lowest, highest = max(mean.value - mean.below, 0.0), mean.value + mean.above
     reach = (highest / lowest if highest < lowest * 1e9 else 1e9) ** _REACH
     high = min(highest * reach, max(highest * _MAX_TIMES_HIGHEST, mean.value * _MAX_TIMES_MEAN))
-    return max(min(lowest / reach, lowest - step), 0.0), max(high, highest + step)
+    return lowest / reach, high
 
 
 def bounded_interval(mean: Mean, floor: float, ceiling: float) -> tuple[float, float]:
@@ -102,16 +107,14 @@ def _interval(mean: Mean, floor: float, ceiling: float) -> tuple[float, float]:
     return min(mean.value, max(floor, low)), max(mean.value, min(ceiling, high))
 
 
-def is_lower(
+def stays_lower(
     own: Mean, other: Mean, *, step: float = 0.0, ceiling: float = math.inf, level: float = ONE_SIDE
 ) -> bool:
-    """Whether the first of two independent means is the lower one, beyond chance.
+    """Whether the first of two independent means is the lower one, even with an unseen high value.
 
-    It must pass Welch's test, and stay lower with an unseen high value: one that lies at least `step` above
-    the mean, and not above `ceiling`. The other mean gets its own highest value once more.
+    That lies at least `step` above the mean, and not above `ceiling`. The other mean gets its own highest
+    value once more. The variances are taken as known, so on few values this needs a t test beside it.
     """
-    if not welch_is_lower(own, other, level):
-        return False
     distance = min(max(own.above * (1 + _TAIL_SEEN / own.size), step), ceiling - own.value)
     ours = _with_unseen(own, distance)
     theirs = _with_unseen(other, other.above) if other.above else other
@@ -123,22 +126,29 @@ def is_lower(
     return _upper_bound(difference, level) < 0
 
 
-def noisier_step(own: Mean, other: Mean) -> float:
-    """A `step` for `is_lower` on amounts: to the high unseen value of the first's interval, if it is noisier.
+def is_noisier(own: Mean, other: Mean) -> bool:
+    """Whether the first values vary clearly more. What two samples missed of their tails then differs."""
+    return own.variance * own.size > _NOISIER**2 * other.variance * other.size
 
-    What two samples have missed of their tails cancels only if they have one shape.
+
+def step_to_unseen(mean: Mean) -> float:
+    """A `step` for `stays_lower`: how far an amount's unseen high value lies above its mean."""
+    return _unseen_amounts(mean)[1] - mean.value
+
+
+def t_is_lower(own: Mean, other: Mean, level: float = ONE_SIDE) -> bool:
+    """A one-sided t test, with Welch's variance or the pooled one, whichever is larger.
+
+    They differ if the sizes do. A few values may vary little by chance, such as counts that were all 0.
     """
-    noisier = own.variance * own.size > _NOISIER**2 * other.variance * other.size
-    return _unseen_amounts(own, 0)[1] - own.value if noisier else 0.0
-
-
-def welch_is_lower(own: Mean, other: Mean, level: float = ONE_SIDE) -> bool:
-    """Welch's t test, one-sided."""
     variance, freedom = own.variance + other.variance, min(own.freedom, other.freedom)
     if freedom < 1:
         return False
     if variance:
         freedom = 1 / sum((mean.variance / variance) ** 2 / mean.freedom for mean in (own, other))
+    if EXACT_ZERO not in (own, other):
+        ratio = own.size / other.size
+        variance = max(variance, own.variance * ratio + other.variance / ratio)
     return other.value - own.value > t_quantile(int(freedom + 1e-9), level) * math.sqrt(variance)
 
 

@@ -18,9 +18,28 @@ def not_passed(found):
     }
 
 
-@pytest.mark.parametrize("tasks", [0, 10])
-def test_an_unchanged_version_is_rarely_stopped(tasks):
-    assert stops(log_normal(1), 20, tasks=tasks, rounds=300) <= 0.05
+@pytest.mark.parametrize(("count", "tasks"), [(20, 0), (20, 10), (6, 6)])
+def test_an_unchanged_version_is_rarely_stopped(count, tasks):
+    assert stops(log_normal(1), count, tasks=tasks, rounds=200) <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("slower", "right", "key"), [(3, 1, "duration_ms"), (1, 0, "score.correct")], ids=["time", "score"]
+)
+def test_five_pairs_show_a_plain_regression(slower, right, key):
+    def version(times, factor, score):
+        return [
+            sample(None, ms * factor, task=str(n), input_tokens=n, scores={"correct": score})
+            for n, ms in enumerate(times)
+        ]
+
+    old, new = version([100, 310, 90, 2000, 500], 1, 1), version([110, 280, 99, 1800, 520], slower, right)
+    assert not_passed(find_regressions(old, new)) == {key: "failed"}
+
+
+def test_a_loss_that_passes_is_called_noise():
+    changes = find_regressions(runs(None, TIMES), runs(None, range(101, 141))).changes
+    assert {one.metric.key: one.reason for one in changes if one.reason} == {"duration_ms": "within noise"}
 
 
 @pytest.mark.parametrize("tasks", [0, 10, 40])

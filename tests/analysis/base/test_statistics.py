@@ -9,9 +9,9 @@ from samespan_analysis.base.statistics import (
     fisher_p_value,
     mean_of,
     ranks_higher,
+    t_is_lower,
     t_quantile,
     weighted_percentile,
-    welch_is_lower,
 )
 
 
@@ -20,11 +20,17 @@ def test_t_quantiles_match_the_printed_tables():
     assert {freedom: t_quantile(freedom) for freedom in table} == pytest.approx(table, abs=6e-4)
 
 
+def test_a_few_zeros_are_no_steadier_than_many_counts():
+    # Welch's t is 4.9 here, but a quarter of all samples of six such counts are all zeros.
+    assert not t_is_lower(mean_of([0] * 6), mean_of([0, 0, 0, 0, 1] * 20))
+    assert t_is_lower(mean_of([0] * 6), mean_of([0, 1, 1, 1, 1] * 20))
+
+
 def test_welch():
     # The difference has a variance of 2.5 and 5.9 degrees of freedom, so it must be above 2.571 * 1.581.
     own = mean_of([1, 2, 3, 4, 5])
-    assert not welch_is_lower(own, mean_of([value + 1.0 for value in (2, 4, 6, 8, 10)]))
-    assert welch_is_lower(own, mean_of([value + 1.1 for value in (2, 4, 6, 8, 10)]))
+    assert not t_is_lower(own, mean_of([value + 1.0 for value in (2, 4, 6, 8, 10)]))
+    assert t_is_lower(own, mean_of([value + 1.1 for value in (2, 4, 6, 8, 10)]))
 
 
 @pytest.mark.parametrize(

@@ -16,11 +16,12 @@ from samespan_analysis.base.statistics import (
     Mean,
     amount_interval,
     bounded_interval,
-    is_lower,
+    is_noisier,
     mean_of,
     mean_with,
-    noisier_step,
-    welch_is_lower,
+    stays_lower,
+    step_to_unseen,
+    t_is_lower,
 )
 from samespan_analysis.model.source import Sample
 
@@ -30,6 +31,8 @@ ENOUGH_RUNS = 20
 """With fewer, an interval may miss more often than it says."""
 _RATE_LEVEL = 0.7
 """A count of successes moves in steps, so a test of rates needs this share of the level to keep to it."""
+_FAR = 1.5
+"""Logs tell of the usual run and not of the mean, so they must show a gap of more than this factor."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,11 @@ class Observations:
         doubt = sum(part * part / (n - 1) for part, n in zip(parts, counts, strict=True))
         freedom = sum(parts) ** 2 / doubt if doubt else len(self) - len(counts)
         return mean_with(self.mean.value, deviations, layout.shares, max(freedom, 1))
+
+    @cached_property
+    def logs(self) -> "Observations | None":
+        """The values' logarithms, if all have one."""
+        return Observations(list(map(math.log, self.values)), self.layout) if min(self.values) > 0 else None
 
     def interval(self, metric: Metric) -> tuple[float, float] | None:
         if len(self) < MIN_RUNS:
@@ -151,33 +159,56 @@ def is_better(own: Observations, other: Observations, metric: Metric, level: flo
     if not (own.layout.is_repeated and other.layout.is_repeated):
         return is_better_across_tasks(own, other, metric, level)
     ours, theirs = own.mean_within_tasks, other.mean_within_tasks
-    if metric.is_amount:
-        # A slow mode that the other group shows may be one that this group has yet to meet.
-        their_tail = theirs.above * ours.value / (theirs.value or 1)
-        return is_lower(
-            ours, theirs, step=max(metric.step, their_tail, noisier_step(ours, theirs)), level=level
+    if not metric.is_amount:
+        level *= _RATE_LEVEL if metric.unit == "rate" else 1
+        return t_is_lower(theirs, ours, level) and stays_lower(
+            ours.negated(), theirs.negated(), step=metric.step, ceiling=-metric.floor, level=level
         )
-    if metric.unit == "rate":
-        level *= _RATE_LEVEL
-    return is_lower(ours.negated(), theirs.negated(), step=metric.step, ceiling=-metric.floor, level=level)
+    # A slow mode that the other group shows may be one that this group has yet to meet.
+    their_tail = theirs.above * ours.value / (theirs.value or 1)
+    step = max(metric.step, their_tail, step_to_unseen(ours) if is_noisier(ours, theirs) else 0)
+    if not stays_lower(ours, theirs, step=step, level=level):
+        return False
+    if t_is_lower(ours, theirs, level):
+        return True
+    if not (own.logs and other.logs):
+        return False
+    return _is_far_lower(own.logs.mean_within_tasks, other.logs.mean_within_tasks, level)
 
 
 def is_better_across_tasks(
     own: Observations, other: Observations, metric: Metric, level: float = ONE_SIDE
 ) -> bool:
     """The same with each task as one paired value, so that the answer holds for other tasks like these."""
-    pairs = [(mean, other.task_means[task]) for task, mean in own.task_means.items()]
-    if len(pairs) < MIN_RUNS:
+    if len(own.task_means) < MIN_RUNS:
         return False
-    difference = mean_of([ours - theirs for ours, theirs in pairs])
+    difference = paired_difference(own, other)
     if not metric.is_amount:
         span = metric.ceiling - metric.floor
-        return is_lower(difference.negated(), EXACT_ZERO, step=metric.step, ceiling=span, level=level)
-    if not welch_is_lower(difference, EXACT_ZERO, level):
+        return t_is_lower(EXACT_ZERO, difference, level) and stays_lower(
+            difference.negated(), EXACT_ZERO, step=metric.step, ceiling=span, level=level
+        )
+    if difference.value >= 0:
         return False
     # If one takes half as long on every task, the differences vary with the tasks' sizes, which is no noise.
-    ratio = own.mean.value / other.mean.value
-    in_proportion = mean_of([ours - ratio * theirs for ours, theirs in pairs])
+    in_proportion = paired_difference(own, other, own.mean.value / other.mean.value)
     steadier = min(difference, in_proportion, key=lambda mean: mean.variance)
-    step = max(metric.step, noisier_step(own.mean, other.mean))
-    return is_lower(steadier._replace(value=difference.value), EXACT_ZERO, step=step, level=level)
+    # Those sizes are in both groups' spread too, where they hide a heavy tail that the logs still show.
+    logs = (own.logs, other.logs) if own.logs and other.logs else None
+    noisier = is_noisier(own.mean, other.mean) or (logs and is_noisier(logs[0].mean, logs[1].mean))
+    step = max(metric.step, step_to_unseen(own.mean) if noisier else 0)
+    if not stays_lower(steadier._replace(value=difference.value), EXACT_ZERO, step=step, level=level):
+        return False
+    if t_is_lower(difference, EXACT_ZERO, level):
+        return True
+    return logs is not None and _is_far_lower(paired_difference(*logs), EXACT_ZERO, level)
+
+
+def paired_difference(own: Observations, other: Observations, factor: float = 1) -> Mean:
+    """The mean, over the tasks, of the first group's value less so many times the other's."""
+    return mean_of([mean - factor * other.task_means[task] for task, mean in own.task_means.items()])
+
+
+def _is_far_lower(own_log: Mean, other_log: Mean, level: float) -> bool:
+    """The t test on logs. Without them, a few values miss even a tenfold gap, as large ones vary more."""
+    return t_is_lower(own_log._replace(value=own_log.value + math.log(_FAR)), other_log, level)
