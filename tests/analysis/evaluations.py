@@ -1,6 +1,6 @@
 """Traces like those of `samespan.evaluate()`."""
 
-from tests.analysis.builders import agent, chat, run, score, write, write_scores
+from tests.analysis.builders import chat, run, score, workflow, write, write_scores
 
 
 def write_evaluation(folder, candidates, *, tasks=12, unscored=0):
@@ -10,7 +10,9 @@ def write_evaluation(folder, candidates, *, tasks=12, unscored=0):
         for n in range(tasks):
             calls = [chat(1, 90, tokens=(tokens, 0))] if tokens else []
             labels = {"candidate": name, "task": f"t{n}"}
-            spans = run(agent("try", 0, 100 + n, *calls), session=f"{name}-{n}", attrs=labels)
+            spans = run(
+                workflow(name, 0, 100 + n, *calls), framework="custom", session=f"{name}-{n}", attrs=labels
+            )
             write(path, spans)
             if n >= unscored:
                 write_scores(path, score(spans, "correct", float(n < right)))

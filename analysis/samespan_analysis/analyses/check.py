@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from samespan_analysis.analyses.compare import is_evaluation
+from samespan_analysis.analyses.comparing.evaluations import evaluated_candidates
 from samespan_analysis.analyses.comparing.metrics import score_metrics
 from samespan_analysis.analyses.comparing.observations import Runs
-from samespan_analysis.analyses.comparing.tries import CANDIDATE
 from samespan_analysis.analyses.regressions import Regressions
 from samespan_analysis.base.formatting import plural
 from samespan_analysis.base.statistics import percentile, weighted_percentile
@@ -91,8 +90,8 @@ class _Checker:
                 )
             if (failed := figures.totals.failed_tool_calls) and "max_tool_error_rate" not in limits:
                 notes.append(
-                    f"{plural(failed, 'tool call')} failed. A run that goes on after one is no error; "
-                    "--max-tool-error-rate bounds them."
+                    f"{failed:,} of {plural(figures.totals.tool_calls, 'tool call')} failed. "
+                    "A run that goes on after one is no error; --max-tool-error-rate bounds them."
                 )
         for name in self._scores:
             notes += self._score_notes(name)
@@ -104,13 +103,13 @@ class _Checker:
 
     @cached_property
     def _samples(self) -> list[Sample]:
-        """A sample's `group` is its candidate, if scores are checked and it is a try of `evaluate()`."""
-        by = CANDIDATE if self._is_evaluation else "status"
-        return self._source.samples(by, self._where)
+        """A sample's `group` is the name of its run."""
+        return self._source.samples("name", self._where)
 
     @cached_property
-    def _is_evaluation(self) -> bool:
-        return bool(self._scores) and is_evaluation(self._source, self._where)
+    def _candidates(self) -> dict[str | None, str]:
+        """Those of `evaluate()`, by the name of their runs."""
+        return dict(evaluated_candidates(self._source, self._where))
 
     def _find(self, name: str) -> _Found:
         figures, totals = self._figures, self._figures.totals
@@ -180,15 +179,14 @@ class _Checker:
         return _Found(value, Runs(runs).having(values).mean.value, reason)
 
     def _is_owed_a_score(self, run: Sample) -> bool:
-        return (self._is_evaluation and run.group is not None) or run.status not in ("ok", "paused", "denied")
+        return run.group in self._candidates or run.status not in ("ok", "paused", "denied")
 
     def _score_notes(self, name: str) -> list[str]:
         runs, notes = self._samples, []
         if 0 < (scored := sum(name in run.scores for run in runs)) < len(runs):
             notes.append(f"score.{name} is the mean of the {scored:,} of {len(runs):,} runs that have it.")
-        candidates = {run.group for run in runs if run.group} if self._is_evaluation else set()
-        for candidate in sorted(candidates) if len(candidates) > 1 else ():
-            mean = _mean_score([run for run in runs if run.group == candidate], name)
+        for group, candidate in self._candidates.items() if len(self._candidates) > 1 else ():
+            mean = _mean_score([run for run in runs if run.group == group], name)
             if _breaks(MIN_SCORE, mean, self._limits[MIN_SCORE + name]):
                 notes.append(f"By itself, {candidate} is below the limit: its score.{name} is {mean:.3g}.")
         return notes

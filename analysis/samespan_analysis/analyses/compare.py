@@ -11,6 +11,7 @@ from samespan_analysis.analyses.comparing.conclusions import (
     cost_per_right_answer,
     differing_tasks,
 )
+from samespan_analysis.analyses.comparing.evaluations import is_evaluation as is_evaluation
 from samespan_analysis.analyses.comparing.metrics import METRICS, Metric, score_metrics
 from samespan_analysis.analyses.comparing.observations import Observations, Runs, observe
 from samespan_analysis.analyses.comparing.tries import CANDIDATE, TASK, tries_of
@@ -25,7 +26,6 @@ MAX_SCORES = 20
 BY_SOURCE = "source"
 UNPAIRED = "none"
 """As `pair_by`, it turns off the pairing that traces of `evaluate()` get."""
-_RUNS_LOOKED_AT = 5
 
 
 @dataclass(frozen=True)
@@ -155,15 +155,6 @@ def compare_samples(
     conclusions = conclusions_of(observed, verdicts, right_costs)
     return Comparison(
         by, pair_by, pairs, list(observed), groups, verdicts, differing_tasks(observed), warnings, conclusions
-    )
-
-
-def is_evaluation(source: Source, where: Filter = EVERYTHING) -> bool:
-    """Whether one of the newest runs has a candidate and a task. Asking all would read every attribute."""
-    return any(
-        CANDIDATE in span.attributes and TASK in span.attributes
-        for trace in source.traces(where, order="newest", limit=_RUNS_LOOKED_AT)
-        for span in trace.spans
     )
 
 

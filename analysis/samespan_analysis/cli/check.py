@@ -128,12 +128,12 @@ def _run_checks(
             pairing = None if pair_by == UNPAIRED else pair_by or TASK
             # The times choose among the new runs; an older baseline would have none left.
             earlier = replace(reading.where, since_ns=None, until_ns=None)
-            regressions = find_regressions(
-                opened[1].samples(CANDIDATE, earlier, pair_by=pairing),
-                opened[0].samples(CANDIDATE, reading.where, pair_by=pairing),
-                pairing,
-                must_pair=bool(pair_by and pairing),
-            )
+            old = opened[1].samples(CANDIDATE, earlier, pair_by=pairing)
+            new = opened[0].samples(CANDIDATE, reading.where, pair_by=pairing)
+            if earlier != reading.where:  # one source may be both sides, and the new runs are no baseline
+                ids = {run.run_id for run in new}
+                old = [run for run in old if run.run_id not in ids]
+            regressions = find_regressions(old, new, pairing, must_pair=bool(pair_by and pairing))
         damaged = [message for source in opened for message in source.damaged()]
     return checking.CheckReport(checks, regressions, damaged, notes)
 

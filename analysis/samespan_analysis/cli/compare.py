@@ -56,6 +56,6 @@ def compare(
 
 
 def _source_name(source: str) -> str:
-    """As it was given, but an address loses its user, password and options."""
+    """As it was given, but an address loses its user and password."""
     scheme, separator, rest = source.partition("://")
-    return plain(scheme + separator + rest.rpartition("@")[2].partition("?")[0])
+    return plain(scheme + separator + rest.rpartition("@")[2])

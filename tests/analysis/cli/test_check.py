@@ -70,7 +70,7 @@ def test_swallowed_tool_errors(tmp_path, samespan):
     write(tmp_path / "t.jsonl", run(agent("a", 0, 9, tool("t", 1, 2, error="OSError"), tool("t", 3, 4))))
     assert results(samespan, tmp_path, "--max-tool-error-rate 49%") == ["failed"]
     assert results(samespan, tmp_path, "--max-tool-error-rate 50%") == ["passed"]
-    assert "1 tool call failed" in samespan("check", tmp_path, "--max-error-rate", "0").out
+    assert "1 of 2 tool calls failed" in samespan("check", tmp_path, "--max-error-rate", "0").out
 
 
 def test_an_unknown_duration_could_break_a_high_percentile(tmp_path, samespan):
@@ -124,7 +124,7 @@ def test_tries_that_lack_the_score_could_break_its_limit(tmp_path, samespan):
 def test_a_baseline(tmp_path, samespan):
     old = write_evaluation(tmp_path / "old", {"a": (12, 100)})
     new = write_evaluation(tmp_path / "new", {"a": (2, 200)})
-    assert [samespan("check", old, "--baseline", other).code for other in (old, new)] == [0, 0]
+    assert samespan("check", old, "--baseline", new).code == 0
     found = samespan("check", new, "--baseline", old, "--json")
     failed = [one["metric"] for one in found.json["baseline"]["changes"] if one["result"] == "failed"]
     assert (found.code, found.json["baseline"]["pairs"], failed) == (
@@ -135,6 +135,13 @@ def test_a_baseline(tmp_path, samespan):
     (tmp_path / "empty").mkdir()
     assert samespan("check", new, "--baseline", tmp_path / "empty").code == 2
     assert samespan("check", tmp_path / "empty", "--baseline", old).code == 1
+
+
+def test_one_source_can_be_its_own_baseline(tmp_path, samespan):
+    later = (run(agent("a", 0, 100, chat(1, 9, tokens=(25, 5))), at=86_400_000) for _ in range(30))
+    write(tmp_path / "t.jsonl", *answered(6), *later)
+    found = samespan("check", tmp_path, "--baseline", tmp_path, "--since", "2026-05-29T00:00Z", "--json")
+    assert (found.code, found.json["baseline"]["baseline_tries"]) == (1, 6)
 
 
 def test_markdown_keeps_names_as_text(tmp_path, samespan):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.analysis.builders import agent, chat, run, tool, write
+from tests.analysis.builders import agent, chat, run, tool, workflow, write
 from tests.analysis.evaluations import write_evaluation
 
 
@@ -47,12 +47,26 @@ def test_traces_of_evaluate_are_compared_by_candidate_and_task(tmp_path, samespa
     assert samespan("compare", folder, "--pair-by", "none", "--json").json["pairs"] is None
 
 
+def test_later_runs_do_not_hide_an_evaluation(tmp_path, samespan):
+    folder = write_evaluation(tmp_path, {"a": (12, 1), "b": (12, 1)}, unscored=3)
+    write(folder / "t.jsonl", *(run(agent("other", 0, 9), at=5000) for _ in range(9)))
+    assert samespan("compare", folder, "--json").json["by"] == "candidate"
+    assert samespan("check", folder, "--min-score", "correct=0.8").code == 1
+
+
+def test_a_programs_own_candidate_and_task_change_no_default(tmp_path, samespan):
+    spans = run(workflow("flow", 0, 9), framework="custom", attrs={"candidate": "Ada", "task": "screen"})
+    path = write(tmp_path / "t.jsonl", spans)
+    assert samespan("compare", path, "--json").json["by"] == "framework"
+    assert samespan("compare", path, "--by", "candidate", "--json").json["pair_by"] is None
+
+
 def test_by_source(tmp_path, samespan):
     old = write_evaluation(tmp_path / "old", {"a": (12, 100)})
     new = write_evaluation(tmp_path / "new", {"a": (12, 300)})
     found = samespan("compare", old, new, "--by", "source", "--json").json
     assert (found["pairs"], found["verdicts"]["input_tokens"]["winner"]) == (12, str(old))
-    assert "/old is lowest" in samespan("compare", old, new, "--by", "source").out.replace("\n", "")
+    assert "/old is lowest" in found["verdicts"]["input_tokens"]["text"]
     assert "name two or more" in samespan("compare", old, "--by", "source").err
     assert samespan("compare", old, old, "--by", "source").code == 2
 
