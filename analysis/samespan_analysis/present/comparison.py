@@ -92,7 +92,9 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         | {"metrics": {key: without(estimate, "values") for key, estimate in group.metrics.items()}}
         for group in comparison.groups
     ]
-    verdicts = {key: without(verdict, "reason", "withheld") for key, verdict in comparison.verdicts.items()}
+    verdicts = {
+        key: without(verdict, "reason", "withheld", "behind") for key, verdict in comparison.verdicts.items()
+    }
     return without(comparison, "metrics") | {"groups": groups, "verdicts": verdicts}
 
 

@@ -211,6 +211,8 @@ def test_who_is_right_and_what_it_costs():
     assert found.conclusions == [
         "By score.correct, big is more often right than small: big 100% and small 50%.",
         "A right answer costs $0.0200 with small and $0.0300 with big, wrong ones included.",
+        "The lead of small in cost would be gone if 1 try in 8 cost 17 times as much, "
+        "which its 20 tries could have missed.",
     ]
     assert [(one.task, one.means) for one in found.differing_tasks] == [
         (f"t{n}", {"big": 1, "small": 0}) for n in range(10, 15)
@@ -222,7 +224,30 @@ def test_doing_nothing_wins_nothing():
     found = compared(samples, pair_by="task")
     assert not [verdict.text for verdict in found.verdicts.values() if verdict.winner]
     assert "a and b are more often right than idle" in found.conclusions[0]
-    assert found.conclusions[1].endswith("No right answer came from idle, at any cost.")
+    assert found.conclusions[1].endswith("No answer of idle was scored as right.")
+
+
+def test_skipping_hard_runs_puts_no_one_behind():
+    def skips(group):
+        return runs(group, [1] * 20, scores={"correct": 1}) + runs(group, [1] * 20, status="error")
+
+    found = compared(skips("a") + skips("b") + answers("c", 20, tasks=40))
+    assert found.conclusions[0].startswith("By score.correct, the data cannot tell who is more often right")
+
+
+@pytest.mark.parametrize("swallowed", [0, 1])
+def test_a_group_that_fails_is_named_unless_the_others_hide_it(swallowed):
+    good = [run for group in "ab" for run in runs(group, [1] * 20, failed_tool_calls=swallowed)]
+    found = compared(good + runs("c", [1] * 20, status="error", failed_tool_calls=1))
+    assert ("The success rate of c is lower than that of the others." in found.conclusions) != swallowed
+
+
+@pytest.mark.parametrize(("count", "caveats"), [(20, 1), (200, 0)])
+def test_a_lead_that_rare_runs_could_undo_says_so(count, caveats):
+    found = compared(runs("a", [100] * count) + runs("b", [150] * count))
+    said = "The lead of a in time would be gone if 1 run in 8 took 5 times as long, which its 20 runs could"
+    assert outcome(found, "duration_ms") == "a"
+    assert [one[: len(said)] for one in found.conclusions if "lead" in one] == [said] * caveats
 
 
 def test_repeats_of_few_tasks_say_nothing_of_other_tasks():
@@ -258,5 +283,5 @@ def test_a_graded_score_keeps_to_its_scale():
 
 def test_without_scores_it_says_what_it_cannot_tell():
     found = compared(runs("a", range(20), cost=None) + runs("b", range(1, 21), cost=None))
-    assert "no run has a score" in found.conclusions[0]
-    assert found.conclusions[1] == "The data cannot tell which is fastest or is cheapest."
+    assert "none of these runs has a numeric score" in found.conclusions[0]
+    assert found.conclusions[1] == "The data cannot tell which is fastest or which is cheapest."

@@ -1,14 +1,15 @@
 """What a comparison comes to: who is more often right, what that costs, and what the data cannot tell."""
 
 import heapq
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from samespan_analysis.analyses.comparing.cautions import counted
 from samespan_analysis.analyses.comparing.metrics import COST, SUCCESS, TIME, Metric
 from samespan_analysis.analyses.comparing.observations import (
     Observations,
     Runs,
-    is_better,
     is_better_across_tasks,
 )
 from samespan_analysis.analyses.comparing.verdicts import Observed, Verdict, is_mostly_known
@@ -17,6 +18,9 @@ from samespan_analysis.base.formatting import plural
 _MAX_TASKS = 5
 _MAX_SCORES = 3
 _MAX_NAMES = 8
+_MISS_CHANCE = 0.05
+_MAX_TIMES_USUAL = 20
+"""Retries and loops can make a run so many times the usual one. A lead beyond that gets no caveat."""
 
 
 @dataclass(frozen=True)
@@ -94,16 +98,13 @@ def _who_is_right(score: Metric, values: Mapping[str, Observations], verdict: Ve
     if verdict.result == "same":
         level = "are right equally often" if score.unit == "rate" else "score the same"
         return f"{start} all {level} here: {score.format(means[ranked[0]])}."
-    if verdict.result == "unclear" and not verdict.withheld:
-        # No single winner, but some may be clearly behind all the others.
-        for cut in range(2, len(ranked)):
-            ahead, behind = ranked[:cut], ranked[cut:]
-            if all(is_better(values[a], values[b], score) for a in ahead for b in behind):
-                lead = "are more often right" if score.unit == "rate" else "score higher"
-                return (
-                    f"{start} {_listed(ahead)} {lead} than {_listed(behind)}, "
-                    f"and the data cannot tell which of them is best: {figures}."
-                )
+    if verdict.behind:
+        ahead = [name for name in ranked if name not in verdict.behind]
+        lead = "are more often right" if score.unit == "rate" else "score higher"
+        return (
+            f"{start} {_listed(ahead)} {lead} than {_listed(verdict.behind)}, "
+            f"and the data cannot tell which of them is best: {figures}."
+        )
     return (
         f"{start} the data cannot tell who {leads} ({figures or 'no task has it in all'}): {verdict.reason}"
     )
@@ -126,7 +127,7 @@ def _what_it_costs(
         by = f" by {score.label}" if named else ""
         parts.append(f"A right answer{by} costs {prices}, wrong ones included.")
     if never:
-        parts.append(f"No right answer came from {_listed(never)}, at any cost.")
+        parts.append(f"No answer of {_listed(never)} was scored as right.")
     if unknown:
         whose = f" for {_listed(unknown)}" if len(unknown) < len(costs) else ""
         parts.append(f"What a right answer costs is unknown{whose}.")
@@ -136,17 +137,22 @@ def _what_it_costs(
 def _limits(observed: Observed, verdicts: Mapping[str, Verdict], scores: Sequence[Metric]) -> Iterator[str]:
     if not scores:
         yield (
-            "The data cannot tell whose answers are right, as no run has a score: "
+            "The data cannot tell whose answers are right, as none of these runs has a numeric score: "
             "see samespan.score() and samespan.evaluate()."
         )
-    questions = {SUCCESS: "succeeds most often", TIME: "is fastest", COST: "is cheapest"}
+    if behind := verdicts[SUCCESS.key].behind:
+        yield f"The success rate of {_listed(behind)} is lower than that of the others."
+    questions = {SUCCESS: "which succeeds most often", TIME: "which is fastest", COST: "which is cheapest"}
     open_questions = [
         question
         for metric, question in questions.items()
         if verdicts[metric.key].result not in ("winner", "same") and not verdicts[metric.key].withheld
     ]
     if open_questions:
-        yield f"The data cannot tell which {_listed(open_questions, 'or')}."
+        yield f"The data cannot tell {_listed(open_questions, 'or')}."
+    for metric, excess in ((TIME, "took {} times as long"), (COST, "cost {} times as much")):
+        if (winner := verdicts[metric.key].winner) is not None:
+            yield from _rare_runs(winner, metric, observed[metric], excess)
     for score in scores[:1]:
         values, winner = observed[score], verdicts[score.key].winner
         if winner is not None and None not in (tasks := values[winner].layout.counts):
@@ -156,6 +162,21 @@ def _limits(observed: Observed, verdicts: Mapping[str, Verdict], scores: Sequenc
                     f"The lead of {winner} in {score.label} holds for the {plural(len(tasks), 'task')} "
                     "run here. To tell whether it holds for others takes more tasks, not more repeats."
                 )
+
+
+def _rare_runs(winner: str, metric: Metric, values: Mapping[str, Observations], excess: str) -> Iterator[str]:
+    """What would undo a lead and may not have happened yet. No test can rule that out."""
+    own = values[winner]
+    if not own.mean.value:
+        return
+    rival = min(known.mean.value for name, known in values.items() if name != winner)
+    one_in = math.ceil(1 / (1 - _MISS_CHANCE ** (1 / own.mean.size)))
+    if (times := math.ceil(1 + (rival / own.mean.value - 1) * one_in)) <= _MAX_TIMES_USUAL:
+        paired = None not in own.layout.counts
+        yield (
+            f"The lead of {winner} in {metric.label.lower()} would be gone if {counted(1, paired)} in "
+            f"{one_in:,} {excess.format(times)}, which its {counted(len(own), paired)} could have missed."
+        )
 
 
 def _listed(names: Sequence[str], word: str = "and") -> str:

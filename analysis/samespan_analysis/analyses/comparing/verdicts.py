@@ -37,6 +37,8 @@ class Verdict:
     """The same without the metric's name, for a place that names it already."""
     withheld: bool
     """A lead is beyond chance, but may come from failing, hiding failures or answering badly."""
+    behind: list[str]
+    """Where no group wins a score or the success rate, those that lose to each of the others."""
 
 
 def verdicts_of(groups: Groups, observed: Observed) -> dict[str, Verdict]:
@@ -62,7 +64,9 @@ class _Judge:
     def verdict(self, metric: Metric) -> Verdict:
         def verdict(result: VerdictResult, reason: str, joint: str = ": ", withheld: bool = False) -> Verdict:
             winner = best if result == "winner" else None
-            return Verdict(metric.key, result, winner, f"{metric.label}{joint}{reason}", reason, withheld)
+            behind = self._behind(ranked, metric) if result == "unclear" and not metric.is_amount else []
+            text = f"{metric.label}{joint}{reason}"
+            return Verdict(metric.key, result, winner, text, reason, withheld, behind)
 
         values = self._observed[metric]
         if missing := [name for name, known in values.items() if not known]:
@@ -93,6 +97,19 @@ class _Judge:
         worse = self._worse_scores(best) if metric.is_amount else []
         but = f", but its {worse[0].label} is lower" if worse else ""
         return verdict("winner", f"{best} is {rank}, {figure} against {other} for {second}{but}.")
+
+    def _behind(self, ranked: list[str], metric: Metric) -> list[str]:
+        for cut in range(2, len(ranked)):
+            if all(self._wins_against(name, ranked[cut:], metric) for name in reversed(ranked[:cut])):
+                return ranked[cut:]
+        return []
+
+    def _wins_against(self, name: str, others: list[str], metric: Metric) -> bool:
+        """Whether it would be the winner if these were its only rivals."""
+        values = {key: self._observed[metric][key] for key in (name, *others)}
+        if not _beats_all(name, values, metric):
+            return False
+        return not _Judge({key: self._groups[key] for key in values}, {metric: values})._doubt(name, metric)
 
     def _is_known_enough(self, name: str, metric: Metric) -> bool:
         runs = self._groups[name]
