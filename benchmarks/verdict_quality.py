@@ -9,6 +9,7 @@ from tests.analysis.simulation import (
     EXPONENTIAL,
     STEADY,
     coverage,
+    gamma,
     log_normal,
     mostly_zeros,
     pareto,
@@ -23,6 +24,7 @@ SHAPES = {
     "Log-normal, sigma 1": log_normal(1),
     "Log-normal, sigma 1.5": log_normal(1.5),
     "Exponential": EXPONENTIAL,
+    "Gamma, shape 0.3": gamma(0.3),
     "Pareto, alpha 2.5": pareto(2.5),
     "10% of runs 5 times slower": slow_mode(0.1, 5),
     "5% of runs 10 times slower": slow_mode(0.05, 10),
@@ -30,6 +32,11 @@ SHAPES = {
     "A rate of 50%": rate(0.5),
     "A rate of 90%": rate(0.9),
 }
+HIDDEN_MODES = {
+    "8% of runs 6 times slower, the rest at sigma 0.1": slow_mode(0.08, 6, sigma=0.1),
+    "3% of runs 20 times slower": slow_mode(0.03, 20),
+}
+"""Those for which the intervals are known to fall short."""
 
 
 def table(title, headings, rows):
@@ -49,7 +56,7 @@ def intervals(rounds):
     }
     rows = (
         (name, [coverage(shape, runs, tasks=tasks, rounds=rounds) for runs, tasks in designs.values()])
-        for name, shape in SHAPES.items()
+        for name, shape in (SHAPES | HIDDEN_MODES).items()
     )
     table("The interval holds the mean", designs, rows)
 
@@ -59,7 +66,7 @@ def wrong_winners(rounds):
         return [
             winners([(shape, 5)] * 2, rounds=rounds),
             winners([(shape, 20)] * 2, rounds=rounds),
-            winners([(shape, 20), (shape, 100)], rounds=rounds),
+            max(winners([(shape, runs), (shape, 100)], rounds=rounds) for runs in (6, 20)),
             max(winners([(shape, 20)] * groups, rounds=rounds // 2) for groups in (3, 7)),
             max(winners([(shape, 20)] * 2, tasks=tasks, rounds=rounds) for tasks in (5, 10, 20)),
         ]
@@ -70,7 +77,7 @@ def wrong_winners(rounds):
             for sigma, runs, tasks in ((0.1, 20, 0), (0.3, 20, 0), (0.1, 20, 20), (0.3, 100, 0))
         ]
 
-    headings = ["5 runs each", "20 each", "20 and 100", "3 or 7 groups", "Paired"]
+    headings = ["5 runs each", "20 each", "6 or 20, and 100", "3 or 7 groups", "Paired"]
     table("A winner among like groups", headings, ((name, row(shape)) for name, shape in SHAPES.items()))
     headings = ["Sigma 0.1, 20 runs", "Sigma 0.3, 20 runs", "Sigma 0.1, 20 tasks", "Sigma 0.3, 100 runs"]
     rows = ((name, unlike(shape)) for name, shape in SHAPES.items() if shape.metric == STEADY.metric)
@@ -98,6 +105,7 @@ def gate(rounds):
         "Unchanged": {},
         "Unchanged, 10 tasks": {"tasks": 10},
         "Unchanged, 40 tasks": {"tasks": 40},
+        "Unchanged, 120 against 15": {"runs": 120, "baseline_runs": 15},
         "Tokens doubled": {"tokens": 2},
         "Doubled, 10 tasks": {"tokens": 2, "tasks": 10},
         "Doubled, 40 tasks": {"tokens": 2, "tasks": 40},

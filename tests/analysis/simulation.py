@@ -26,8 +26,12 @@ def pareto(alpha):
     return Shape(lambda chance: chance.paretovariate(alpha) * (alpha - 1) / alpha)
 
 
-def slow_mode(share, times):
-    usual, mean = log_normal(0.3).draw, 1 + share * (times - 1)
+def gamma(shape):
+    return Shape(lambda chance: chance.gammavariate(shape, 1 / shape))
+
+
+def slow_mode(share, times, sigma=0.3):
+    usual, mean = log_normal(sigma).draw, 1 + share * (times - 1)
     return Shape(lambda chance: usual(chance) * (times if chance.random() < share else 1) / mean)
 
 

@@ -109,7 +109,7 @@ class _Checker:
     @cached_property
     def _candidates(self) -> dict[str | None, str]:
         """Those of `evaluate()`, by the name of their runs."""
-        return dict(evaluated_candidates(self._source, self._where))
+        return dict(sorted(evaluated_candidates(self._source, self._where)))
 
     def _find(self, name: str) -> _Found:
         figures, totals = self._figures, self._figures.totals
@@ -179,7 +179,8 @@ class _Checker:
         return _Found(value, Runs(runs).having(values).mean.value, reason)
 
     def _is_owed_a_score(self, run: Sample) -> bool:
-        return run.group in self._candidates or run.status not in ("ok", "paused", "denied")
+        is_try = run.session is not None and run.group in self._candidates
+        return is_try or run.status not in ("ok", "paused", "denied")
 
     def _score_notes(self, name: str) -> list[str]:
         runs, notes = self._samples, []

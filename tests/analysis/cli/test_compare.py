@@ -49,13 +49,15 @@ def test_traces_of_evaluate_are_compared_by_candidate_and_task(tmp_path, samespa
 
 def test_later_runs_do_not_hide_an_evaluation(tmp_path, samespan):
     folder = write_evaluation(tmp_path, {"a": (12, 1), "b": (12, 1)}, unscored=3)
-    write(folder / "t.jsonl", *(run(agent("other", 0, 9), at=5000) for _ in range(9)))
+    names = ["a", "b", *(f"flow{n}" for n in range(12))]
+    write(folder / "t.jsonl", *(run(workflow(name, 0, 9), framework="custom", at=5000) for name in names))
     assert samespan("compare", folder, "--json").json["by"] == "candidate"
     assert samespan("check", folder, "--min-score", "correct=0.8").code == 1
 
 
 def test_a_programs_own_candidate_and_task_change_no_default(tmp_path, samespan):
-    spans = run(workflow("flow", 0, 9), framework="custom", attrs={"candidate": "Ada", "task": "screen"})
+    labels = {"candidate": "Ada", "task": "screen"}
+    spans = run(workflow("flow", 0, 9), framework="custom", session="s", attrs=labels)
     path = write(tmp_path / "t.jsonl", spans)
     assert samespan("compare", path, "--json").json["by"] == "framework"
     assert samespan("compare", path, "--by", "candidate", "--json").json["pair_by"] is None

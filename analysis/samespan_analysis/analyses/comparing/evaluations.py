@@ -1,5 +1,6 @@
 """Telling the tries of `samespan.evaluate()` from other runs, without a query of attributes."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -7,24 +8,36 @@ from samespan_analysis.analyses.comparing.tries import CANDIDATE, TASK
 from samespan_analysis.model.source import EVERYTHING, Filter, Source
 
 _WORKFLOW, _FRAMEWORK = "invoke_workflow ", "custom"
-_MAX_WORKFLOWS = 100
+_MAX_MISSES = 10
+"""Each run that is read takes a query, and a service may have hundreds of workflows."""
 
 
 def evaluated_candidates(source: Source, where: Filter = EVERYTHING) -> Iterator[tuple[str, str]]:
     """For each candidate, the name of its tries' runs and its own.
 
-    A try is a workflow of no framework that has a task and is named after its candidate. One run of each
-    such name is read, since a query of attributes would read every file again and cache its content.
+    One run of each likely name is read, since a query of attributes would cache the content of every file.
     """
-    names = source.names(replace(where, framework=where.framework or _FRAMEWORK), search=_WORKFLOW)
-    for name in [name for name in names if name.startswith(_WORKFLOW)][:_MAX_WORKFLOWS]:
+    misses = 0
+    for name, run_id in _likely_tries(source, where).items():
         candidate = name.removeprefix(_WORKFLOW)
-        own = replace(where, framework=_FRAMEWORK, agent=candidate)
-        for trace in source.traces(own, order="newest", limit=1):
-            if trace.top.attributes.get(CANDIDATE) == candidate and TASK in trace.top.attributes:
-                yield name, candidate
+        found = [trace.top.attributes for trace in source.traces(replace(where, run_id=run_id))]
+        if any(own.get(CANDIDATE) == candidate and TASK in own for own in found):
+            yield name, candidate
+        elif (misses := misses + 1) == _MAX_MISSES:
+            return
 
 
 def is_evaluation(source: Source, where: Filter = EVERYTHING) -> bool:
     """Whether some of these runs are tries."""
     return any(evaluated_candidates(source, where))
+
+
+def _likely_tries(source: Source, where: Filter) -> dict[str, str]:
+    """By name, newest first, the id of a run that is a hand-made workflow in a session of its own."""
+    runs = source.samples("name", replace(where, framework=where.framework or _FRAMEWORK))
+    turns = Counter(run.session for run in runs)
+    likely: dict[str, str] = {}
+    for run in reversed(runs):
+        if run.session and turns[run.session] == 1 and run.group and run.group.startswith(_WORKFLOW):
+            likely.setdefault(run.group, run.run_id)
+    return likely
