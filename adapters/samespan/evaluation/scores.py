@@ -6,6 +6,7 @@ from opentelemetry.trace import Span, SpanContext
 
 from samespan_core.base.guard import report, warn_once
 from samespan_core.config import signals
+from samespan_core.export.otlp_logs import otlp_logger
 from samespan_core.export.recorder import record_score
 from samespan_core.operations import current_operation
 from samespan_core.operations.score import (
@@ -26,7 +27,7 @@ def score(
     run: Span | SpanContext | str | int | None = None,
     explanation: str | None = None,
 ) -> None:
-    """Give a run a score. It goes to the logger provider, and into the files of `record()`.
+    """Give a run a score. It goes to the logger provider or OTLP backend, and into the files of `record()`.
 
     Bad input is a warning on the `samespan` logger, and never an exception.
 
@@ -55,11 +56,12 @@ def score(
 def export(event: ScoreEvent) -> None:
     now = signals.current()
     is_recorded = now.settings.redirected_to is None and record_score(event)
-    if now.logger is not None:
-        now.logger.emit(event.log_record())
+    if (logger := now.logger or otlp_logger()) is not None:
+        logger.emit(event.log_record())
     elif not is_recorded:
         warn_once(
             "scores have nowhere to go",
             "Scores are dropped: they are log events, and there is no logger provider. "
-            "Set one with an exporter, or call samespan.record().",
+            "Call samespan.record(), or set a logger provider with an exporter. "
+            "Beside an OTLP span exporter, it is enough to set OTEL_EXPORTER_OTLP_LOGS_ENDPOINT.",
         )
