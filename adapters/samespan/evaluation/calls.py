@@ -188,8 +188,15 @@ def submit(coroutine: Coroutine[Any, Any, None]) -> Future[None]:
     key = os.getpid(), (running if (running := running_loop()) in list(_loops.values()) else None)
     if (loop := _loops.get(key)) is None:
         loop = _loops[key] = asyncio.new_event_loop()
-        threading.Thread(target=loop.run_forever, name="samespan-evaluate", daemon=True).start()
+        threading.Thread(target=_keep_running, args=[loop], name="samespan-evaluate", daemon=True).start()
     return asyncio.run_coroutine_threadsafe(coroutine, loop)
+
+
+def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
+    while not loop.is_closed():
+        # A task that raises one of these stops its loop. Whoever awaits the task still gets the exception.
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:

@@ -26,6 +26,7 @@ class Evaluator:
         self._finished: dict[int, Try] = {}
         self._running: set[Call] = set()
         self._scorer_usage = Usage()
+        self._zeros = {name: _Zeros(name) for name in plan.scorers}
         self._progress = ProgressBar(plan.size)
         self._holder = uuid.uuid4().hex
         self._stopped_by: BaseException | None = None
@@ -37,6 +38,8 @@ class Evaluator:
 
     def __exit__(self, *exception: object) -> None:
         self.stop(Stopped())
+        for zeros in self._zeros.values():
+            zeros.close()
         self._progress.close()
         THREAD_POOLS.release(self._holder)
 
@@ -84,7 +87,7 @@ class Evaluator:
         done, judged = call.as_try(), call.run.span.get_span_context()
         for name, scorer in plan.scorers.items():
             if done.error is not None:
-                _keep_score(done, call.run, name, 0)
+                self._zeros[name].add(done, call.run)
                 continue
             scoring = ScorerCall(scorer, plan.tasks[turn.task_id], done.output, judged, self._scorer_usage)
             await self._run(scoring, caller, None)
@@ -92,6 +95,7 @@ class Evaluator:
                 _keep_error(done, name, scoring.error)
             elif scoring.output is not None:
                 _keep_score(done, call.run, name, scoring.output)
+                self._zeros[name].saw(done.scores.get(name))
         return done
 
     async def _run(self, call: Call, caller: Caller, timeout: float | None) -> None:
@@ -104,6 +108,37 @@ class Evaluator:
         if not isinstance(call.error, (*FAILURES, type(None))):
             self.stop(call.error)
             raise Stopped
+
+
+class _Zeros:
+    """Gives failed tries a scorer's 0, unless it gives only labels: their mean would then be 0.
+
+    A failed try waits until the scorer has given a number, or the evaluation ends.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._gave_number = self._gave_label = False
+        self._waiting: list[tuple[Try, Operation]] = []
+
+    def add(self, failed: Try, run: Operation) -> None:
+        self._waiting.append((failed, run))
+        self.saw(None)
+
+    def saw(self, value: float | str | None) -> None:
+        self._gave_label |= isinstance(value, str)
+        self._gave_number |= isinstance(value, float)
+        if self._gave_number:
+            self._give()
+
+    def close(self) -> None:
+        if not self._gave_label:
+            self._give()
+
+    def _give(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for failed, run in waiting:
+            _keep_score(failed, run, self._name, 0)
 
 
 def _keep_score(done: Try, run: Operation, name: str, given: Any) -> None:

@@ -31,7 +31,7 @@ class CandidateCall(Call):
     """Making it starts the run."""
 
     def __init__(self, plan: Plan, turn: Turn) -> None:
-        given = _copy(plan.tasks[turn.task_id]["input"])
+        given = _copy(plan.tasks[turn.task_id]["input"], {})
         super().__init__(plan.candidates[turn.candidate], (given,))
         self._turn, self._timeout = turn, plan.timeout
         self.run = self.context.run(self._open_run)
@@ -86,7 +86,7 @@ class ScorerCall(Call):
     """Its model and tool calls add to `used`, and give no spans, which would be taken for runs."""
 
     def __init__(self, scorer: Function, task: Task, output: Any, judged: SpanContext, used: Usage) -> None:
-        super().__init__(scorer, (task, output))
+        super().__init__(scorer, (_copy(task, {}), output))
         self.context.run(self._enter, judged, used)
 
     def _enter(self, judged: SpanContext, used: Usage) -> None:
@@ -104,10 +104,15 @@ def _outside_any_run() -> Context:
     return set_span_in_context(INVALID_SPAN, Context(kept))
 
 
-def _copy(value: Any) -> Any:
-    """Agents append to the list of messages that they get, and the next candidate must not see that."""
-    if type(value) is list:
-        return [_copy(member) for member in value]
-    if type(value) is dict:
-        return {key: _copy(member) for key, member in value.items()}
-    return value
+def _copy(value: Any, copies: dict[int, Any]) -> Any:
+    """Copies plain lists and dicts. Agents append to their list of messages, and the next must not see it.
+
+    `copies` has those made so far, by the original's id, since a value may contain itself.
+    """
+    if type(value) not in (list, dict):
+        return value
+    if id(value) not in copies:
+        copy = copies[id(value)] = value.copy()
+        for key, member in value.items() if type(value) is dict else enumerate(value):
+            copy[key] = _copy(member, copies)
+    return copies[id(value)]

@@ -71,11 +71,18 @@ class Signals:
         self.encoder = Encoder(chosen.redactor, content_bytes, chosen.max_blob_bytes)
 
     @cached_property
+    def only_metrics(self) -> "Signals":
+        """These with nowhere to send spans and events."""
+        kept = copy.copy(self)
+        kept.tracer = kept.logger = None
+        kept.content_in_events = kept.exceptions_in_logs = False
+        return kept
+
+    @cached_property
     def muted(self) -> "Signals":
         """These with nowhere to send anything."""
-        muted = copy.copy(self)
-        muted.tracer = muted.instruments = muted.logger = None
-        muted.content_in_events = muted.exceptions_in_logs = False
+        muted = copy.copy(self.only_metrics)
+        muted.instruments = None
         return muted
 
 

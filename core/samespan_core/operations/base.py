@@ -92,8 +92,12 @@ class Operation:
         scope: Scope = outer.get(SCOPE) or scope_of(outer)  # type: ignore[assignment]
         parent: Operation | None = outer.get(OPERATION)  # type: ignore[assignment]
         self.framework = framework
-        is_muted = self._only_counts or scope.judged is not None
-        self._signals = now = signals.current().muted if is_muted else signals.current()
+        now = signals.current()
+        if self._only_counts:
+            now = now.muted
+        elif scope.judged is not None:
+            now = now.only_metrics
+        self._signals = now
         self._usages = scope.usages
         self._children: dict[Operation, None] = {}
         self._open = [True]

@@ -64,9 +64,11 @@ def checked_name(name: object) -> str:
 
 
 def checked_value(value: object) -> float | str:
-    """A number, or a label as it was given."""
+    """A number, or a label without the space round it."""
     if isinstance(value, str):
-        if not value.strip() or len(value) > MAX_LABEL_CHARACTERS or not value.isprintable():
+        # A judge's reply often ends in a newline.
+        value = value.strip()
+        if not value or len(value) > MAX_LABEL_CHARACTERS or not value.isprintable():
             raise InvalidScore(
                 f"a label must be one line of 1 to {MAX_LABEL_CHARACTERS} characters; "
                 "longer text is an explanation"
@@ -91,7 +93,8 @@ def target_of(run: object) -> SpanContext:
     """What `run=` names."""
     if isinstance(run, Span):
         run = run.get_span_context()
-    elif type(run) is int and 0 <= run < 2**128:
+    # A smaller number is a span's id or one of the program's own. 0 is the trace id with tracing off.
+    elif type(run) is int and (run == 0 or 2**64 <= run < 2**128):
         run = f"{run:032x}"
     if isinstance(run, str) and (ids := _RUN_ID.fullmatch(run.strip())):
         run = SpanContext(int(ids[1], 16), int(ids[2] or "0", 16), True, TraceFlags(TraceFlags.SAMPLED))

@@ -31,7 +31,7 @@ def test_the_table():
     table = r"""
         candidate  tries  failed  correct               kind  seconds  model calls  tool calls  input tokens  output tokens
         careful        4       0     1.00  odd (2), even (1)    0.250          1.0         0.0       1,500.0            3.0
-        草率           4       1     0.25              0 (1)    0.250          1.0         0.0          10.0            1.0
+        草率           4       1     0.25            unknown    0.250          1.0         0.0          10.0            1.0
         Figures are means for one try.
         Tokens leave out 1 try in which a model call reported none.
         草率 failed in 1 try, first on d: ValueError: \x1b[2Jtoo\nhard

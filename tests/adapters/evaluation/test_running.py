@@ -114,6 +114,35 @@ def test_a_candidate_cannot_change_the_next_one_s_input():
     assert [one.output for one in result.tries] == [2, 2]
 
 
+def test_a_scorer_cannot_change_the_task_for_later_tries():
+    def found(task, output):
+        task["expected"].remove(output)
+        return not task["expected"]
+
+    result = samespan.evaluate(
+        [{"id": 1, "input": "x", "expected": ["x"]}], {"a": str, "b": str}, {"s": found}
+    )
+    assert result.scores == {"a": {"s": 1}, "b": {"s": 1}}
+
+
+def test_an_input_that_contains_itself():
+    tree = {"children": []}
+    tree["children"].append({"parent": tree})
+    (one,) = samespan.evaluate([{"id": 1, "input": tree}], {"c": lambda given: given}).tries
+    assert one.output["children"][0]["parent"] is one.output is not tree
+
+
+def test_an_exit_in_a_candidate_s_own_task_fails_only_that_try():
+    async def leave():
+        sys.exit(3)
+
+    async def agent(text):
+        await asyncio.gather(leave())
+
+    result = samespan.evaluate(ONE, {"exits": agent, "next": shout}, CORRECT)
+    assert [(type(one.error), one.output) for one in result.tries] == [(SystemExit, None), (type(None), "X")]
+
+
 @pytest.mark.parametrize("error", [KeyError, StopIteration, TimeoutError, SystemExit, asyncio.CancelledError])
 def test_a_candidate_that_raises_fails_and_scores_0(evaluate, telemetry, error):
     def broken(text):
@@ -245,6 +274,21 @@ def test_what_scorers_give(evaluate, telemetry, caplog):
     ]
 
 
+def test_a_failed_try_scores_0_unless_the_scorer_gives_only_labels(evaluate, telemetry):
+    tasks = [{"id": place, "input": given} for place, given in enumerate([0, 1, 0, 2, 0])]
+    scorers = {
+        "number": lambda *_: 1,
+        "label": lambda *_: "polite",
+        "mixed": lambda task, output: "unsure" if output == 1 else 1,
+        "silent": lambda *_: None,
+    }
+    result = evaluate(tasks, {"c": lambda given: 1 / given}, scorers)
+    zeros = {"number": 0, "mixed": 0, "silent": 0}
+    assert [one.scores for one in result.tries if one.error] == [zeros] * 3
+    exported = [name for _, _, name, value in exported_scores(telemetry) if value == 0]
+    assert sorted(exported) == sorted([*zeros] * 3)
+
+
 @pytest.mark.parametrize("traced", [False, True])
 def test_a_judge_s_calls_are_not_the_candidate_s(evaluate, server, request, traced):
     from openai import OpenAI
@@ -274,6 +318,7 @@ def test_a_judge_s_calls_are_not_the_candidate_s(evaluate, server, request, trac
     if traced:
         assert telemetry.tree() == "invoke_workflow c\n  chat answerer"
         assert telemetry.span("invoke_workflow c").end_time <= judged_at[0]
+        assert {point.attributes.get("gen_ai.request.model") for point in telemetry.points()} >= {"judge"}
     else:
         assert one.run_id is None
 
