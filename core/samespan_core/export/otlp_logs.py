@@ -5,7 +5,6 @@ spans alone is never used for them.
 """
 
 import os
-import threading
 from importlib import import_module
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -45,11 +44,13 @@ def otlp_logger() -> Logger | None:
     """None if no spans go out over OTLP, or the environment has no address for logs."""
     if (provider := current_provider()) is None:
         return None
-    with _lock:
-        if provider not in _loggers and (export := _open(provider)) is not None:
-            _loggers[provider] = export.logger
+    if provider not in _loggers and (export := _open(provider)) is not None:
+        # If two threads open one at once, the first to be stored is used.
+        if _loggers.setdefault(provider, export.logger) is export.logger:
             provider.add_span_processor(export)
-        return _loggers.get(provider)
+        else:
+            export.shutdown()
+    return _loggers.get(provider)
 
 
 def _open(provider: Any) -> _ScoreExport | None:
@@ -87,13 +88,3 @@ def _logs_module(pattern: str) -> Any:
 
 
 _loggers: WeakKeyDictionary[Any, Logger] = WeakKeyDictionary()
-_lock = threading.RLock()
-
-
-def _after_fork() -> None:
-    global _lock
-    _lock = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
