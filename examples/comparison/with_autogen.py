@@ -18,7 +18,9 @@ def build(endpoint, prompt):
         base_url=endpoint.url,
         api_key=endpoint.key,
         model_info=ABILITIES,
-        **shop.SETTINGS,
+        temperature=shop.SETTINGS["temperature"],
+        # The other frameworks send the limit under this name, and some servers obey only one of the two.
+        max_completion_tokens=shop.SETTINGS["max_tokens"],
     )
     tools = [FunctionTool(tool, tool.__doc__) for tool in shop.TOOLS]
 

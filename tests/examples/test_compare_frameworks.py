@@ -52,6 +52,11 @@ def test_real_model_that_calls_a_tool_only_once(tmp_path, server):
     assert {request.headers["authorization"] for request in server.requests} == {
         "Bearer from-the-environment"
     }
+    limits = {
+        (request.body.get("max_tokens"), request.body.get("max_completion_tokens"))
+        for request in server.requests
+    }
+    assert limits == {(None, 200)}
     counted = [
         int(v["gen_ai.usage.input_tokens"]) for n, v in recorded(tmp_path / "elsewhere") if n == "chat tiny"
     ]
