@@ -201,7 +201,7 @@ def test_a_report_of_an_evaluation_has_conclusions_tasks_and_patterns(tmp_path, 
             spans = run(agent("a", 0, 9, tool(step, 0, 4), chat(4, 9)), attrs=about)
             write_scores(write(path, spans), score(spans, "correct", value))
     text = markdown(path, "--by", "candidate", "--pair-by", "task", "--max-runs", 1)
-    for part in ("A right answer costs", "| task0 |", "Goes with a low correct: tool guess ran"):
+    for part in ("A right answer costs", "| task0 |", "Goes with a low score.correct: tool guess ran"):
         assert part in text
 
 

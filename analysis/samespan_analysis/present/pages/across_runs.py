@@ -29,7 +29,7 @@ def across_runs_view(survey: Survey, openable: Container[str] | None = None) -> 
     patterns += [
         {
             "severity": "warning",
-            "title": f"Goes with a low {pattern.score}: {'; '.join(pattern.steps)}",
+            "title": f"Goes with a low score.{pattern.score}: {'; '.join(pattern.steps)}",
             "evidence": pattern.evidence,
             "suggestion": "It may be a cause of the low scores, or a sign of them.",
             "run": first_openable(pattern.run_id),

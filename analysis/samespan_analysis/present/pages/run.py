@@ -19,7 +19,7 @@ from samespan_analysis.present.pages.data import Data
 from samespan_analysis.present.pages.messages import page_text
 from samespan_analysis.present.pages.overview import run_list_entry
 from samespan_analysis.present.pages.span_details import ValuePool, span_details
-from samespan_analysis.present.scores import judged_step, verdict
+from samespan_analysis.present.scores import judged_step, task_of_try, verdict
 from samespan_analysis.present.tables import Headline
 from samespan_analysis.present.totals import usage_headlines
 
@@ -59,7 +59,7 @@ def run_view(diagnosis: Diagnosis, logs: LogLinks) -> Data:
     labels = [(score.name, score.label) for score in scores if score.label is not None]
     return {
         # A report filters by label from its entries.
-        "run": run_list_entry(trace.run, logs) | {"labels": labels},
+        "run": run_list_entry(trace.run, logs) | {"labels": labels, "task": task_of_try(trace)},
         "size": trace.run.spans + len(trace.scores),
         "scores": [
             {

@@ -47,7 +47,7 @@ class ReportContents:
         return self._diagnoser.survey(self.options.where)
 
     def note(self, included: int) -> str | None:
-        total = self.summary.overall.runs
+        total = self.summary.overall.recorded_runs
         if included >= total:
             return None
         reason = "--max-runs sets how many" if included == self.options.max_runs else "more would not fit"

@@ -19,7 +19,7 @@ from samespan_analysis.present.pages.overview import overview_view
 from samespan_analysis.present.report.contents import ReportContents
 from samespan_analysis.present.report.escaping import markdown, mermaid
 from samespan_analysis.present.report.markdown_tables import markdown_headlines, markdown_table
-from samespan_analysis.present.scores import judged_step, verdict
+from samespan_analysis.present.scores import judged_step, task_of_try, verdict
 from samespan_analysis.present.summary import damage_note, summary_notes
 from samespan_analysis.present.tables import Table, figure_table
 from samespan_analysis.present.totals import cost, input_tokens, output_tokens
@@ -107,6 +107,7 @@ def _run(contents: ReportContents, diagnosis: Diagnosis, *, html: bool) -> dict[
             for key in ("run_id", "trace_id", "name", "start_ns", "duration_ms", "totals")
         },
         **{key: getattr(run, key) for key in ("status", "error_type", "framework", "service", "session")},
+        "task": task_of_try(trace),
         "scores": dict(run.scores),
         "judgements": [
             {key: getattr(score, key) for key in ("name", "value", "label", "explanation")}

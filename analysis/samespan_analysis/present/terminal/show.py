@@ -13,7 +13,7 @@ from samespan_analysis.model.messages import gist, input_messages, output_messag
 from samespan_analysis.model.spans import MODEL_KINDS, TOOL_KINDS, Span
 from samespan_analysis.model.steps import label
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.present.scores import judged_step, verdict
+from samespan_analysis.present.scores import judged_step, task_of_try, verdict
 from samespan_analysis.present.terminal.lines import (
     CONTENT_HINT,
     Lines,
@@ -51,6 +51,8 @@ def print_runs(traces: list[Trace], top: Span | None, *, with_content: bool, eve
 
 def _write_run(lines: Lines, trace: Trace, top: Span | None, *, with_content: bool, every_span: bool) -> None:
     lines.run_heading(trace)
+    if task := task_of_try(trace):
+        lines.paragraph(f"Task {task[:200]}")
     lines.line()
     path: dict[Span, list[Segment]] = {span: [] for span, _ in trace.walk(top)}
     for segment in critical_path(trace):

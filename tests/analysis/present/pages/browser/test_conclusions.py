@@ -13,3 +13,6 @@ def test_an_evaluations_report_says_who_is_right_and_where(page, samespan, tmp_p
     expect(page.locator(".conclusion").first).to_contain_text("<b>careful</b> is more often right than idle")
     expect(page.locator(".tasks tbody tr")).to_have_count(5)
     expect(page.locator(".sides tr", has_text="Cost per right answer")).to_contain_text("none right")
+    page.get_by_role("link", name="Overview").click()
+    page.locator("tr.run a").first.click()
+    expect(page.locator(".facts")).to_contain_text("task ")

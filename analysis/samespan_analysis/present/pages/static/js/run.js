@@ -105,9 +105,8 @@ function drawRun(data, run, params) {
 }
 
 function runHeading(run) {
-  const facts = [run.framework, run.service, run.session && `session ${run.session}`, run.started].filter(
-    Boolean,
-  );
+  const named = (key) => run[key] && `${key} ${run[key]}`;
+  const facts = [named("task"), run.framework, run.service, named("session"), run.started].filter(Boolean);
   return el(
     "div.run-head",
     el("div.line", el("h1.clipped", { title: run.name }, run.name), statusBadge(run.status, run.error_type)),
