@@ -7,12 +7,21 @@ from contextlib import closing
 from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from samespan_analysis.analyses.filters import parse_score_tests, parse_status, unknown_scores
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.times import parse_moment
-from samespan_analysis.library.rows import RunRow, ScoreRow, Traces, run_row, score_rows, stray_score_row
-from samespan_analysis.model.source import Filter, Source
+from samespan_analysis.library.rows import (
+    RunRow,
+    ScoreRow,
+    Traces,
+    run_row,
+    score_rows,
+    span_rows,
+    stray_score_row,
+)
+from samespan_analysis.model.source import EVERYTHING, NAME_FILTERS, Filter, Source
 
 Location = str | os.PathLike[str]
 
@@ -41,20 +50,22 @@ def load(
         raise ImportError("samespan.load() needs an extra: pip install 'samespan[analysis]'")
     from samespan_analysis.store.opening import open_source
 
-    given = [source] if isinstance(source, str | os.PathLike) else source
-    locations = [os.path.expanduser(location) for location in given]
+    locations = [os.path.expanduser(location) for location in _texts("source", source)]
     if not locations:
         raise ValueError("samespan.load() was given no source")
     prices = prices or os.environ.get("SAMESPAN_PRICES")
     messages: list[str] = []
     try:
         since_ns, until_ns = (None if when is None else parse_moment(str(when)) for when in (since, until))
-        tests = parse_score_tests(_as_list(score))
-        where = Filter(since_ns, until_ns, service, session, agent, framework, parse_status(status), tests)
+        tests = parse_score_tests(_texts("score", score))
+        # `session()` takes a number or a UUID too.
+        names = (None if name is None else str(name) for name in (service, session, agent, framework))
+        chosen: dict[str, Any] = dict(zip(NAME_FILTERS, names, strict=True))
+        where = Filter(since_ns, until_ns, status=parse_status(status), scores=tests, **chosen)
         price_file = Path(prices).expanduser() if prices else None
         with closing(open_source(locations, prices=price_file, warn=messages.append)) as opened:
             messages += (opened.unused_prices(where) if prices else []) + unknown_scores(opened, where)
-            traces = _read(opened, where, _as_list(attributes))
+            traces = _read(opened, where, _texts("attributes", attributes))
     except UserError as error:
         raise ValueError(str(error)) from None
     for message in messages:
@@ -72,8 +83,16 @@ def _read(source: Source, where: Filter, attributes: Sequence[str]) -> Traces:
     names = sorted({name for run in runs for name in run.scores})
     for run in runs:
         run.update({f"score.{name}": run.scores.get(name) for name in names})
-    return Traces(runs, [span for run in runs for span in run.spans], scores, source.damaged())
+    spans = [span for run in runs for span in run.spans]
+    if where == EVERYTHING:
+        spans += [span for trace in source.outside_runs() for span in span_rows(trace)]
+    return Traces(runs, spans, scores, source.damaged())
 
 
-def _as_list(texts: str | Sequence[str]) -> Sequence[str]:
-    return [texts] if isinstance(texts, str) else texts
+def _texts(argument: str, given: object) -> list[str]:
+    """An argument that is one text or path, several, or None."""
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    members = [] if given is None else list(given) if is_several else [given]  # type: ignore[call-overload]
+    if not all(isinstance(member, str | os.PathLike) for member in members):
+        raise ValueError(f"{argument} must be text or a list of texts, not {given!r:.80}")
+    return list(map(os.fspath, members))

@@ -71,10 +71,14 @@ def run_row(trace: Trace, attributes: Sequence[str]) -> RunRow:
     row["start_time"] = _moment(row.pop("start_ns"))
     row |= {part: getattr(run.time, part, None) for part in ("model_ms", "tool_ms", "own_ms")}
     row["cache_read_tokens"] = run.totals.cache_read_tokens
-    row.spans = [_span_row(trace, span) for span in trace.spans]
+    row.spans = span_rows(trace)
     for name in attributes:
         row.setdefault(name, _first_value(trace, name))
     return row
+
+
+def span_rows(trace: Trace) -> list[SpanRow]:
+    return [_span_row(trace, span) for span in trace.spans]
 
 
 def score_rows(trace: Trace) -> list[ScoreRow]:

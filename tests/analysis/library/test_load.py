@@ -20,7 +20,7 @@ def chats(tmp_path):
 def test_rows_are_objects_too(chats, capfd):
     traces = load(chats)
     assert capfd.readouterr() == ("", "")
-    assert repr(traces) == "<Traces: 3 runs, 8 spans, 4 scores>"
+    assert repr(traces) == "<Traces: 3 runs, 10 spans, 4 scores>"
     assert [one.run_id for one in traces.runs] == RUN_IDS
     _, wrong, cancelled = pickle.loads(pickle.dumps(traces)).runs
     assert (wrong.scores, wrong["score.correct"], wrong.failed_tool_calls) == ({"correct": 0}, 0, 1)
@@ -37,6 +37,9 @@ def test_sums_in_pandas_are_those_of_the_summary(tmp_path, samespan):
     path = tmp_path / "t.jsonl"
     path.write_text("".join(json.dumps(one) + "\n" for one in random_requests(seed=3, count=60)))
     traces, summary = load(path), samespan("summary", path, "--json").json
+    assert (
+        len({(span.trace_id, span.span_id) for span in traces.spans}) == len(traces.spans) == summary["spans"]
+    )
     assert len(pandas.DataFrame(traces).run_id) == len(traces) == summary["recorded_runs"]
     for frame in map(pandas.DataFrame, (traces.runs, traces.spans)):
         assert frame.start_time.dt.year.max() == 2026
@@ -64,11 +67,17 @@ def test_filters_attributes_and_scores_without_a_run(tmp_path):
     assert ([one.tenant for one in later.runs], later.scores) == ([7], [])
 
 
+def test_a_filter_takes_a_number_and_leaves_out_spans_of_no_run(chats):
+    write(chats, run(agent("a", 0, 9), attrs={"session.id": "7"}))
+    assert [span.name for span in load(chats).spans if span.run_id is None] == ["WS /chat", "GET /health"]
+    assert [span.name for span in load(chats, session=7, score=None).spans] == ["invoke_agent a"]
+
+
 @pytest.mark.parametrize(
-    "arguments", [{"source": "nowhere"}, {"source": []}, {"status": "good"}, {"score": "x"}]
+    "arguments", [{"source": "nowhere"}, {"source": []}, {"source": 5}, {"status": "good"}, {"score": "x"}]
 )
 def test_bad_arguments(arguments, chats):
-    with pytest.raises(ValueError, match=r"nowhere|no source|'good'|'x'"):
+    with pytest.raises(ValueError, match=r"nowhere|no source|not 5|'good'|'x'"):
         load(**{"source": chats} | arguments)
 
 
