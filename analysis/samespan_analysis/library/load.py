@@ -89,10 +89,10 @@ def _read(source: Source, where: Filter, attributes: Sequence[str]) -> Traces:
     return Traces(runs, spans, scores, source.damaged())
 
 
-def _texts(argument: str, given: object) -> list[str]:
+def _texts(argument: str, given: Any) -> list[str]:
     """An argument that is one text or path, several, or None."""
     is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    members = [] if given is None else list(given) if is_several else [given]  # type: ignore[call-overload]
+    members = [] if given is None else list(given) if is_several else [given]
     if not all(isinstance(member, str | os.PathLike) for member in members):
         raise ValueError(f"{argument} must be text or a list of texts, not {given!r:.80}")
     return list(map(os.fspath, members))

@@ -137,7 +137,8 @@ class RowWriter:
         self._older, self._recent, self._arrived = {}, {}, 0
 
     def _write(self, traces: Iterable[list[Span]]) -> None:
-        runs, rows = [], []
+        runs: list[tuple[Any, ...]] = []
+        rows: list[tuple[Any, ...]] = []
         origin_of = self._origins.pop
         for spans in traces:
             before = len(rows)

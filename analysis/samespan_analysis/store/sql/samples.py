@@ -37,5 +37,5 @@ class SamplesQuery:
 
 
 def as_sample(row: Sequence[Any]) -> Sample:
-    values = (*row[:-2], as_run_scores(*row[-2:]))
+    values: tuple[Any, ...] = (*row[:-2], as_run_scores(*row[-2:]))
     return Sample(*values)
