@@ -135,8 +135,9 @@ class ClickHouseSource(SqlSource):
             )
         with temporary_folder() as folder:
             database = Database(folder, lambda message: None)
-            with database.writing() as copy:
-                rows = RowWriter(copy, folder, attributes=sandbox.may_read_attributes(query))
+            attributes = sandbox.may_read_attributes(query)
+            with database.writing(content=attributes) as copy:
+                rows = RowWriter(copy, folder, attributes=attributes)
                 for batch in self._read(traces, where):
                     rows.add(Batch(batch.spans), 0, 0)
                 rows.add(Batch([], list(self.scores(where))), 0, 0)

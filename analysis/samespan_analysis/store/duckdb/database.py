@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,8 +38,9 @@ DIALECT = Dialect(
 _WARN_AFTER_SECONDS = 3
 _PATIENCE_SECONDS = 0.5
 _LOCK = "lock"
-# DuckDB holds a row group in memory until it is full. Its default of 122,880 rows is too many for content.
-_ROW_GROUP_ROWS = 16_384
+# DuckDB holds a row group in memory until it is full, and its usual size is too large for content.
+# Without content, small ones would take more disk, and more memory at a checkpoint.
+_USUAL_ROW_GROUP, _CONTENT_ROW_GROUP = 122_880, 16_384
 # Within one process DuckDB cannot have a file open for reading and for writing at once.
 _thread_locks: dict[Path, threading.RLock] = {}
 
@@ -95,15 +97,13 @@ class Database:
             lock.release()
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self, *, content: bool = False) -> Iterator[Connection]:
         """A transaction for the caller to commit. A command that is stopped halfway changes nothing.
 
         Raises `BusyError` if another command does not stop reading within a moment.
         """
-        with (
-            self.thread_lock,
-            _interruptible(self._once_free(self._open_to_write, wait=False)) as connection,
-        ):
+        opening = partial(self._open_to_write, _CONTENT_ROW_GROUP if content else _USUAL_ROW_GROUP)
+        with self.thread_lock, _interruptible(self._once_free(opening, wait=False)) as connection:
             self.path.chmod(0o600)
             connection.begin()
             yield connection
@@ -139,12 +139,12 @@ class Database:
         connection = duckdb.connect(self.path, read_only=True, config=self._settings())
         return connection.execute("SET enable_progress_bar = false")
 
-    def _open_to_write(self) -> Connection:
+    def _open_to_write(self, row_group: int) -> Connection:
         connection = duckdb.connect(config=self._settings())
         literal = str(self.path).replace("'", "''")
         try:
             # Only ATTACH takes a size for row groups.
-            connection.execute(f"ATTACH '{literal}' AS written (ROW_GROUP_SIZE {_ROW_GROUP_ROWS})")
+            connection.execute(f"ATTACH '{literal}' AS written (ROW_GROUP_SIZE {row_group})")
             with suppress(duckdb.CatalogException):  # DuckDB 1.4.0 has no such buffer
                 connection.execute("SET write_buffer_row_group_count = 1")
             return connection.execute("USE written; SET enable_progress_bar = false")

@@ -203,7 +203,7 @@ class Cache:
         without_files: list[int] | None = None,
     ) -> None:
         """Add what `state` lacks. With `without_files`, begin with the present rows of all other files."""
-        with database.writing() as connection:
+        with database.writing(content=state.attributes) as connection:
             rows = RowWriter(connection, database.folder, attributes=state.attributes)
             if without_files is not None:
                 rows.copy_from(self.database.path, without_files=without_files)
