@@ -91,8 +91,9 @@ def test_uninstrument_takes_only_known_names():
 
 def test_the_public_names():
     promised = (
-        "Redactor SamplingProcessor SessionMiddleware Usage agent configure instrument instrument_agentscope "
-        "instrument_autogen instrument_langchain instrument_model_clients link model_call record session "
-        "tool uninstrument usage workflow"
+        "Evaluation Redactor SamplingProcessor SessionMiddleware Try Usage aevaluate agent configure "
+        "evaluate instrument instrument_agentscope instrument_autogen instrument_langchain "
+        "instrument_model_clients link load model_call record score session testing tool uninstrument usage "
+        "workflow"
     )
     assert [name for name in samespan.__all__ if hasattr(samespan, name)] == promised.split()

@@ -17,6 +17,12 @@ def cache_dir(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def usual_width(monkeypatch):
+    """Parallel workers inherit a width that readline has set, and tables would wrap at it."""
+    monkeypatch.delenv("COLUMNS", raising=False)
+
+
 @dataclass
 class Result:
     code: int

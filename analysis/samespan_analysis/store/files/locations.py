@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from samespan_analysis.base.errors import UserError
 
@@ -51,12 +51,14 @@ def is_stream(location: str) -> bool:
 def copy_stream(location: str, target: Path) -> None:
     if location == "-" and sys.stdin.isatty():
         raise UserError("- reads standard input, but nothing is piped in")
-    with target.open("wb") as copy:
-        if location == "-":
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        else:
-            with open(location, "rb") as stream:
-                shutil.copyfileobj(stream, copy)
+    stream: Any
+    with (
+        target.open("wb") as copy,
+        nullcontext(sys.stdin.buffer) if location == "-" else open(location, "rb") as stream,
+    ):
+        # `read` would wait for more without acting on a signal that came meanwhile.
+        while piece := stream.read1(2**16):
+            copy.write(piece)
 
 
 def find_files(locations: Sequence[str], *, allow_missing: bool) -> dict[str, FoundFile]:
