@@ -11,7 +11,7 @@ from samespan_analysis.model.scores import Batch
 
 _KINDS = {1: "SERVER", 4: "CONSUMER"}
 _KEYS = frozenset({"traceId", "id", "timestamp", "duration", "attributes"})
-_START = re.compile(rb"(?:\xef\xbb\xbf)?\{\r?\n  (?:resource|traceId): ")
+_START = re.compile(rb"(?:\xef\xbb\xbf)?\{[ \t\r]*\n  (?:resource|traceId): ")
 # Node takes whichever quote the text lacks.
 _STRING = re.compile(rb"""'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?|`(?:[^`\\\n]++|\\.)*+`?""")
 _TOKEN = re.compile(

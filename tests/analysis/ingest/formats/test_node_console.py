@@ -64,3 +64,8 @@ def test_a_span_that_is_cut_anywhere_costs_only_itself():
     for cut in range(1, len(PRINTED) - 1, 7):
         spans, _, damage = samples.read(PRINTED + PRINTED[:cut] + b"\n" + PRINTED)
         assert (len(spans), len(damage)) == (2, 1)
+
+
+def test_text_that_was_copied_from_a_terminal():
+    (span,), _, damage = samples.read(PRINTED.replace(b"\n", b"  \r\n"))
+    assert (span.attributes, damage) == (samples.read(PRINTED)[0][0].attributes, [])
