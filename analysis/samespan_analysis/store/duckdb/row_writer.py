@@ -84,11 +84,14 @@ class RowWriter:
         self._scores += [(*score_row(score), file, place) for score in batch.scores]
         if len(self._scores) >= SPANS_HELD:
             self._write_scores()
-        if self._attributes:
-            self._attributes.add(spans, file)
+        self.add_attributes(spans, file)
         for span in spans:
             span.attributes, span.events = _NONE, ()
         self._hold(spans, [(file, place, span.agent is None) for span in spans])
+
+    def add_attributes(self, spans: list[Span], file: int) -> None:
+        if self._attributes:
+            self._attributes.add(spans, file)
 
     def finish(self) -> None:
         self._write_all()

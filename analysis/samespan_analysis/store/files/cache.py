@@ -33,7 +33,7 @@ from samespan_analysis.store.files.manifest import (
     read_manifest,
     write_manifest,
 )
-from samespan_analysis.store.files.sync import State, load_state, read_new
+from samespan_analysis.store.files.sync import FileChangedError, State, load_state, read_attributes, read_new
 
 _ROW_MEANING = "4"
 """Change it when rows or `State` come to mean something else. A change of the columns needs nothing."""
@@ -132,18 +132,17 @@ class Cache:
         manifest = manifest_of(found, former)
         if state is not None:
             dropped = {*lost_files(former), *(former.keys() - found), *state.cannot_resume(found)}
-            if state.attributes >= self._attributes:
-                try:
-                    if dropped:
-                        self._replace(state, found, manifest, dropped)
-                    elif not _is_current(state, former, found):
-                        self._append(state, found, manifest)
-                    return state
-                except duckdb.Error as error:
-                    if _lacks_room(error):
-                        raise
-            elif not dropped:
-                return self._build(found, manifest)
+            try:
+                if dropped:
+                    self._replace(state, found, manifest, dropped)
+                elif state.attributes < self._attributes:
+                    self._add_attributes(state, found, manifest)
+                elif not _is_current(state, former, found):
+                    self._append(state, found, manifest)
+                return state
+            except (duckdb.Error, FileChangedError) as error:
+                if _lacks_room(error):
+                    raise
         with self.database.thread_lock:
             self.database.discard()
         return self._build(found, manifest)
@@ -154,6 +153,12 @@ class Cache:
         with self._next_database():
             self._write(self._next, state, found)
         return state
+
+    def _add_attributes(self, state: State, found: dict[str, FoundFile], manifest: Manifest) -> None:
+        """Copy the figures, which is quicker than working them out again."""
+        write_manifest(self.database.folder, manifest)
+        with self._next_database():
+            self._write(self._next, state, found, without_files=[])
 
     def _append(self, state: State, found: dict[str, FoundFile], manifest: Manifest) -> None:
         write_manifest(self.database.folder, manifest)
@@ -203,10 +208,14 @@ class Cache:
         without_files: list[int] | None = None,
     ) -> None:
         """Add what `state` lacks. With `without_files`, begin with the present rows of all other files."""
-        with database.writing(content=state.attributes) as connection:
-            rows = RowWriter(connection, database.folder, attributes=state.attributes)
+        # Only a copy gains attributes, since they need row groups of another size.
+        attributes = state.attributes or (self._attributes and without_files is not None)
+        with database.writing(content=attributes) as connection:
+            rows = RowWriter(connection, database.folder, attributes=attributes)
             if without_files is not None:
                 rows.copy_from(self.database.path, without_files=without_files)
+            if attributes and not state.attributes:
+                read_attributes(rows, state, self._progress)
             read_new(connection, rows, state, found, self._progress)
             if database is self._next:
                 connection.execute("CHECKPOINT")

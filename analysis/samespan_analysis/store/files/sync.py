@@ -19,6 +19,10 @@ from samespan_analysis.store.files.locations import FileStat, FoundFile
 _MAX_FOREIGN_NAMED = 20
 
 
+class FileChangedError(Exception):
+    """A file that was read before cannot be read again."""
+
+
 @dataclass
 class FileState:
     number: int
@@ -115,6 +119,25 @@ def read_new(
         {"json": json.dumps(asdict(state)), "revision": secrets.token_hex(8)},
     )
     connection.commit()
+
+
+def read_attributes(rows: RowWriter, state: State, progress: Progress) -> None:
+    """Add the attributes of the spans that have been read without them, and update `state`."""
+    files = {path: known for path, known in state.files.items() if not known.skipped}
+    done, total = 0, sum(known.stat.size for known in files.values() if known.stat)
+    with _rare_collections():
+        for path, known in files.items():
+            try:
+                with open_trace_file(Path(path), path) as reader:
+                    for place, batch in reader.pieces(Position()):
+                        if known.position.appendable and place >= known.position.offset:
+                            break
+                        rows.add_attributes(batch.spans, known.number)
+                        progress(min(done + reader.bytes_read, total), total)
+            except (FileNotFoundError, PermissionError, UnreadableFileError) as error:
+                raise FileChangedError from error
+            done += known.stat.size if known.stat else 0
+    state.attributes = True
 
 
 def _read(path: Path, file: FoundFile, known: FileState, rows: RowWriter) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """Several commands on one cache, and a cache that cannot be written."""
 
+import gzip
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -87,3 +88,30 @@ def test_a_full_disk_is_named_and_the_next_command_is_right(room, cached, tmp_pa
 def test_standard_input_that_does_not_fit_is_named():
     done = with_room(100, "summary", "-", input=json.dumps(request(one_run())))
     assert (done.returncode, "cannot copy standard input" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("change", ["none", "append", "delete", "delete while it is read"])
+def test_attributes_that_are_added_later_are_those_of_a_first_read(change, tmp_path, monkeypatch):
+    folder = tmp_path / "traces"
+    folder.mkdir()
+    first, _, last = (write(folder / f"{name}.jsonl", one_run(), one_run()) for name in "abz")
+    (folder / "c.jsonl.gz").write_bytes(gzip.compress(json.dumps(request(one_run())).encode()))
+    (folder / "d.json").write_text(json.dumps(request(one_run()), indent=1))
+    (folder / "e.json").write_text('{"not": "traces"}')
+    open_source([folder]).close()
+    if change == "append":
+        write(first, one_run())
+    elif change == "delete":
+        first.unlink()
+
+    def rows(progress):
+        with (
+            closing(open_source([folder], attributes=True, progress=progress)) as source,
+            source.sql("SELECT *, attributes, resource FROM spans ORDER BY trace_id, span_id") as found,
+        ):
+            return list(found.rows)
+
+    added = rows(lambda *_: change == "delete while it is read" and last.unlink(missing_ok=True))
+    monkeypatch.setenv("SAMESPAN_CACHE_DIR", str(tmp_path / "another"))
+    assert added == rows(lambda *_: None)
+    assert len(added) == {"none": 16, "append": 18}.get(change, 12)
