@@ -64,7 +64,7 @@ class RowWriter:
         connection.execute("CREATE TEMP TABLE stale (trace_id VARCHAR)")
 
     def copy_from(self, database: Path, *, without_files: list[int]) -> None:
-        """Take over another database's rows, except for all that came from these files."""
+        """Take over another database's rows, except for all that came from these files, and commit."""
         run, dropped = self._connection.execute, "file IN (SELECT unnest($files::INTEGER[]))"
         literal = str(database).replace("'", "''")
         run(f"ATTACH '{literal}' AS former (READ_ONLY)")
@@ -78,6 +78,8 @@ class RowWriter:
         ):
             run(statement, {"files": without_files})
         run("INSERT INTO unpriced_runs FROM former.unpriced_runs WHERE trace_id NOT IN (FROM stale)")
+        # While it is attached, DuckDB 1.4 lets no other thread open it.
+        run("COMMIT; DETACH former; BEGIN")
 
     def add(self, batch: Batch, file: int, place: int) -> None:
         spans = batch.spans
