@@ -20,7 +20,7 @@ def not_passed(found):
 
 @pytest.mark.parametrize(("count", "tasks"), [(20, 0), (20, 10), (6, 6)])
 def test_an_unchanged_version_is_rarely_stopped(count, tasks):
-    assert stops(log_normal(1), count, tasks=tasks, rounds=200) <= 0.05
+    assert stops(log_normal(1), count, tasks=tasks, rounds=300) <= 0.05
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ def test_tries_that_lack_the_score_could_break_its_limit(tmp_path, samespan):
 def test_a_baseline(tmp_path, samespan):
     old = write_evaluation(tmp_path / "old", {"a": (12, 100)})
     new = write_evaluation(tmp_path / "new", {"a": (2, 200)})
-    assert samespan("check", old, "--baseline", new).code == 0
+    assert [samespan("check", old, "--baseline", other).code for other in (old, new)] == [0, 0]
     found = samespan("check", new, "--baseline", old, "--json")
     failed = [one["metric"] for one in found.json["baseline"]["changes"] if one["result"] == "failed"]
     assert (found.code, found.json["baseline"]["pairs"], failed) == (

@@ -69,6 +69,7 @@ def test_by_source(tmp_path, samespan):
     found = samespan("compare", old, new, "--by", "source", "--json").json
     assert (found["pairs"], found["verdicts"]["input_tokens"]["winner"]) == (12, str(old))
     assert "/old is lowest" in found["verdicts"]["input_tokens"]["text"]
+    assert "/old is lowest" in samespan("compare", old, new, "--by", "source").out.replace("\n", "")
     assert "name two or more" in samespan("compare", old, "--by", "source").err
     assert samespan("compare", old, old, "--by", "source").code == 2
 

@@ -70,6 +70,6 @@ def test_a_few_runs_show_a_tenfold_difference(runs, tasks):
 
 def test_the_turns_of_a_chat_are_not_taken_for_independent_runs():
     chance = random.Random(1)
-    groups = [Runs(chats(chance, None, 20, 8)).observe(TIME) for _ in range(151)]
-    assert sum(low <= 100 <= high for low, high in (one.interval(TIME) for one in groups)) >= 0.93 * 151
-    assert sum(is_better(a, b, TIME) or is_better(b, a, TIME) for a, b in pairwise(groups)) <= 0.05 * 150
+    groups = [Runs(chats(chance, None, 20, 8)).observe(TIME) for _ in range(301)]
+    assert sum(low <= 100 <= high for low, high in (one.interval(TIME) for one in groups)) >= 0.93 * 301
+    assert sum(is_better(a, b, TIME) or is_better(b, a, TIME) for a, b in pairwise(groups)) <= 0.05 * 300
