@@ -11,7 +11,7 @@ from samespan_analysis.analyses.comparing.conclusions import (
     cost_per_right_answer,
     differing_tasks,
 )
-from samespan_analysis.analyses.comparing.evaluations import is_evaluation as is_evaluation
+from samespan_analysis.analyses.comparing.evaluations import is_evaluation
 from samespan_analysis.analyses.comparing.metrics import METRICS, Metric, score_metrics
 from samespan_analysis.analyses.comparing.observations import Observations, Runs, observe
 from samespan_analysis.analyses.comparing.tries import CANDIDATE, TASK, tries_of

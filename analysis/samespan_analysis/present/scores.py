@@ -42,12 +42,6 @@ def verdict(score: Score) -> str:
     return formatting.score(score.value) + (f" ({score.label})" if score.label else "")
 
 
-def task_of_try(trace: Trace) -> str | None:
-    """The id of the task, if the run is a try of `evaluate()`."""
-    attributes = trace.top.attributes
-    return str(attributes["task"]) if "task" in attributes and "candidate" in attributes else None
-
-
 def judged_step(trace: Trace, score: Score) -> Span | None:
     """The span that a score is about, unless that is the whole run."""
     span = trace.get(score.span_id or "")

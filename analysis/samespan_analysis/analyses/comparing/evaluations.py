@@ -6,10 +6,17 @@ from dataclasses import replace
 
 from samespan_analysis.analyses.comparing.tries import CANDIDATE, TASK
 from samespan_analysis.model.source import EVERYTHING, Filter, Source
+from samespan_analysis.model.traces import Trace
 
 _WORKFLOW, _FRAMEWORK = "invoke_workflow ", "custom"
 _MAX_MISSES = 10
 """Each run that is read takes a query, and a service may have hundreds of workflows."""
+
+
+def task_of_try(trace: Trace) -> str | None:
+    """The id of the task, if the run is a try of `evaluate()`."""
+    attributes = trace.top.attributes
+    return str(attributes[TASK]) if TASK in attributes and CANDIDATE in attributes else None
 
 
 def evaluated_candidates(source: Source, where: Filter = EVERYTHING) -> Iterator[tuple[str, str]]:
@@ -20,8 +27,8 @@ def evaluated_candidates(source: Source, where: Filter = EVERYTHING) -> Iterator
     misses = 0
     for name, run_id in _likely_tries(source, where).items():
         candidate = name.removeprefix(_WORKFLOW)
-        found = [trace.top.attributes for trace in source.traces(replace(where, run_id=run_id))]
-        if any(own.get(CANDIDATE) == candidate and TASK in own for own in found):
+        tries = [run for run in source.traces(replace(where, run_id=run_id)) if task_of_try(run) is not None]
+        if any(run.top.attributes[CANDIDATE] == candidate for run in tries):
             yield name, candidate
         elif (misses := misses + 1) == _MAX_MISSES:
             return

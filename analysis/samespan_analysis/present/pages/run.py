@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from samespan_analysis.analyses.comparing.evaluations import task_of_try
 from samespan_analysis.analyses.critical_path import critical_path
 from samespan_analysis.analyses.dataflow.provenance import starting_point
 from samespan_analysis.analyses.diagnose.diagnoser import Diagnosis
@@ -19,7 +20,7 @@ from samespan_analysis.present.pages.data import Data
 from samespan_analysis.present.pages.messages import page_text
 from samespan_analysis.present.pages.overview import run_list_entry
 from samespan_analysis.present.pages.span_details import ValuePool, span_details
-from samespan_analysis.present.scores import judged_step, task_of_try, verdict
+from samespan_analysis.present.scores import judged_step, verdict
 from samespan_analysis.present.tables import Headline
 from samespan_analysis.present.totals import usage_headlines
 

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from samespan_analysis.analyses.compare import Comparison, compare, is_evaluation
+from samespan_analysis.analyses.compare import Comparison, compare
+from samespan_analysis.analyses.comparing.evaluations import is_evaluation
 from samespan_analysis.analyses.diagnose.diagnoser import Diagnoser, Diagnosis
 from samespan_analysis.analyses.diagnose.survey import Survey
 from samespan_analysis.analyses.summary import Summary, summarize

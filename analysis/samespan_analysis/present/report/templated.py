@@ -8,6 +8,7 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
+from samespan_analysis.analyses.comparing.evaluations import task_of_try
 from samespan_analysis.analyses.diagnose.diagnoser import Diagnosis
 from samespan_analysis.analyses.graph import collaboration
 from samespan_analysis.analyses.records import latest_scores
@@ -19,7 +20,7 @@ from samespan_analysis.present.pages.overview import overview_view
 from samespan_analysis.present.report.contents import ReportContents
 from samespan_analysis.present.report.escaping import markdown, mermaid
 from samespan_analysis.present.report.markdown_tables import markdown_headlines, markdown_table
-from samespan_analysis.present.scores import judged_step, task_of_try, verdict
+from samespan_analysis.present.scores import judged_step, verdict
 from samespan_analysis.present.summary import damage_note, summary_notes
 from samespan_analysis.present.tables import Table, figure_table
 from samespan_analysis.present.totals import cost, input_tokens, output_tokens

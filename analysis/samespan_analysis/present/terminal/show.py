@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from samespan_analysis.analyses.comparing.evaluations import task_of_try
 from samespan_analysis.analyses.critical_path import Segment, critical_path
 from samespan_analysis.analyses.failures import error_text
 from samespan_analysis.analyses.records import latest_scores
@@ -13,7 +14,7 @@ from samespan_analysis.model.messages import gist, input_messages, output_messag
 from samespan_analysis.model.spans import MODEL_KINDS, TOOL_KINDS, Span
 from samespan_analysis.model.steps import label
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.present.scores import judged_step, task_of_try, verdict
+from samespan_analysis.present.scores import judged_step, verdict
 from samespan_analysis.present.terminal.lines import (
     CONTENT_HINT,
     Lines,
