@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING
 from samespan import testing
 from samespan._switches import (
     instrument,
+    instrument_agent_framework,
     instrument_agentscope,
     instrument_autogen,
     instrument_langchain,
+    instrument_llama_index,
     instrument_model_clients,
+    instrument_openai_agents,
+    instrument_pydantic_ai,
     uninstrument,
 )
 from samespan.custom.decorators import agent, tool, workflow
@@ -58,10 +62,14 @@ __all__ = [
     "configure",
     "evaluate",
     "instrument",
+    "instrument_agent_framework",
     "instrument_agentscope",
     "instrument_autogen",
     "instrument_langchain",
+    "instrument_llama_index",
     "instrument_model_clients",
+    "instrument_openai_agents",
+    "instrument_pydantic_ai",
     "link",
     "load",
     "model_call",

@@ -44,6 +44,34 @@ def instrument_autogen(**settings: Unpack[Keywords]) -> None:
     _instrument_one(ADAPTER, settings)
 
 
+def instrument_llama_index(**settings: Unpack[Keywords]) -> None:
+    """Trace LlamaIndex, or raise ImportError if it is missing or unsupported. See `configure()`."""
+    from samespan.llama_index import ADAPTER
+
+    _instrument_one(ADAPTER, settings)
+
+
+def instrument_agent_framework(**settings: Unpack[Keywords]) -> None:
+    """Trace Microsoft Agent Framework, or raise ImportError if missing or unsupported. See `configure()`."""
+    from samespan.agent_framework import ADAPTER
+
+    _instrument_one(ADAPTER, settings)
+
+
+def instrument_openai_agents(**settings: Unpack[Keywords]) -> None:
+    """Trace the OpenAI Agents SDK, or raise ImportError if missing or unsupported. See `configure()`."""
+    from samespan.openai_agents import ADAPTER
+
+    _instrument_one(ADAPTER, settings)
+
+
+def instrument_pydantic_ai(**settings: Unpack[Keywords]) -> None:
+    """Trace Pydantic AI, or raise ImportError if it is missing or unsupported. See `configure()`."""
+    from samespan.pydantic_ai import ADAPTER
+
+    _instrument_one(ADAPTER, settings)
+
+
 def instrument_model_clients(**settings: Unpack[Keywords]) -> None:
     """Trace plain calls through openai, anthropic, google-genai, ollama, Bedrock and LiteLLM."""
     _instrument_one(providers.ADAPTER, settings)

@@ -2,7 +2,7 @@
 
 from samespan import providers
 from samespan_core.base.messages import Message, Reasoning, Text, ToolDefinition, ToolRequest, ToolResponse
-from samespan_core.hooks import Call, Ending, Hook, Progress, Reader, ToolReader, adapter
+from samespan_core.hooks import Call, Ending, Hook, Progress, Reader, StepReader, ToolReader, adapter
 from samespan_core.operations import AgentRun, ModelCall, Tokens
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Progress",
     "Reader",
     "Reasoning",
+    "StepReader",
     "Text",
     "Tokens",
     "ToolDefinition",

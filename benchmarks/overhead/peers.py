@@ -19,6 +19,13 @@ ROOT = Path(__file__).parents[2]
 # The most that samespan may add, over the cheapest peer, with content off and on.
 TARGETS = {"agentscope": (0.6, 0.9), "langchain": (0.25, 0.35), "autogen": (0.25, 0.35), PLAIN: (0.6, 0.6)}
 TARGETS_UNSEEN_OR_SERVED = (1, 1)
+# These are measured with their real clients only.
+SERVED_TARGETS = {
+    "llama_index": (0.8, 0.8),
+    "agent_framework": (1.5, 1.5),
+    "openai_agents": (0.8, 0.8),
+    "pydantic_ai": (0.8, 0.8),
+}
 
 
 def environment(framework, subject):
@@ -100,7 +107,9 @@ def show(framework, loads, added, bare_runs):
             for on in (False, True)
         ]
         load = workload.LOADS[name]
-        targets = TARGETS_UNSEEN_OR_SERVED if load.unseen or load.served else TARGETS[framework]
+        targets = SERVED_TARGETS.get(framework) or (
+            TARGETS_UNSEEN_OR_SERVED if load.unseen or load.served else TARGETS[framework]
+        )
         missed = any(ratio > target for ratio, target in zip(ratios, targets, strict=True))
         cells.append(
             " / ".join(f"{ratio:.2f}" for ratio in ratios) + (f" MISSES {targets}" if missed else "")
@@ -124,6 +133,7 @@ def main():
         for framework in options.framework or PEERS:
             loads = options.load or workload.LOADS
             loads = [name for name in loads if framework == PLAIN or not workload.LOADS[name].streamed]
+            loads = [name for name in loads if framework in TARGETS or workload.LOADS[name].served]
             figures = measure(framework, loads, url, options.metrics, options.restarts, options.rounds)
             met.append(show(framework, loads, *figures))
     return 0 if all(met) else 1

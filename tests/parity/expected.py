@@ -60,6 +60,10 @@ def workflow(*children, name="desk", **more):
     return span(f"invoke_workflow {name}" if name else "invoke_workflow", *children, **more)
 
 
+def step(name, *children, **more):
+    return span(f"step {name}", *children, **more)
+
+
 def agent(*children, name="guide", **more):
     return span(f"invoke_agent {name}", *children, **more)
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from .drivers import COLUMNS
+from . import departures
+from .drivers import COLUMNS, FRAMEWORKS
 
 SCENARIOS = {}
 
@@ -42,6 +43,9 @@ class Scenario:
     also: Callable | None = None
     """More assertions, on the `Recording`."""
 
+    differs_in: dict = field(default_factory=dict)
+    """By column: the keys whose values its departures excuse."""
+
     @property
     def comparable(self):
         return [column for column in self.columns if column not in self.instead]
@@ -52,8 +56,19 @@ class Scenario:
 
 def scenario(*trees, name=None, **options):
     def register(play):
-        assert (name or play.__name__) not in SCENARIOS
-        SCENARIOS[name or play.__name__] = Scenario(play, trees, **options)
+        key = name or play.__name__
+        assert key not in SCENARIOS
+        columns, instead = [*options.pop("columns", COLUMNS)], dict(options.pop("instead", {}))
+        differs_in = {}
+        for column in FRAMEWORKS[3:]:
+            if column not in columns and set(columns) & set(FRAMEWORKS):
+                columns.append(column)
+            if departures.of(column, "LACKS", key) and column in columns:
+                columns.remove(column)
+            instead |= {column: row for row in departures.of(column, "INSTEAD", key)}
+            rows = departures.of(column, "DIFFERS", key)
+            differs_in[column] = [key for row in rows for keys in row.values() for key in keys]
+        SCENARIOS[key] = Scenario(play, trees, tuple(columns), instead, differs_in=differs_in, **options)
         return play
 
     return register

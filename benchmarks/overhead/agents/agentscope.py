@@ -76,3 +76,9 @@ def prepare(history, url=None):
 def prepare_stream():
     agent, question = _agent([], _MODELS[True]), UserMsg("user", sentence())
     return lambda: agent.reply_stream(question)
+
+
+def switch_on_built_in(content):
+    from agentscope.middleware import TracingMiddleware
+
+    MIDDLEWARES.append(TracingMiddleware())

@@ -28,6 +28,7 @@ class Keywords(TypedDict, total=False):
     max_content_bytes: int | None
     max_blob_bytes: int | None
     redactor: Redactor | None
+    step_spans: bool | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,7 @@ class Settings:
     max_content_bytes: int = 64 * 1024
     max_blob_bytes: int = 0
     redactor: Redactor = field(default_factory=Redactor)
+    step_spans: bool = False
     exception_signal: Literal["spans", "logs", "logs/dup"] = "spans"
     redirected_to: object = None
     """In a `testing.capture()` block, what stands in for the tracer provider and the logger provider."""
@@ -58,6 +60,10 @@ def _choice(*allowed: str, **synonyms: str) -> Callable[[object], str]:
         raise _NotAllowed(f"one of {', '.join([*allowed, *synonyms])}")
 
     return read
+
+
+def _switch(value: object) -> bool:
+    return _choice("true", "false")(value) == "true"
 
 
 def _size(least: int, value: object) -> int:
@@ -96,6 +102,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "max_content_bytes": partial(_size, 256),
     "max_blob_bytes": partial(_size, 0),
     "redactor": _redactor,
+    "step_spans": _switch,
     "exception_signal": _choice("logs", "logs/dup"),
 }
 _VARIABLES = {
@@ -107,6 +114,7 @@ _VARIABLES = {
     "max_content_bytes": ("SAMESPAN_MAX_CONTENT_BYTES",),
     "max_blob_bytes": ("SAMESPAN_MAX_BLOB_BYTES",),
     "redactor": ("SAMESPAN_REDACT",),
+    "step_spans": ("SAMESPAN_STEP_SPANS",),
     "exception_signal": ("OTEL_SEMCONV_EXCEPTION_SIGNAL_OPT_IN",),
 }
 KEYWORDS = tuple(Keywords.__annotations__)
@@ -133,6 +141,7 @@ def configure(**keywords: Unpack[Keywords]) -> None:
         max_content_bytes: The size of the largest content attribute; 65536 by default.
         max_blob_bytes: The size of the largest image or other blob that is exported; 0 by default.
         redactor: What to take out of content; `Redactor()` by default.
+        step_spans: Whether each graph node or workflow step gets a span; False by default.
 
     Raises:
         TypeError: A keyword is unknown.

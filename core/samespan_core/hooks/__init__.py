@@ -4,6 +4,7 @@ from samespan_core.hooks.call import Call
 from samespan_core.hooks.classes import Classes, cached_by_class
 from samespan_core.hooks.hook import ChunkHook, Hook
 from samespan_core.hooks.readers import Instead, Observer, Progress, Reader, with_context
+from samespan_core.hooks.steps import StepReader
 from samespan_core.hooks.streamed_text import StreamedText
 from samespan_core.hooks.tool_calls import Ending, ToolCalls, ToolCallState, ToolReader
 
@@ -17,6 +18,7 @@ __all__ = [
     "Observer",
     "Progress",
     "Reader",
+    "StepReader",
     "StreamedText",
     "ToolCallState",
     "ToolCalls",

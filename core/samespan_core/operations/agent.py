@@ -9,9 +9,13 @@ from opentelemetry.trace import SpanKind
 from samespan_core.base.framework import Framework
 from samespan_core.base.labels import label
 from samespan_core.base.messages import Message
+from samespan_core.config import settings
 from samespan_core.config.metrics import Instruments
-from samespan_core.operations.base import MAX_NAME_BYTES, Attributes, Operation
+from samespan_core.context.current import CURRENT, OPERATION
+from samespan_core.operations import errors
+from samespan_core.operations.base import MAX_CHILD_FAILURES, MAX_NAME_BYTES, Attributes, Operation
 from samespan_core.operations.endpoints import server_attributes
+from samespan_core.operations.step import Step
 
 _METRIC_KEYS = ("gen_ai.operation.name", "gen_ai.agent.name", "error.type")
 
@@ -20,6 +24,7 @@ class AgentRun(Operation):
     """An agent's turn, or a workflow's run.
 
     `name` is None if the user gave none. A `remote` agent runs elsewhere, at `url` if that is known.
+    One with a name that starts right under a workflow, outside any of its steps, is a step itself.
     """
 
     last_finish_reason = "stop"
@@ -30,6 +35,8 @@ class AgentRun(Operation):
     _input_tokens: int | None = None
     _output_tokens: int | None = None
     _model_calls = _tool_calls = 0
+    _step: Step | None = None
+    _failed_steps: tuple[tuple[str, errors.Failure | None], ...] = ()
 
     def __init__(
         self,
@@ -52,6 +59,11 @@ class AgentRun(Operation):
         attributes: Attributes = dict(server_attributes(url)) if url else {}
         if description:
             attributes["gen_ai.agent.description"] = label(description)
+        if settings.current().step_spans and self.name:
+            outer = CURRENT.get() if parent_context is None else parent_context
+            if (above := open_workflow(outer)) is not None and not Step.is_open(above, outer):
+                self._step = Step(above, self.name, outer)
+                parent_context = self._step.context
         super().__init__(
             framework,
             "invoke_workflow" if workflow else "invoke_agent",
@@ -75,6 +87,40 @@ class AgentRun(Operation):
     def record_output(self, messages: Iterable[Message]) -> None:
         """The final answer. It replaces an earlier one, and is exported only if the run completes."""
         self._output = self._read(map(_without_reasoning, messages))
+
+    def step_failed(self, name: str, error: BaseException | None) -> None:
+        """A step of this workflow has failed. It is named only if that is what the workflow fails of."""
+        failure = None if error is None else errors.Failure(error, "", None)
+        with self._lock:
+            self._failed_steps = (*self._failed_steps[-MAX_CHILD_FAILURES:], (name, failure))
+
+    def end(self) -> None:
+        step, self._step = self._step, None
+        if step is not None:
+            step.error, step.error_type, step.outcome = self.error, self.error_type, self.outcome
+            step.was_left = self.was_left
+        super().end()
+        if step is not None:
+            step.end()
+
+    def _record_failure(self) -> None:
+        super()._record_failure()
+        if (step := self._step_at_fault()) is not None:
+            self._end_attributes["samespan.failed_step"] = label(step, MAX_NAME_BYTES)
+        if self.name and isinstance(above := self.parent, AgentRun) and above.is_workflow:
+            above.step_failed(self.name, self.error)
+
+    def _step_at_fault(self) -> str | None:
+        """The latest step whose exception is this one, is wrapped in it or has caused it."""
+        steps, self._failed_steps = self._failed_steps, ()
+        if not steps or self.error is None or self._blames_child:
+            return steps[-1][0] if steps else None
+        layers = errors.layers(self.error, self.framework.unwrap)
+        causes = [*layers, *errors.chain(layers[-1], implicit=False), *errors.members(layers[-1])]
+        for name, failure in reversed(steps):
+            if failure is not None and any(map(failure.is_of, causes)):
+                return name
+        return None
 
     def _add_to_totals(
         self, input_tokens: int | None, output_tokens: int | None, models: int, tools: int
@@ -110,6 +156,12 @@ class AgentRun(Operation):
             named = self._metric_attributes("gen_ai.agent.name")
             instruments.agent_model_calls.record(self.own_model_calls, named, self.context)
             instruments.agent_tool_calls.record(self.own_tool_calls, named, self.context)
+
+
+def open_workflow(context: Context) -> AgentRun | None:
+    """The context's operation, if that is an open workflow."""
+    run = context.get(OPERATION)
+    return run if isinstance(run, AgentRun) and run.is_workflow and not run.ended else None
 
 
 def nearest_run(operation: Operation) -> AgentRun | None:

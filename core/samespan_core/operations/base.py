@@ -71,6 +71,8 @@ class Operation:
     _has_details = False
     _only_counts = False
     """It adds to totals and `usage()`, and gives no span, metric or event."""
+    _is_standard = True
+    """The GenAI conventions name this operation."""
     _inherits_agent_name = True
     _can_be_a_run = False
     _blames_child = False
@@ -108,7 +110,8 @@ class Operation:
         if parent is not None and self._inherits_agent_name:
             self.agent_name = parent.agent_name
         self._start_attributes = at_start = {**scope.attributes, **framework.attributes, **attributes}
-        at_start["gen_ai.operation.name"] = operation
+        if self._is_standard:
+            at_start["gen_ai.operation.name"] = operation
         if self.conversation_id:
             at_start["gen_ai.conversation.id"] = at_start["session.id"] = self.conversation_id
         if scope.fallback is not None:
@@ -278,7 +281,8 @@ class Operation:
             self.error, self.outcome = None, self.outcome or "cancelled"
         failed = self.error is not None or self.error_type is not None
         if self._children and (failed or self.outcome == "cancelled"):
-            for child in list(self._children):
+            # The latest first: a step starts before what is in it.
+            for child in reversed(list(self._children)):
                 child.cancel()
         if failed:
             self._record_failure()

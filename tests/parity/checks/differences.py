@@ -10,7 +10,13 @@ def between_columns(one, other):
     if draw(one.roots) != draw(other.roots):
         yield f"the trees differ. {one.column}:\n{draw(one.roots)}{other.column}:\n{draw(other.roots)}"
         return
-    views = [(str(a), _span(a, one), _span(b, other)) for a, b in zip(one.nodes, other.nodes, strict=True)]
+    scenario = one.scenario
+    excused = [key for keys in scenario.differs.values() for key in keys]
+    excused += [key for column in (one.column, other.column) for key in scenario.differs_in.get(column, ())]
+    views = [
+        (str(a), _span(a, one, excused), _span(b, other, excused))
+        for a, b in zip(one.nodes, other.nodes, strict=True)
+    ]
     for place, first, second in [*views, ("metrics", _metrics(one), _metrics(other))]:
         for key in sorted(first.keys() | second.keys()):
             if first.get(key) != second.get(key):
@@ -18,9 +24,9 @@ def between_columns(one, other):
                 yield f"{place}: {path} is {here!r:.400} in {one.column}, {there!r:.400} in {other.column}"
 
 
-def _span(node, recording):
+def _span(node, recording, excused):
     def comparable(attributes):
-        return _comparable(attributes, node.operation, recording.scenario)
+        return _comparable(attributes, node.operation, excused)
 
     if not node.ours:
         return {}
@@ -35,13 +41,8 @@ def _span(node, recording):
     }
 
 
-def _comparable(attributes, operation, scenario):
-    excused = {
-        full_key(key.rpartition(":")[2])
-        for keys in scenario.differs.values()
-        for key in keys
-        if key.rpartition(":")[0] in ("", operation)
-    }
+def _comparable(attributes, operation, keys):
+    excused = {full_key(key.rpartition(":")[2]) for key in keys if key.rpartition(":")[0] in ("", operation)}
     values = {
         k: v for k, v in attributes.items() if k not in excused and not k.startswith("samespan.framework.")
     }

@@ -40,6 +40,8 @@ def _identity(node, recording):
         yield f"its kind is {node.span.kind.name}"
     framework = recording.column if recording.column in FRAMEWORKS else "custom"
     wanted = {"operation.name": node.operation, "samespan.framework.name": framework}
+    if node.operation == "step":
+        wanted |= {"operation.name": None, "samespan.step.name": node.span.name.partition(" ")[2]}
     if node.operation in _NAMED_BY:
         wanted[_NAMED_BY[node.operation]] = node.span.name.partition(" ")[2] or None
     yield from mismatches(node.attributes, wanted)
@@ -70,7 +72,9 @@ def _ending(node, recording):
         yield "success leaves the status unset"
     if any(child.ours and child.span.end_time > node.span.end_time for child in node.children):
         yield "it ended before its child"
-    if ("samespan.pending_tools" in node.attributes) != (node.outcome == "paused"):
+    if ("samespan.pending_tools" in node.attributes) != (
+        node.outcome == "paused" and node.operation != "step"
+    ):
         yield "samespan.pending_tools belongs to a pause"
     if not set(node.get("response.finish_reasons") or ()) <= _FINISH_REASONS:
         yield f"unknown finish reasons {node.get('response.finish_reasons')}"

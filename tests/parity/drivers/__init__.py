@@ -14,11 +14,15 @@ _PACKAGES = {
     "agentscope": ("agentscope",),
     "langchain": ("langchain", "langchain_openai"),
     "autogen": ("autogen_agentchat", "autogen_ext", "openai", "tiktoken"),
+    "llama_index": ("llama_index.core", "llama_index.llms.openai_like"),
+    "agent_framework": ("agent_framework", "agent_framework_openai"),
+    "openai_agents": ("agents",),
+    "pydantic_ai": ("pydantic_ai", "openai"),
     "custom": ("openai",),
     "plain": ("openai",),
 }
 COLUMNS = tuple(_PACKAGES)
-FRAMEWORKS, NO_FRAMEWORK = COLUMNS[:3], COLUMNS[3:]
+FRAMEWORKS, NO_FRAMEWORK = COLUMNS[:-2], COLUMNS[-2:]
 
 
 def load(column):

@@ -236,6 +236,11 @@ async def run_team(team, text):
     return handover and handover[0].text
 
 
+def task_for(name, text):
+    """The tool and the arguments with which a model gives a member a task."""
+    return "TeamAssign", {"member": name, "prompt": text}
+
+
 async def delegate(make_leader, member, text):
     pipeline = pytest.importorskip("agentscope.pipeline")
     _requires(hasattr(pipeline, "TeamPipeline"), "teams")

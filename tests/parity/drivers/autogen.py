@@ -203,6 +203,11 @@ async def run_team(team, text):
         raise
 
 
+def task_for(name, text):
+    """The tool and the arguments with which a model gives a member a task."""
+    return name, {"task": text}
+
+
 async def delegate(make_leader, member, text):
     await ask(make_leader(tools=[AgentTool(member)]), text)
 

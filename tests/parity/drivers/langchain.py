@@ -259,6 +259,11 @@ async def run_team(team, text):
     return _last_text(await team.ainvoke({"messages": [("user", text)]}))
 
 
+def task_for(name, text):
+    """The tool and the arguments with which a model gives a member a task."""
+    return name, {"messages": [text]}
+
+
 async def delegate(make_leader, member, text):
     # AutoGen's default, which there is also the tool's description.
     description = "An agent that provides assistance with ability to use tools."

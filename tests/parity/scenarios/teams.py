@@ -7,7 +7,7 @@ import pytest
 from tests.support import Gate, Reply
 
 from ..drivers import FRAMEWORKS, is_older
-from ..expected import agent, answer, chat, message, said, tool, workflow
+from ..expected import agent, answer, chat, message, said, step, tool, workflow
 from ..scenario import scenario
 from .props import (
     ANSWER,
@@ -15,6 +15,7 @@ from .props import (
     ASKED,
     ERROR_WORDING,
     FORECAST,
+    ONE_TOOL,
     OSLO,
     QUESTION,
     WITH_GRAPHS,
@@ -74,11 +75,6 @@ async def agent_inside_a_tool_fails(stage):
 
 
 DELEGATED = {"transfer.mode": "return_to_caller", "transfer.target.name": "expert"}
-TASK_FORMATS = {
-    "agentscope": ("TeamAssign", {"member": "expert", "prompt": OSLO["city"]}),
-    "langchain": ("expert", {"messages": [OSLO["city"]]}),
-    "autogen": ("expert", {"task": OSLO["city"]}),
-}
 
 
 @scenario(
@@ -106,7 +102,7 @@ TASK_FORMATS = {
     verbatim=False,
 )
 async def agent_made_into_a_tool(stage):
-    name, arguments = TASK_FORMATS[stage.column]
+    name, arguments = stage.task_for("expert", OSLO["city"])
     lead = functools.partial(stage.agent, calling(name, arguments=arguments), ANSWER)
     await stage.delegate(lead, _member(stage, "expert", FORECAST), QUESTION)
     assert FORECAST in repr(stage.server.requests[-1].body)
@@ -170,7 +166,10 @@ async def team_without_a_name(stage):
     await stage.run_team(stage.relay([_member(stage, "scout", ANSWER)], None), QUESTION)
 
 
-@scenario(workflow(_turn("scout", error="500"), error="500"), differs=WITH_STEPS)
+FAILED_AT_SCOUT = {"error": "500", "has": {"samespan.failed_step": "scout"}}
+
+
+@scenario(workflow(_turn("scout", error="500"), **FAILED_AT_SCOUT), differs=WITH_STEPS)
 async def member_fails(stage):
     members = [
         _member(stage, "scout", Reply(status=500, error=said("overloaded"))),
@@ -237,3 +236,40 @@ async def team_streamed(stage):
         for name, reply in (("scout", FORECAST), ("writer", ANSWER))
     ]
     assert "".join(await stage.words(stage.relay(members, "desk"), QUESTION)) == FORECAST + ANSWER
+
+
+STEP_SPANS = {"environment": {"SAMESPAN_STEP_SPANS": "true"}}
+
+
+@scenario(
+    workflow(
+        step("scout", _turn("scout")),
+        step("writer", _turn("writer")),
+        has={"samespan.total.model_calls": 2, "samespan.failed_step": None},
+    ),
+    columns=(*WITH_GRAPHS, "custom"),
+    differs=SHARING,
+    **STEP_SPANS,
+)
+async def steps(stage):
+    members = [_member(stage, "scout", FORECAST), _member(stage, "writer", ANSWER)]
+    assert await stage.run_team(stage.relay(members, "desk"), QUESTION) == ANSWER
+
+
+scenario(
+    workflow(step("scout", _turn("scout", error="500"), error="500"), **FAILED_AT_SCOUT),
+    name="step_fails",
+    differs=WITH_STEPS,
+    **STEP_SPANS,
+)(member_fails)
+scenario(
+    workflow(step("scout", _turn("scout", outcome="cancelled"), outcome="cancelled"), outcome="cancelled"),
+    name="step_cancelled",
+    differs=WITH_STEPS,
+    **STEP_SPANS,
+)(team_cancelled)
+
+
+@scenario(ONE_TOOL, modes=("off",), **STEP_SPANS)
+async def an_agent_has_no_steps(stage):
+    await use_one_tool(stage)

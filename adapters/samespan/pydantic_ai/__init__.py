@@ -1,0 +1,14 @@
+"""Traces Pydantic AI. Importing this package imports no framework."""
+
+from samespan.kit import Adapter
+from samespan_core.hooks.instrumentor import AdapterInstrumentor
+
+__all__ = ["PydanticAIInstrumentor"]
+
+ADAPTER = Adapter("pydantic_ai", ["pydantic-ai-slim>=2.80,<3"], [])
+
+
+class PydanticAIInstrumentor(AdapterInstrumentor):
+    """What `opentelemetry-instrument` loads as `samespan_pydantic_ai`."""
+
+    adapter = ADAPTER

@@ -1,0 +1,5 @@
+"""How Microsoft Agent Framework departs from the scenarios."""
+
+LACKS = {}
+INSTEAD = {}
+DIFFERS = {}

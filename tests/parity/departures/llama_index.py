@@ -1,0 +1,5 @@
+"""How LlamaIndex departs from the scenarios."""
+
+LACKS = {}
+INSTEAD = {}
+DIFFERS = {}

@@ -1,0 +1,5 @@
+"""How the OpenAI Agents SDK departs from the scenarios."""
+
+LACKS = {}
+INSTEAD = {}
+DIFFERS = {}

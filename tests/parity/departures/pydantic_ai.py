@@ -1,0 +1,5 @@
+"""How Pydantic AI departs from the scenarios."""
+
+LACKS = {}
+INSTEAD = {}
+DIFFERS = {}
