@@ -65,7 +65,8 @@ def scenario(*trees, name=None, **options):
                 columns.append(column)
             if departures.of(column, "LACKS", key) and column in columns:
                 columns.remove(column)
-            instead |= {column: row for row in departures.of(column, "INSTEAD", key)}
+            for row in departures.of(column, "INSTEAD", key):
+                instead[column] = row
             rows = departures.of(column, "DIFFERS", key)
             differs_in[column] = [key for row in rows for keys in row.values() for key in keys]
         SCENARIOS[key] = Scenario(play, trees, tuple(columns), instead, differs_in=differs_in, **options)

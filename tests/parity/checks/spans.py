@@ -72,9 +72,8 @@ def _ending(node, recording):
         yield "success leaves the status unset"
     if any(child.ours and child.span.end_time > node.span.end_time for child in node.children):
         yield "it ended before its child"
-    if ("samespan.pending_tools" in node.attributes) != (
-        node.outcome == "paused" and node.operation != "step"
-    ):
+    waits_for_tools = node.outcome == "paused" and node.operation != "step"
+    if ("samespan.pending_tools" in node.attributes) != waits_for_tools:
         yield "samespan.pending_tools belongs to a pause"
     if not set(node.get("response.finish_reasons") or ()) <= _FINISH_REASONS:
         yield f"unknown finish reasons {node.get('response.finish_reasons')}"

@@ -5,6 +5,7 @@ only the functions for what its framework can do, and a scenario names the colum
 """
 
 import importlib
+import os
 from importlib import metadata
 
 import pytest
@@ -26,6 +27,8 @@ FRAMEWORKS, NO_FRAMEWORK = COLUMNS[:-2], COLUMNS[-2:]
 
 
 def load(column):
+    if column not in os.environ.get("SAMESPAN_TEST_COLUMNS", column).split(","):
+        pytest.skip("not among SAMESPAN_TEST_COLUMNS")
     for package in _PACKAGES[column]:
         pytest.importorskip(package)
     return importlib.import_module(f"{__name__}.{column}")

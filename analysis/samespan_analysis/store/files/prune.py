@@ -137,8 +137,8 @@ def _without(line: bytes, old: OldRuns) -> bytes:
     # The values that stay are copied byte for byte.
     def filtered(text: msgspec.Raw, key: str, depth: int) -> msgspec.Raw | None:
         if depth == len(_LISTS):
-            item = msgspec.json.decode(text, type=SpanAge if key == "spans" else ScoreAge, strict=False)
-            return None if old.goes(item) else text
+            kind: type[SpanAge | ScoreAge] = SpanAge if key == "spans" else ScoreAge
+            return None if old.goes(msgspec.json.decode(text, type=kind, strict=False)) else text
         fields = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
         kept = {
             key: [
