@@ -33,6 +33,7 @@ HOOKS = [
     _workflow("agentscope.pipeline:GoalPipeline.reply_stream", workflows.Goal, needs="agentscope>=2.0.8"),
     _workflow("agentscope.pipeline:TeamPipeline.reply_stream", workflows.Team, needs="agentscope>=2.0.9"),
     _workflow("agentscope.sop:SOPEngine.reply_stream", workflows.Procedure, needs="agentscope>=2.0.9"),
+    _workflow("agentscope.sop:SOPStepBase.reply_stream", workflows.ProcedureStep, needs="agentscope>=2.0.9"),
     _selected(
         f"{_MODEL}.__call__|generate_structured_output", models.Chat, subclasses=True, inner=_INSIDE_A_CHAT
     ),

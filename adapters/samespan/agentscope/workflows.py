@@ -6,9 +6,11 @@ from typing import Any
 from samespan.agentscope import content, state
 from samespan.agentscope.framework import class_name
 from samespan_core.base.messages import Message
+from samespan_core.context.current import CURRENT
 from samespan_core.context.pauses import Pause
-from samespan_core.hooks import Call, Progress, Reader
+from samespan_core.hooks import Call, Progress, Reader, StepReader
 from samespan_core.operations import AgentRun, Operation
+from samespan_core.operations.step import Step
 
 REQUESTS = ("RequireUserConfirmEvent", "RequireExternalExecutionEvent")
 TEAM_TOOL = "TeamAssign"
@@ -214,6 +216,25 @@ class Procedure(Workflow):
     def _answer(self) -> Iterator[Message]:
         if self._phase == "completed" and (submission := self.pipeline.state.steps[-1].submission):
             yield from content.answer(submission)
+
+
+class ProcedureStep(StepReader):
+    """One attempt at a step of an `SOPEngine`."""
+
+    def start(self, call: Call) -> str | None:
+        subject: str = call.instance.subject
+        is_own = Procedure.of(self.workflow) is not None
+        return subject if is_own and not Step.is_open(self.workflow, CURRENT.get()) else None
+
+    def on_item(self, item: Any) -> Progress | None:
+        if (kind := class_name(item)) == "ReplyEndEvent":
+            self.outcome = "cancelled" if item.finished_reason == "interrupted" else None
+            return None
+        return Progress.PAUSED if kind in REQUESTS else Progress.SKIP_CLASS
+
+    def on_result(self, result: Any) -> None:
+        if self.call["state"].phase == "awaiting":
+            self.progress = Progress.PAUSED
 
 
 def workflows_around(turn: Operation) -> list[Workflow]:

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 from opentelemetry.context import Context, create_key
 
-from samespan.langchain import messages
+from samespan.langchain import messages, steps
+from samespan.langchain.interrupts import Interruptible
 from samespan.langchain.objects import conversation_of, is_a
-from samespan.langchain.steps import Step
 from samespan_core.base.messages import Message
+from samespan_core.config import settings
 from samespan_core.context.current import CURRENT
 from samespan_core.hooks import Call, Observer, Progress, Reader, StreamedText, with_context
 from samespan_core.operations import AgentRun, ToolCall, current_operation
@@ -20,7 +21,7 @@ _SINGLE_CALLS = ("BaseLanguageModel", "BaseTool", "BaseRetriever", "Pregel", "Ch
 _MAX_LOOSE_CHUNKS = 256
 
 
-class ChainRun(Step, Reader[AgentRun]):
+class ChainRun(Interruptible, Reader[AgentRun]):
     """One input's way through a chain."""
 
     is_workflow = True
@@ -44,6 +45,10 @@ class ChainRun(Step, Reader[AgentRun]):
             conversation_id=conversation_of(self._config),
         )
 
+    def on_start(self) -> None:
+        if settings.current().step_spans:
+            self.call.site.state.add_hooks(steps.PART_HOOKS)
+
     def read_input(self, call: Call) -> None:
         self.operation.record_input(messages.run_input(self._given, None, None))
 
@@ -66,6 +71,11 @@ class ChainRun(Step, Reader[AgentRun]):
 
     def on_result(self, result: Any) -> None:
         self.operation.record_output(self._output(result))
+
+    def on_error(self, error: BaseException) -> None:
+        super().on_error(error)
+        if name := steps.failed_part(self.operation, error, self.call.site.method.endswith("stream")):
+            self.operation.step_failed(name, error)
 
     def _output(self, result: Any) -> Iterator[Message]:
         if self._chunks:

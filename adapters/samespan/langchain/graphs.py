@@ -4,9 +4,11 @@ import weakref
 from collections import deque
 from typing import Any
 
-from samespan.langchain import loops, messages, pauses, pii, tools, verdicts
+from opentelemetry.context import Context
+
+from samespan.langchain import loops, messages, pauses, pii, steps, tools, verdicts
+from samespan.langchain.interrupts import Interruptible
 from samespan.langchain.objects import conversation_of, is_a
-from samespan.langchain.steps import Step
 from samespan_core.config import settings
 from samespan_core.context.pauses import Pause
 from samespan_core.hooks import Call, Observer, Progress, Reader
@@ -16,7 +18,7 @@ _AGENT_NODES = (("model", "langchain.agents.factory"), ("agent", "langgraph.preb
 _RESUMING = "__pregel_resuming"
 
 
-class GraphRun(Step, Reader[AgentRun]):
+class GraphRun(Interruptible, Reader[AgentRun]):
     """One run of a graph, from its input or from a pause."""
 
     loop: Any = None
@@ -29,6 +31,8 @@ class GraphRun(Step, Reader[AgentRun]):
         graph, config = call.instance, call["config"]
         # A subgraph gets its old input again when its parent is resumed.
         self._may_repeat_input = bool(((config or {}).get("configurable") or {}).get(_RESUMING))
+        self.node_contexts: dict[str, Context] = {}
+        """Of the running nodes that have a span, by the id of their task."""
         self._last: deque[Any] = deque([None], maxlen=1)
         # No Python code runs for a chunk.
         self.on_item = self._last.append  # type: ignore[method-assign,assignment]
@@ -135,6 +139,10 @@ class _Resumption(Observer):
                 verdicts.answered_elsewhere(run.operation, run.loop, request, reply, self._pause)
 
 
+def is_in_workflow(call: Call) -> bool:
+    return (run := GraphRun.running()) is not None and run.operation.is_workflow
+
+
 def enter_loop(call: Call) -> Observer | None:
     run = GraphRun.running()
     pause = run.enter(call.instance) if run is not None and run.loop is None else None
@@ -167,10 +175,7 @@ def _name(graph: Any, config: Any) -> str | None:
     name: str | None = graph.name
     if name == "LangGraph":
         name = (config or {}).get("run_name") or (graph.config or {}).get("run_name")
-    if not name and graph.output_channels == "__end__" and len(graph.nodes) == 1:
-        # An `@entrypoint`, whose one node has the name of its function.
-        (name,) = graph.nodes
-    return name
+    return name or steps.entrypoint_name(graph)
 
 
 def _stands_for_an_agent(tool: Any) -> bool:

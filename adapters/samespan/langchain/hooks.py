@@ -3,7 +3,7 @@
 The packages of langchain-core export their classes lazily, so a hook names the module that defines one.
 """
 
-from samespan.langchain import batches, chains, classic, graphs, knowledge, models, tools
+from samespan.langchain import batches, chains, classic, graphs, knowledge, models, steps, tools
 from samespan.langchain.parents import by_config, by_run_manager, by_search
 from samespan_core.hooks import ChunkHook, Hook
 
@@ -43,6 +43,7 @@ _IN_GRAPHS = [
     Hook(f"{_LOOP}:PregelLoop.after_tick", graphs.finish_step),
     Hook(f"{_LOOP}:SyncPregelLoop.__exit__", graphs.leave_loop),
     Hook(f"{_LOOP}:AsyncPregelLoop.__aexit__", graphs.leave_loop),
+    Hook("langgraph.pregel._runner:run_with_retry|arun_with_retry", steps.Node, when=graphs.is_in_workflow),
 ]
 _IN_BATCHES = [
     Hook(f"{_CALLBACKS}:CallbackManager.on_chain_start", batches.StepStart, when=batches.is_running),

@@ -40,6 +40,6 @@ def by_search(call: Call) -> Context | None:
 def _by_task(state: State, task_id: str | None) -> Context | None:
     for reference in list(state.graph_runs.values()) if task_id else ():
         if (run := reference()) is not None and task_id in getattr(run.loop, "tasks", ()):
-            context: Context | None = run.context
+            context: Context | None = run.node_contexts.get(task_id) or run.context
             return context
     return None

@@ -5,13 +5,13 @@ from traceback import walk_tb
 from typing import Any
 
 from samespan.langchain import messages
+from samespan.langchain.interrupts import Interruptible, report_pending
 from samespan.langchain.objects import conversation_of, is_a, is_mcp_error_result
-from samespan.langchain.steps import Step, report_pending
 from samespan_core.base.messages import ToolRequest
 from samespan_core.hooks import Call, Ending, ToolCallState, ToolReader
 
 
-class _Layer(Step, ToolReader):
+class _Layer(Interruptible, ToolReader):
     def belongs_to(self, state: ToolCallState) -> bool:
         """What a tool calls is another call, even if it passes its own id on."""
         return False

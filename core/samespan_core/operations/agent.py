@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind
@@ -20,6 +21,12 @@ from samespan_core.operations.step import Step
 _METRIC_KEYS = ("gen_ai.operation.name", "gen_ai.agent.name", "error.type")
 
 
+class _FailedStep(NamedTuple):
+    is_member: bool
+    name: str
+    failure: errors.Failure | None
+
+
 class AgentRun(Operation):
     """An agent's turn, or a workflow's run.
 
@@ -36,7 +43,7 @@ class AgentRun(Operation):
     _output_tokens: int | None = None
     _model_calls = _tool_calls = 0
     _step: Step | None = None
-    _failed_steps: tuple[tuple[str, errors.Failure | None], ...] = ()
+    _failed_steps: tuple[_FailedStep, ...] = ()
 
     def __init__(
         self,
@@ -88,13 +95,22 @@ class AgentRun(Operation):
         """The final answer. It replaces an earlier one, and is exported only if the run completes."""
         self._output = self._read(map(_without_reasoning, messages))
 
-    def step_failed(self, name: str, error: BaseException | None) -> None:
-        """A step of this workflow has failed. It is named only if that is what the workflow fails of."""
-        failure = None if error is None else errors.Failure(error, "", None)
+    def step_failed(self, name: str, error: BaseException | None, *, is_member: bool = False) -> None:
+        """A step of this workflow has failed. It is named only if that is what the workflow fails of.
+
+        `is_member` is for an agent or inner workflow, which gives way to a step that it ran in.
+        """
+        step = _FailedStep(is_member, name, None if error is None else errors.Failure(error, "", None))
         with self._lock:
-            self._failed_steps = (*self._failed_steps[-MAX_CHILD_FAILURES:], (name, failure))
+            self._failed_steps = (*self._failed_steps[-MAX_CHILD_FAILURES:], step)
 
     def end(self) -> None:
+        if self.outcome == "paused":
+            # A consumer that leaves at a pause may leave the step's own stream to the garbage collector.
+            for child in list(self._children):
+                if isinstance(child, Step):
+                    child.outcome = "paused"
+                    child.end()
         step, self._step = self._step, None
         if step is not None:
             step.error, step.error_type, step.outcome = self.error, self.error_type, self.outcome
@@ -108,16 +124,16 @@ class AgentRun(Operation):
         if (step := self._step_at_fault()) is not None:
             self._end_attributes["samespan.failed_step"] = label(step, MAX_NAME_BYTES)
         if self.name and isinstance(above := self.parent, AgentRun) and above.is_workflow:
-            above.step_failed(self.name, self.error)
+            above.step_failed(self.name, self.error, is_member=True)
 
     def _step_at_fault(self) -> str | None:
-        """The latest step whose exception is this one, is wrapped in it or has caused it."""
+        """The first step whose exception is this one, is wrapped in it or has caused it."""
         steps, self._failed_steps = self._failed_steps, ()
         if not steps or self.error is None or self._blames_child:
-            return steps[-1][0] if steps else None
+            return steps[-1].name if steps else None
         layers = errors.layers(self.error, self.framework.unwrap)
         causes = [*layers, *errors.chain(layers[-1], implicit=False), *errors.members(layers[-1])]
-        for name, failure in reversed(steps):
+        for _, name, failure in sorted(steps, key=lambda step: step.is_member):
             if failure is not None and any(map(failure.is_of, causes)):
                 return name
         return None

@@ -7,6 +7,7 @@ from agentscope.agent import ReActConfig
 from agentscope.message import ToolCallBlock
 from agentscope.tool import FunctionTool
 
+import samespan
 from tests.support import Call, Gate, Reply, outline
 
 from .programs import (
@@ -226,6 +227,26 @@ async def test_a_procedure_that_is_resumed_before_its_first_stream_is_closed(tra
     paused, resumed = traced.spans
     assert traced.tree() == "invoke_workflow desk ~paused\ninvoke_workflow desk"
     assert links(resumed) == resumes(paused)
+
+
+async def test_the_step_of_a_procedure_that_failed(server, traced, sop):
+    samespan.configure(step_spans=True)
+    step = sop.SOPStep("look", "Look.", member(server, "scout", Reply(status=400)))
+    with pytest.raises(Exception, match="400"):
+        await drain(sop.SOPEngine(sop.SOP("desk", [step])).reply_stream(QUESTION))
+    assert traced.tree() == outline("""
+        invoke_workflow desk !400
+          step look !400
+            invoke_agent scout !400
+              chat scout-m !400
+    """)
+    assert traced.attributes("invoke_workflow desk")["samespan.failed_step"] == "look"
+
+
+async def test_a_step_whose_consumer_leaves_at_its_pause_ends_with_the_procedure(traced, sop):
+    samespan.configure(step_spans=True)
+    await (await leave_at(sign_off(sop, SIGN).reply_stream(QUESTION), REQUESTS)).aclose()
+    assert traced.tree() == "invoke_workflow desk ~paused\n  step sign ~paused"
 
 
 async def test_a_team_that_is_resumed_before_its_first_stream_is_closed(server, traced):
