@@ -60,6 +60,10 @@ def workflow(name, start, end, *children, input=None, output=None, **more):
     return _operation("invoke_workflow", name, start, end, children, own, **more)
 
 
+def step(name, start, end, *children, **more):
+    return span(f"step {name}", start, end, *children, attrs={"samespan.step.name": name}, **more)
+
+
 def chat(start, end, *children, model="gpt-4o", tokens=(10, 5), input=None, output=None, **more):
     """`input` and `output` are text or lists of messages. `tokens=None` reports no usage."""
     own = {"gen_ai.request.model": model, "gen_ai.provider.name": "openai", **_messages(input, output)}

@@ -26,7 +26,7 @@ def failures(trace: Trace) -> list[Failure]:
         below = [raised[child] for child in children if child in raised]
         if span.status in FAILED_STATUSES:
             raised[span] = span
-            last_start = max((child.start_ns for child in children if child.kind != "other"), default=0)
+            last_start = max((child.start_ns for child in children if not child.is_plumbing), default=0)
             if suspects := [one for one in below if _explains(one, span, last_start)]:
                 blamed[span] = max(suspects, key=lambda one: (one.error_type == span.error_type, one.end_ns))
         elif below and span.kind == "other":

@@ -138,6 +138,17 @@ class Span:
         return (self.end_ns - self.start_ns) / 1e6 if self.timed else None
 
     @property
+    def is_plumbing(self) -> bool:
+        """Whether it is neither an operation nor a workflow's step, as an HTTP request's span is."""
+        return self.kind == "other" and "samespan.step.name" not in self.attributes
+
+    @property
+    def failed_step(self) -> str | None:
+        """The name of the step in which a workflow failed."""
+        name = self.attributes.get("samespan.failed_step")
+        return name if isinstance(name, str) else None
+
+    @property
     def status(self) -> str:
         """One of `STATUSES`."""
         return self.outcome or ("error" if self.error else "ok")

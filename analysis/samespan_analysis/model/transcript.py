@@ -11,6 +11,7 @@ from functools import cached_property
 from samespan_analysis.model.messages import Message, input_messages, output_messages
 from samespan_analysis.model.spans import AGENT_KINDS, Span
 from samespan_analysis.model.traces import Trace
+from samespan_analysis.model.tree import start_order
 
 _LAST_STEPS = 5
 """An answer is looked for in this many of a span's last children."""
@@ -46,9 +47,12 @@ class Transcript:
 
     def entry(self, span: Span) -> Entry:
         answer = _spoken(self.outputs(span))
-        last_steps = self.trace.children(span)[-_LAST_STEPS:]
+        last_steps = self._steps(span)[-_LAST_STEPS:]
         repeated = answer and any(_spoken(self.outputs(step)) == answer for step in last_steps)
         return Entry(self._new_inputs(span), [] if repeated else self.outputs(span))
+
+    def _steps(self, span: Span) -> list[Span]:
+        return sorted(self.trace.steps(span), key=start_order)
 
     def _new_inputs(self, span: Span) -> list[Message]:
         if span.kind == "tool" and span.tool_call_id in self._requested_calls:
@@ -97,11 +101,12 @@ class Transcript:
 
     @cached_property
     def _previous_calls(self) -> dict[Span, Span]:
-        """For each model call, the one before it under the same parent."""
+        """For each model call, the one before it in the same operation."""
         previous: dict[Span, Span] = {}
         for span in self.trace.spans:
-            calls = [child for child in self.trace.children(span) if child.kind == "model"]
-            previous.update(zip(calls[1:], calls, strict=False))
+            if span.kind != "other" or self.trace.parent(span) is None:
+                calls = [step for step in self._steps(span) if step.kind == "model"]
+                previous.update(zip(calls[1:], calls, strict=False))
         return previous
 
 

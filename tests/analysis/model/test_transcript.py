@@ -1,7 +1,7 @@
 from samespan_analysis.model.messages import parts_of
 from samespan_analysis.model.transcript import Transcript
 from tests.analysis import runs
-from tests.analysis.builders import agent, chat, run, tool, trace_of, workflow
+from tests.analysis.builders import agent, chat, run, step, tool, trace_of, workflow
 from tests.analysis.runs import call, message
 
 
@@ -46,3 +46,15 @@ def test_a_tool_shows_its_arguments_unless_a_model_asked_for_it():
     asks = chat(0, 1, output=[message("assistant", call("a", "c1", {"n": 1}))])
     tools = tool("a", 1, 2, call_id="c1", arguments={"n": 1}), tool("b", 2, 3, arguments={"n": 2})
     assert told(run(agent("x", 0, 3, asks, *tools))) == [("gpt-4o", 'a({"n": 1})'), ("b", '{"n": 2}')]
+
+
+def test_step_spans_change_nothing():
+    def conversation(around):
+        first = [message("user", "Hi")]
+        second = [*first, message("assistant", "Hello"), message("user", "Bye")]
+        calls = chat(0, 1, input=first, output="Hello"), chat(1, 2, input=second, output="Bye now")
+        return told(run(workflow("w", 0, 2, *map(around, calls), output="Bye now")))
+
+    plain = conversation(lambda call: call)
+    assert [text for _, text in plain] == ["Hi", "Hello", "Bye", "Bye now"]
+    assert conversation(lambda call: step("speak", call.start, call.end, call)) == plain

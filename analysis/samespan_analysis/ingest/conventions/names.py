@@ -72,13 +72,17 @@ FRAMEWORK_OF_SCOPE = {
     "agentscope": "agentscope",
     "autogen": "autogen",
     "crewai": "crewai",
-    "llama_index": "llamaindex",
-    "llamaindex": "llamaindex",
+    "llama_index": "llama_index",
+    "llamaindex": "llama_index",
+    "agent_framework": "agent_framework",
     "gcp.vertex.agent": "google-adk",
     "google_adk": "google-adk",
-    "openai_agents": "openai-agents",
-    "pydantic-ai": "pydantic-ai",
+    "openai_agents": "openai_agents",
+    "pydantic-ai": "pydantic_ai",
     "smolagents": "smolagents",
     "strands": "strands",
 }
-"""Other instrumentors name no framework, but a part of their scope's name gives it away."""
+"""Other instrumentors name no framework, but a part of their scope's name gives it away.
+
+A framework that samespan traces has the name that samespan gives it.
+"""

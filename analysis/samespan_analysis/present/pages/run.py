@@ -48,6 +48,8 @@ def run_view(diagnosis: Diagnosis, logs: LogLinks) -> Data:
             "duration": formatting.duration(span.duration_ms),
             "status": span.status,
             "error_type": span.error_type,
+            "failed_step": span.failed_step,
+            "plumbing": span.is_plumbing,
             "critical": [],
             "fed_by": [],
             "other_runs": _other_runs(trace, span),

@@ -110,4 +110,5 @@ def status_mark(span: Span) -> tuple[str, str]:
     if span.status == "ok":
         return "", ""
     said = f"✗ {span.error_type or 'error'}" if span.status == "error" else f"({span.status})"
-    return f" {said[:60]}", STATUS_STYLES.get(span.status, "yellow")
+    where = f" in step {span.failed_step[:60]}" if span.failed_step else ""
+    return f" {said[:60]}{where}", STATUS_STYLES.get(span.status, "yellow")

@@ -87,7 +87,7 @@ def _worth_showing(trace: Trace, path: dict[Span, list[Segment]]) -> set[Span]:
     least = sum(map(_length, path.values())) / 100
     shown: set[Span] = set()
     for span in reversed(path):
-        if span in shown or span.kind != "other" or span.error or _length(path[span]) > least:
+        if span in shown or not span.is_plumbing or span.error or _length(path[span]) > least:
             shown.add(span)
             if (parent := trace.parent(span)) and parent in path:
                 shown.add(parent)
@@ -200,7 +200,7 @@ class _Timeline:
 
 
 def _name(span: Span) -> tuple[str, str]:
-    return span.name[:200], "dim" if span.kind == "other" or not span.counts_call else ""
+    return span.name[:200], "dim" if span.is_plumbing or not span.counts_call else ""
 
 
 def _tokens(span: Span) -> str:

@@ -35,7 +35,7 @@ from samespan_analysis.store.files.manifest import (
 )
 from samespan_analysis.store.files.sync import FileChangedError, State, load_state, read_attributes, read_new
 
-_ROW_MEANING = "4"
+_ROW_MEANING = "5"
 """Change it when rows or `State` come to mean something else. A change of the columns needs nothing."""
 _IN_PLACE_BYTES = 4 * 2**20
 _NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)]

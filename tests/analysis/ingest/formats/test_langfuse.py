@@ -100,7 +100,7 @@ def test_every_export_gives_the_same_run(name):
 )
 def test_what_came_over_otlp_is_in_the_metadata(metadata):
     (span,), _, _ = samples.read([OBSERVATIONS[1] | {"metadata": metadata | {"task": "t1"}}])
-    assert (span.provider, span.framework) == ("openai", "pydantic-ai")
+    assert (span.provider, span.framework) == ("openai", "pydantic_ai")
     assert span.attributes["langfuse.observation.metadata.task"] == "t1"
 
 

@@ -31,11 +31,12 @@ def root_cause(context: RunContext) -> Iterator[Finding]:
     for failure in context.failures:
         origin = failure.origin
         # An error in plumbing that no step noticed, such as a retried request, is not the agent's problem.
-        noticed = failure.fatal or any(span.kind != "other" for span in failure.chain)
+        noticed = failure.fatal or any(not span.is_plumbing for span in failure.chain)
         if origin.status == "error" and noticed:
-            alike.setdefault((label(origin), origin.error_type, failure.fatal), []).append(failure)
+            what = f"{label(origin)} failed{_in_step(origin)}"
+            alike.setdefault((what, origin.error_type, failure.fatal), []).append(failure)
 
-    for (name, error_type, fatal), group in alike.items():
+    for (what, error_type, fatal), group in alike.items():
         origin, *above = group[0].chain
         evidence = []
         if message := error_text(origin):
@@ -45,6 +46,8 @@ def root_cause(context: RunContext) -> Iterator[Finding]:
         if above:
             between = f" and {formatting.plural(len(above) - 1, 'span')} between" if above[1:] else ""
             evidence.append(f"The error arose here and took down {label(above[-1])}{between}.")
+            if workflow := next((span for span in above if span.failed_step), None):
+                evidence.append(f"It was{_in_step(workflow)} of {label(workflow)}.")
         if context.trace.run.status == "incomplete":
             evidence.append("Whether it ended the run is not recorded.")
         else:
@@ -55,7 +58,7 @@ def root_cause(context: RunContext) -> Iterator[Finding]:
             "root_cause",
             "error" if fatal else "warning",
             origin,
-            f"{name} failed" + (f" with {excerpt(error_type, 80)}" if error_type else ""),
+            what + (f" with {excerpt(error_type, 80)}" if error_type else ""),
             " ".join(evidence),
             _advice(origin),
             (*above, *(failure.origin for failure in group[1:])),
@@ -101,6 +104,10 @@ def cut_answer(context: RunContext) -> Iterator[Finding]:
         )
 
 
+def _in_step(span: Span) -> str:
+    return f" in step {excerpt(span.failed_step, 80)}" if span.failed_step else ""
+
+
 def _advice(origin: Span) -> str:
     error_type = origin.error_type or ""
     if error_type in _ADVICE and (origin.kind in MODEL_KINDS or not error_type.isdigit()):
@@ -111,4 +118,6 @@ def _advice(origin: Span) -> str:
         return "Check the provider's address and health. Retry with back-off, or add a fallback model."
     if origin.kind == "tool":
         return "Run the tool alone with the same arguments. Fix it, or return an error the model can act on."
+    if origin.failed_step:
+        return "No call below explains the error, so look in that step's own code."
     return "No step below explains the error, so look in this span's own code, hooks and output parsing."

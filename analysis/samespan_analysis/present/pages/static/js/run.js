@@ -53,11 +53,7 @@ function linked(run) {
   // Plumbing is what other instrumentation adds, such as HTTP spans, unless it failed or has a step below it.
   const hasSteps = spans.some((span) => span.kind !== "other");
   for (const span of spans.toReversed()) {
-    span.plumbing =
-      hasSteps &&
-      span.kind === "other" &&
-      span.status === "ok" &&
-      span.children.every((child) => child.plumbing);
+    span.plumbing &&= hasSteps && span.status === "ok" && span.children.every((child) => child.plumbing);
   }
   run.findings.forEach((finding) => (finding.span = spans[finding.span]));
   return run;
@@ -168,5 +164,6 @@ function spanLabel(span) {
     ),
     el("span.clipped", { title: span.name }, span.label),
     span.status !== "ok" && statusBadge(span.status, span.error_type),
+    span.failed_step && el("span.muted", `in step ${span.failed_step}`),
   ];
 }
