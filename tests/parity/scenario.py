@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from . import departures
-from .drivers import COLUMNS, FRAMEWORKS
+from .drivers import COLUMNS
 
 SCENARIOS = {}
 
@@ -14,9 +14,7 @@ class Scenario:
     play: Callable
     trees: tuple
     """The expected roots, in order of start; concurrent ones in order of conversation id."""
-    columns: tuple = COLUMNS
-    instead: dict = field(default_factory=dict)
-    """By column: (what the framework really does differently, *its trees). It is compared with no other."""
+    name: str
     differs: dict = field(default_factory=dict)
     """Why the columns' values differ: {reason: keys}. `"operation:key"` limits a key to one kind of span."""
     settings: dict = field(default_factory=dict)
@@ -43,33 +41,28 @@ class Scenario:
     also: Callable | None = None
     """More assertions, on the `Recording`."""
 
-    differs_in: dict = field(default_factory=dict)
-    """By column: the keys whose values its departures excuse."""
+    @property
+    def columns(self):
+        return [column for column in COLUMNS if not departures.of(column, "LACKS", self.name)]
 
     @property
     def comparable(self):
-        return [column for column in self.columns if column not in self.instead]
+        return [column for column in self.columns if not departures.of(column, "INSTEAD", self.name)]
 
     def trees_of(self, column):
-        return self.instead[column][1:] if column in self.instead else self.trees
+        instead = departures.of(column, "INSTEAD", self.name)
+        return instead[-1][1:] if instead else self.trees
+
+    def excused_keys(self, *columns):
+        """Those whose values may differ between these columns."""
+        own = [row for column in columns for row in departures.of(column, "DIFFERS", self.name)]
+        return [key for row in (self.differs, *own) for keys in row.values() for key in keys]
 
 
 def scenario(*trees, name=None, **options):
     def register(play):
-        key = name or play.__name__
-        assert key not in SCENARIOS
-        columns, instead = [*options.pop("columns", COLUMNS)], dict(options.pop("instead", {}))
-        differs_in = {}
-        for column in FRAMEWORKS[3:]:
-            if column not in columns and set(columns) & set(FRAMEWORKS):
-                columns.append(column)
-            if departures.of(column, "LACKS", key) and column in columns:
-                columns.remove(column)
-            for row in departures.of(column, "INSTEAD", key):
-                instead[column] = row
-            rows = departures.of(column, "DIFFERS", key)
-            differs_in[column] = [key for row in rows for keys in row.values() for key in keys]
-        SCENARIOS[key] = Scenario(play, trees, tuple(columns), instead, differs_in=differs_in, **options)
+        made = Scenario(play, trees, name or play.__name__, **options)
+        assert SCENARIOS.setdefault(made.name, made) is made
         return play
 
     return register

@@ -10,9 +10,7 @@ def between_columns(one, other):
     if draw(one.roots) != draw(other.roots):
         yield f"the trees differ. {one.column}:\n{draw(one.roots)}{other.column}:\n{draw(other.roots)}"
         return
-    scenario = one.scenario
-    excused = [key for keys in scenario.differs.values() for key in keys]
-    excused += [key for column in (one.column, other.column) for key in scenario.differs_in.get(column, ())]
+    excused = one.scenario.excused_keys(one.column, other.column)
     views = [
         (str(a), _span(a, one, excused), _span(b, other, excused))
         for a, b in zip(one.nodes, other.nodes, strict=True)

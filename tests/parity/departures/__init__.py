@@ -1,6 +1,6 @@
 """Where a framework really is different. It plays every scenario as written, unless its module says not.
 
-A module imports no framework, and has three tables. Their keys are scenarios' names or `fnmatch` patterns.
+A module imports no framework, and has up to three tables. A key is a scenario's name or a pattern.
 
 - `LACKS`: the feature that the framework does not have, so that it cannot play the scenario.
 - `INSTEAD`: (what it does differently, *its trees). It is then compared with no other column.

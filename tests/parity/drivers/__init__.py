@@ -1,7 +1,7 @@
 """One ordinary program for each framework, behind the same functions. None of them knows about tracing.
 
 Only `custom` and `plain` do, since decorating is how a program with no framework gets its spans. A driver has
-only the functions for what its framework can do, and a scenario names the columns that it needs.
+only the functions for what its framework can do, and `departures` names the scenarios that it cannot play.
 """
 
 import importlib
@@ -23,7 +23,7 @@ _PACKAGES = {
     "plain": ("openai",),
 }
 COLUMNS = tuple(_PACKAGES)
-FRAMEWORKS, NO_FRAMEWORK = COLUMNS[:-2], COLUMNS[-2:]
+FRAMEWORKS = COLUMNS[:-2]
 
 
 def load(column):

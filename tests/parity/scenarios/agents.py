@@ -6,7 +6,6 @@ from opentelemetry.instrumentation.utils import suppress_instrumentation
 
 from tests.support import Call, Reply, Usage
 
-from ..drivers import FRAMEWORKS
 from ..expected import PRESENT, Such, agent, answer, chat, message, said, tool, tool_call, tool_result
 from ..recording import PORT, SECONDS
 from ..scenario import scenario
@@ -19,7 +18,6 @@ from .props import (
     OSLO,
     PROMPT,
     QUESTION,
-    WITH_STATE,
     calling,
     use_one_tool,
     weather,
@@ -136,10 +134,7 @@ async def tool_returns_a_dict(stage):
     await use_one_tool(stage, weather)
 
 
-@scenario(
-    tool(has={"agent.name": None}, content={"tool.call.arguments": OSLO, "tool.call.result": FORECAST}),
-    columns=FRAMEWORKS,
-)
+@scenario(tool(has={"agent.name": None}, content={"tool.call.arguments": OSLO, "tool.call.result": FORECAST}))
 async def tool_called_by_code(stage):
     assert await stage.run_tool(weather, OSLO) == FORECAST
 
@@ -161,7 +156,7 @@ async def second_turn(stage):
     assert await stage.ask(guide, AGAIN) == said("dry")
 
 
-@scenario(ONE_TOOL, columns=FRAMEWORKS, instrumented=False, modes=("on",))
+@scenario(ONE_TOOL, instrumented=False, modes=("on",))
 async def made_before_instrumenting_twice(stage):
     guide = stage.agent(calling(), ANSWER, tools=[weather])
     # Until now, AutoGen made spans of its own.
@@ -171,8 +166,7 @@ async def made_before_instrumenting_twice(stage):
     assert await stage.ask(guide, QUESTION) == ANSWER
 
 
-# AutoGen is left out because it then makes spans of its own again.
-@scenario(agent(chat()), columns=WITH_STATE, all_recorded=False, modes=("on",))
+@scenario(agent(chat()), all_recorded=False, modes=("on",))
 async def uninstrumented_between_turns(stage):
     guide = stage.agent(ANSWER)
     await stage.ask(guide, QUESTION)
@@ -191,11 +185,7 @@ async def suppressed(stage):
         await use_one_tool(stage)
 
 
-@scenario(
-    agent(chat(), has={"agent.description": "Knows the weather."}),
-    columns=("autogen", "custom"),
-    modes=("off",),
-)
+@scenario(agent(chat(), has={"agent.description": "Knows the weather."}), modes=("off",))
 async def described_agent(stage):
     await stage.ask(stage.agent(ANSWER, description="Knows the weather."), QUESTION)
 

@@ -13,18 +13,7 @@ import samespan
 from ..drivers import is_older
 from ..expected import MARK, Such, agent, answer, chat, message, said, tool
 from ..scenario import scenario
-from .props import (
-    ANSWER,
-    ANSWERED,
-    ASKED,
-    ONE_TOOL,
-    OSLO,
-    PROMPT,
-    QUESTION,
-    WITH_STATE,
-    calling,
-    use_one_tool,
-)
+from .props import ANSWER, ANSWERED, ASKED, ONE_TOOL, OSLO, PROMPT, QUESTION, calling, use_one_tool
 
 for _name, _settings in {
     "content_on_spans_only": {"capture_content": True},
@@ -153,7 +142,6 @@ async def small_image_is_kept(stage):
     _sees(
         {"type": "uri", "modality": "image", "mime_type": "image/png", "uri": "https://example.org/sky.png"}
     ),
-    columns=WITH_STATE,
     never=("s1gnature", "kari:"),
     verbatim=False,
 )

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import Gate, Reply, refusing_url
 
-from ..drivers import FRAMEWORKS, is_older
+from ..drivers import is_older
 from ..expected import agent, chat, said, tool
 from ..recording import PORT
 from ..scenario import scenario
@@ -77,7 +77,7 @@ async def one_of_two_parallel_tools_raises(stage):
     assert await stage.ask(guide, QUESTION) == ANSWER
 
 
-@scenario(_handled(tool(error="tool_error")), columns=FRAMEWORKS, differs=ERROR_WORDING)
+@scenario(_handled(tool(error="tool_error")), differs=ERROR_WORDING)
 async def tool_returns_an_error(stage):
     guide = stage.agent(calling(), ANSWER, tools=[stage.failing_tool(said("closed today"))])
     assert await stage.ask(guide, QUESTION) == ANSWER
@@ -92,7 +92,6 @@ async def tool_returns_an_error(stage):
             content={"tool.call.arguments": OSLO},
         )
     ),
-    columns=FRAMEWORKS,
     differs=ERROR_WORDING,
 )
 async def unknown_tool(stage):
@@ -107,28 +106,13 @@ def _misfit(arguments):
 MISSING, MISTYPED = {"town": said("Oslo")}, {"city": [said("Oslo")]}
 
 
-@scenario(
-    agent(chat(), _misfit(MISSING), chat(), _misfit(MISTYPED), chat()),
-    columns=FRAMEWORKS,
-    differs=ERROR_WORDING,
-)
+@scenario(agent(chat(), _misfit(MISSING), chat(), _misfit(MISTYPED), chat()), differs=ERROR_WORDING)
 async def arguments_do_not_fit(stage):
     guide = stage.agent(calling(arguments=MISSING), calling(arguments=MISTYPED), ANSWER, tools=[weather])
     assert await stage.ask(guide, QUESTION) == ANSWER
 
 
-@scenario(
-    agent(chat(), tool(error="invalid_arguments"), chat()),
-    columns=FRAMEWORKS,
-    instead={
-        "agentscope": (
-            "it repairs the JSON",
-            agent(chat(), tool(content={"tool.call.arguments": OSLO}), chat()),
-        ),
-        "langchain": ("it discards the call unparsed", agent(chat())),
-    },
-    verbatim=False,
-)
+@scenario(agent(chat(), tool(error="invalid_arguments"), chat()), verbatim=False)
 async def malformed_arguments(stage):
     malformed = '{"city": "' + OSLO["city"] + '",,}'
     await stage.ask(stage.agent(calling(arguments=malformed), ANSWER, tools=[weather]), QUESTION)
@@ -200,13 +184,8 @@ async def exceptions_as_log_records(stage):
         await stage.ask(stage.agent(calling(), Reply(status=500, error=TROUBLE), tools=[_raising]), QUESTION)
 
 
-LAST_CALL = "it asks once more, with the tools off", agent(*[chat(), tool()] * 2, chat(), outcome="limit")
-
-
 @scenario(
     agent(chat(), tool(), chat(), tool(), outcome="limit"),
-    columns=FRAMEWORKS,
-    instead={} if is_older("agentscope", "2.0.8") else {"agentscope": LAST_CALL},
     differs={"each framework has its own last words": ["invoke_agent:output.messages"]},
 )
 async def iteration_limit(stage):

@@ -2,13 +2,11 @@
 
 import contextlib
 
-from ..drivers import FRAMEWORKS, is_older
 from ..expected import PRESENT, Such, agent, chat, said, tool
 from ..scenario import scenario
 from .props import ANSWER, OSLO, QUESTION, calling, use_one_tool, weather
 
 OWN_TEXT = {"each framework has its own text for such a value": ["tool.call.result", "chat:input.messages"]}
-REFUSES_NAN = "it refuses NaN", agent(chat(), tool(error="invalid_arguments"), chat())
 NO_CALL_ID = {"a plain function is called without an id": ["tool.call.id"]}
 BROKEN = said("half \ud83d pair, null \x00, escape \x1b[31m")
 MENDED = [Such("the rest of the text", lambda found: "pair, null" in found["parts"][0]["content"])]
@@ -23,7 +21,6 @@ async def lone_surrogate_in_the_answer(stage):
 
 @scenario(
     agent(chat(), tool(content={"tool.call.arguments": {"city": said("Oslo"), "depth": PRESENT}}), chat()),
-    instead={} if is_older("agentscope", "2.0.8") else {"agentscope": REFUSES_NAN},
     verbatim=False,
 )
 async def nan_in_the_arguments(stage):
@@ -58,7 +55,6 @@ class Unprintable:
 
 @scenario(
     tool(name="inspect", content={"tool.call.arguments": PRESENT}),
-    columns=("langchain", "autogen"),
     differs={"the objects have other addresses": ["tool.call.arguments"]},
 )
 async def arguments_that_are_not_data(stage):
@@ -95,16 +91,6 @@ async def huge_broken_exception_message(stage):
         await stage.run_tool(weather, OSLO)
 
 
-@scenario(
-    agent(chat(), tool(name="x" * 128, error="tool_not_found"), chat()),
-    columns=FRAMEWORKS,
-    instead={
-        "autogen": (
-            "its client cuts the name",
-            agent(chat(), tool(name="x" * 64, error="tool_not_found"), chat()),
-        )
-    },
-    modes=("off",),
-)
+@scenario(agent(chat(), tool(name="x" * 128, error="tool_not_found"), chat()), modes=("off",))
 async def endless_tool_name(stage):
     assert await stage.ask(stage.agent(calling("x" * 5000), ANSWER, tools=[weather]), QUESTION) == ANSWER

@@ -7,21 +7,10 @@ import pytest
 
 from tests.support import Reply
 
-from ..drivers import FRAMEWORKS
 from ..expected import Such, agent, chat, said, span, tool
 from ..recording import PORT
 from ..scenario import scenario
-from .props import (
-    ANSWER,
-    ANSWERED,
-    ERROR_WORDING,
-    FORECAST,
-    QUESTION,
-    WITH_GRAPHS,
-    WITH_STATE,
-    calling,
-    use_one_tool,
-)
+from .props import ANSWER, ANSWERED, ERROR_WORDING, FORECAST, QUESTION, calling, use_one_tool
 
 
 def _embeddings(**more):
@@ -35,17 +24,17 @@ def _embedded_by(provider):
     )
 
 
-@scenario(_embedded_by("openai"), columns=WITH_STATE)
+@scenario(_embedded_by("openai"))
 async def embeddings(stage):
     assert await stage.embed(stage.embedder(stage.server.url, "e"), [QUESTION, ANSWER]) == [[0.5] * 4] * 2
 
 
-@scenario(_embedded_by("ollama"), columns=WITH_STATE)
+@scenario(_embedded_by("ollama"))
 async def ollama_embeddings(stage):
     assert await stage.embed(stage.embedder(stage.server.origin, "e", "ollama"), [QUESTION]) == [[0.5] * 4]
 
 
-@scenario(_embeddings(error="400"), columns=WITH_STATE)
+@scenario(_embeddings(error="400"))
 async def embeddings_fail(stage):
     stage.server.script("e", Reply(status=400, error=said("too long")))
     with pytest.raises(Exception, match="too long"):
@@ -61,7 +50,6 @@ FOUND = {
 @scenario(
     _embeddings(),
     agent(chat(), tool(span("retrieval", _embeddings(), has={"retrieval.top_k": 2}, content=FOUND)), chat()),
-    columns=WITH_STATE,
     differs={"a LangChain retriever gives no scores": ["retrieval.documents"]},
 )
 async def retrieval_inside_a_tool(stage):
@@ -78,7 +66,6 @@ async def retrieval_inside_a_tool(stage):
 @scenario(
     span("create_memory"),
     span("search_memory", has={"memory.record.count": 1}, content={"memory.query.text": QUESTION}),
-    columns=WITH_GRAPHS,
     differs={
         "LangGraph keeps documents by namespace and key, and AutoGen a list of texts": [
             "memory.records",
@@ -112,7 +99,6 @@ SUMMARISED = {"input.messages": Such("a history with the summary", lambda found:
         has={"samespan.total.input_tokens": 60},
         content={"output.messages": ANSWERED},
     ),
-    columns=WITH_STATE,
     differs={
         "AgentScope has the summary written by a forced tool call, from its own prompt": [
             f"chat:{key}"
@@ -150,7 +136,6 @@ PRICE = "mcp__kiosk__price"
         tool(name=PRICE, error="tool_error"),
         chat(),
     ),
-    columns=FRAMEWORKS,
     differs=ERROR_WORDING,
 )
 async def mcp_tools(stage):

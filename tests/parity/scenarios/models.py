@@ -7,11 +7,10 @@ import pydantic
 
 from tests.support import Reply, Usage
 
-from ..drivers import FRAMEWORKS
 from ..expected import Such, agent, answer, chat, reasoning, said, tool
 from ..recording import SECONDS
 from ..scenario import scenario
-from .props import ANSWER, ANSWERED, ASKED, QUESTION, WITH_GRAPHS, WITH_STATE, calling, weather
+from .props import ANSWER, ANSWERED, ASKED, QUESTION, calling, weather
 
 EXCHANGE = {"input.messages": ASKED, "output.messages": ANSWERED}
 NO_USAGE = {"usage.input_tokens": None, "usage.output_tokens": None}
@@ -95,7 +94,7 @@ async def reasoning_then_tool_streamed(stage):
     await stage.words(stage.agent(calling(reasoning=THOUGHT), ANSWER, tools=[weather], stream=True), QUESTION)
 
 
-@scenario(chat(content=EXCHANGE), columns=FRAMEWORKS, modes=("on",))
+@scenario(chat(content=EXCHANGE), modes=("on",))
 async def subclass_calls_super(stage):
     stage.server.script("m", ANSWER)
     assert await stage.call(stage.subclassed_model(stage.server.url, "m"), QUESTION) == ANSWER
@@ -106,8 +105,7 @@ async def subclass_calls_super(stage):
         model="local",
         has={"usage.input_tokens": 5, "usage.output_tokens": 2, "response.id": None, "response.model": None},
         content={"output.messages": [Such("the answer", lambda m: m["parts"] == ANSWERED[0]["parts"])]},
-    ),
-    columns=FRAMEWORKS,
+    )
 )
 async def own_model_class(stage):
     assert await stage.call(stage.own_model("local", ANSWER), QUESTION) == ANSWER
@@ -120,9 +118,7 @@ async def sdk_retries_in_one_span(stage):
     assert len(stage.server.requests) == 3
 
 
-@scenario(
-    agent(chat(error="503"), chat(model="spare"), content={"output.messages": ANSWERED}), columns=WITH_STATE
-)
+@scenario(agent(chat(error="503"), chat(model="spare"), content={"output.messages": ANSWERED}))
 async def fallback_model(stage):
     guide = stage.agent(Reply(status=503), fallback=stage.model(ANSWER, name="spare"))
     assert await stage.ask(guide, QUESTION) == ANSWER
@@ -131,7 +127,6 @@ async def fallback_model(stage):
 @scenario(
     chat(has={"samespan.cache.hit": None, "usage.input_tokens": 30}),
     chat(has={"samespan.cache.hit": True, **NO_USAGE}, content=EXCHANGE),
-    columns=WITH_GRAPHS,
 )
 async def cache_hit(stage):
     model = stage.cached(stage.model(ANSWER))
@@ -156,11 +151,7 @@ HOW_STRUCTURE_IS_ASKED_FOR = {
 }
 
 
-@scenario(
-    chat(has={"output.type": "json", "usage.input_tokens": 30}),
-    columns=FRAMEWORKS,
-    differs=HOW_STRUCTURE_IS_ASKED_FOR,
-)
+@scenario(chat(has={"output.type": "json", "usage.input_tokens": 30}), differs=HOW_STRUCTURE_IS_ASKED_FOR)
 async def structured_model_call(stage):
     by_tool = stage.column == "agentscope"
     model = stage.model(
@@ -176,13 +167,6 @@ HAS_ADVICE = {
 
 @scenario(
     agent(chat(has={"output.type": "json"}), content=HAS_ADVICE),
-    columns=FRAMEWORKS,
-    instead={
-        "agentscope": (
-            "the model gives the answer by calling a built-in tool",
-            agent(chat(), tool(name="GenerateStructuredOutput"), content=HAS_ADVICE),
-        )
-    },
     differs={"AutoGen writes the parsed answer out again": ["invoke_agent:output.messages"]},
 )
 async def structured_agent_answer(stage):
@@ -191,6 +175,6 @@ async def structured_agent_answer(stage):
     assert await stage.ask_for(stage.agent(reply, output=Advice), QUESTION, Advice) == ADVICE
 
 
-@scenario(agent(chat(error="400"), chat(), content={"output.messages": ANSWERED}), columns=WITH_STATE)
+@scenario(agent(chat(error="400"), chat(), content={"output.messages": ANSWERED}))
 async def agent_retries_in_a_new_span(stage):
     assert await stage.ask(stage.agent(Reply(status=400), ANSWER, attempts=2), QUESTION) == ANSWER

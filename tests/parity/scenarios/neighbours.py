@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from ..drivers import FRAMEWORKS, is_older
+from ..drivers import is_older
 from ..expected import agent, chat, span, tool
 from ..scenario import scenario
 from .props import ONE_TOOL, use_one_tool
@@ -19,7 +19,7 @@ def _switched_on(instrumentor, stage):
         instrumentor.uninstrument()
 
 
-@scenario(ONE_TOOL, modes=("off",), columns=(*FRAMEWORKS, "custom"))
+@scenario(ONE_TOOL, modes=("off",))
 async def beside_the_official_openai_instrumentation(stage):
     official = pytest.importorskip("opentelemetry.instrumentation.genai.openai")
     with _switched_on(official.OpenAIInstrumentor(), stage):

@@ -2,18 +2,7 @@
 
 from ..expected import agent, chat, said, tool
 from ..scenario import scenario
-from .props import (
-    ANSWER,
-    ANSWERED,
-    ASKED,
-    ERROR_WORDING,
-    FORECAST,
-    OSLO,
-    QUESTION,
-    WITH_STATE,
-    calling,
-    weather,
-)
+from .props import ANSWER, ANSWERED, ASKED, ERROR_WORDING, FORECAST, OSLO, QUESTION, calling, weather
 
 PAUSED = agent(
     chat(),
@@ -35,12 +24,12 @@ async def _pause(stage, **tools):
     return guide, await stage.ask_until_paused(guide, QUESTION)
 
 
-@scenario(PAUSED, _resumed(RAN), columns=WITH_STATE)
+@scenario(PAUSED, _resumed(RAN))
 async def confirmed(stage):
     assert await stage.decide(*await _pause(stage, confirmed=[weather]), allow=True) == ANSWER
 
 
-@scenario(PAUSED, _resumed(RAN), columns=WITH_STATE, modes=("off",))
+@scenario(PAUSED, _resumed(RAN), modes=("off",))
 async def confirmed_on_an_agent_made_from_saved_state(stage):
     paused, request = await _pause(stage, confirmed=[weather])
     fresh = stage.agent(model=stage.driver.model(stage.server.url, "m"), confirmed=[weather])
@@ -50,7 +39,7 @@ async def confirmed_on_an_agent_made_from_saved_state(stage):
 DENIED = tool(outcome="denied", has=CALL, content={"tool.call.arguments": OSLO})
 
 
-@scenario(PAUSED, _resumed(DENIED), columns=WITH_STATE, differs=ERROR_WORDING)
+@scenario(PAUSED, _resumed(DENIED), differs=ERROR_WORDING)
 async def rejected(stage):
     assert await stage.decide(*await _pause(stage, confirmed=[weather]), allow=False) == ANSWER
 
@@ -61,7 +50,6 @@ BERGEN = {"city": said("Bergen")}
 @scenario(
     PAUSED,
     _resumed(tool(has=CALL, content={"tool.call.arguments": BERGEN})),
-    columns=WITH_STATE,
     differs={"each framework tells the model of an edit in its own way": ["chat:input.messages"]},
 )
 async def edited(stage):
@@ -75,12 +63,12 @@ def _tool_span_covers_the_wait(recording):
     assert paused.span.start_time < resumed.children[0].span.start_time < resumed.span.start_time
 
 
-@scenario(PAUSED, _resumed(RAN), columns=WITH_STATE, also=_tool_span_covers_the_wait)
+@scenario(PAUSED, _resumed(RAN), also=_tool_span_covers_the_wait)
 async def run_elsewhere(stage):
     assert await stage.supply_result(*await _pause(stage, external=[weather]), FORECAST) == ANSWER
 
 
-@scenario(agent(chat(), DENIED, chat()), columns=WITH_STATE, differs=ERROR_WORDING)
+@scenario(agent(chat(), DENIED, chat()), differs=ERROR_WORDING)
 async def refused_by_a_policy(stage):
     assert await stage.ask(stage.agent(calling(), ANSWER, forbidden=[weather]), QUESTION) == ANSWER
 
@@ -91,7 +79,6 @@ async def refused_by_a_policy(stage):
     agent(
         tool(has={"tool.call.id": "m-call-2-1"}), chat(), follows=2, has={"samespan.total.input_tokens": 30}
     ),
-    columns=WITH_STATE,
     modes=("off",),
 )
 async def confirmed_twice(stage):

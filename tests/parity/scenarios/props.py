@@ -13,8 +13,6 @@ ASKED, ANSWERED = [message("user", QUESTION)], answer(ANSWER)
 PROMPT = [message("system", SYSTEM), *ASKED]
 ONE_TOOL = agent(chat(), tool(), chat())
 
-WITH_STATE = ("agentscope", "langchain")
-WITH_GRAPHS = ("langchain", "autogen")
 ERROR_WORDING = {"each framework tells the model of a failure in its own words": ["chat:input.messages"]}
 
 

@@ -6,11 +6,10 @@ import pytest
 
 from tests.support import Gate, Reply, Usage
 
-from ..drivers import COLUMNS, FRAMEWORKS, NO_FRAMEWORK
 from ..expected import Such, agent, answer, chat, reasoning, said, tool, tool_call
 from ..recording import PORT, SECONDS
 from ..scenario import scenario
-from .props import ANSWER, ASKED, FORECAST, OSLO, PROMPT, QUESTION, WITH_STATE, calling, weather
+from .props import ANSWER, ASKED, FORECAST, OSLO, PROMPT, QUESTION, calling, weather
 
 THOUGHT = said("think about the thin clouds then")
 USAGE = Usage(input=90, output=25, cache_read=64, cache_write=10, reasoning=9)
@@ -19,7 +18,6 @@ USAGE = Usage(input=90, output=25, cache_read=64, cache_write=10, reasoning=9)
 @dataclass(frozen=True)
 class Provider:
     name: str
-    columns: tuple
     breakdowns: tuple = ("cache_read.input", "reasoning.output")
     """The ones that its protocol has a field for."""
     has_ids: bool = True
@@ -29,21 +27,20 @@ class Provider:
 
 
 PROVIDERS = {
-    "openai": Provider("openai", COLUMNS),
-    "responses": Provider("openai", WITH_STATE),
+    "openai": Provider("openai"),
+    "responses": Provider("openai"),
     # LangChain's Azure client raises on a filtered reply.
-    "azure": Provider("azure.ai.openai", ("langchain", "autogen", *NO_FRAMEWORK), endings=("length",)),
+    "azure": Provider("azure.ai.openai", endings=("length",)),
     "anthropic": Provider(
         "anthropic",
-        FRAMEWORKS,
         ("cache_read.input", "cache_write.input"),
         settings={"max_tokens": 2048},
         differs={"AutoGen always sends a temperature, and AgentScope never": ["request.temperature"]},
     ),
-    "dashscope": Provider("dashscope", ("agentscope", "custom")),
-    "deepseek": Provider("deepseek", (*WITH_STATE, "custom")),
-    "ollama": Provider("ollama", FRAMEWORKS, (), has_ids=False, endings=("length",)),
-    "gemini": Provider("gcp.gemini", WITH_STATE),
+    "dashscope": Provider("dashscope"),
+    "deepseek": Provider("deepseek"),
+    "ollama": Provider("ollama", (), has_ids=False, endings=("length",)),
+    "gemini": Provider("gcp.gemini"),
 }
 INVENTED_IDS = {
     "the provider gives a call no id, so each framework makes one up": [
@@ -87,7 +84,6 @@ def _add_conversation(key, provider, stream):
             _chat(provider, stream, 2, "stop", answers),
         ),
         name=f"{key}_{'streamed' if stream else 'whole'}",
-        columns=provider.columns,
         differs=provider.differs if provider.has_ids else INVENTED_IDS,
     )
     async def converse(stage):
@@ -109,7 +105,6 @@ def _add_endings(key, provider):
             content={"input.messages": ASKED, "output.messages": None},
         ),
         name=f"{key}_endings",
-        columns=provider.columns,
         differs=provider.differs,
     )
     async def end_badly(stage):
@@ -129,7 +124,6 @@ def _add_closed_stream(key, provider):
             outcome="cancelled",
         ),
         name=f"{key}_stream_closed_early",
-        columns=provider.columns,
         differs=provider.differs,
         modes=("on",),
     )

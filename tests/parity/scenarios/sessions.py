@@ -6,7 +6,7 @@ from opentelemetry import baggage, context
 
 from ..expected import agent, chat, message, said, span, tool
 from ..scenario import scenario
-from .props import ANSWER, FORECAST, QUESTION, WITH_STATE, calling, use_one_tool, weather
+from .props import ANSWER, FORECAST, QUESTION, calling, use_one_tool, weather
 
 
 def _run(has):
@@ -43,13 +43,7 @@ async def innermost_session_wins(stage):
     await stage.call(model, QUESTION)
 
 
-@scenario(
-    _run(_in("own")),
-    _run(_in("given")),
-    columns=WITH_STATE,
-    in_session=False,
-    modes=("off",),
-)
+@scenario(_run(_in("own")), _run(_in("given")), in_session=False, modes=("off",))
 async def conversation_of_the_framework(stage):
     model = stage.model(calling(), ANSWER, by_turn=True)
     await stage.ask(stage.agent(model=model, tools=[weather], conversation="own"), QUESTION)
@@ -64,7 +58,6 @@ async def conversation_of_the_framework(stage):
         chat(),
         has=_in("own"),
     ),
-    columns=WITH_STATE,
     in_session=False,
     modes=("off",),
 )

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import Gate, Reply
 
-from ..drivers import FRAMEWORKS, is_older
+from ..drivers import is_older
 from ..expected import agent, answer, chat, message, said, step, tool, workflow
 from ..scenario import scenario
 from .props import (
@@ -18,7 +18,6 @@ from .props import (
     ONE_TOOL,
     OSLO,
     QUESTION,
-    WITH_GRAPHS,
     calling,
     cancel,
     use_one_tool,
@@ -79,18 +78,6 @@ DELEGATED = {"transfer.mode": "return_to_caller", "transfer.target.name": "exper
 
 @scenario(
     agent(chat(), tool(_turn("expert", content=CONSULTED), name="expert", has=DELEGATED), chat()),
-    columns=FRAMEWORKS,
-    instead={
-        "agentscope": (
-            "the leader of a team pauses while the member works",
-            workflow(
-                agent(chat(), outcome="paused"),
-                _turn("expert", content=CONSULTED),
-                agent(tool(name="TeamAssign", has=DELEGATED), chat(), follows=1),
-                name=None,
-            ),
-        )
-    },
     differs={
         "each framework has its own format for the task and its result": [
             "tool.call.arguments",
@@ -109,14 +96,11 @@ async def agent_made_into_a_tool(stage):
 
 
 def _only_the_other_agent_is_named(recording):
-    if recording.mode == "on" and recording.column in WITH_GRAPHS:
+    if recording.mode == "on" and recording.column in ("langchain", "autogen"):
         heard = recording.telemetry.attributes("chat writer-m")["gen_ai.input.messages"]
         # Older agents of LangChain do not put their name on their messages.
         other = None if recording.column == "langchain" and is_older("langchain", "1.1.3") else "scout"
         assert [item.get("name") for item in (*heard[:2], heard[-1])] == [None, None, other]
-
-
-HANDS_ON = tool(name="GenerateStructuredOutput")
 
 
 @scenario(
@@ -130,16 +114,6 @@ HANDS_ON = tool(name="GenerateStructuredOutput")
         },
         content={"input.messages": ASKED, "output.messages": ANSWERED},
     ),
-    instead={
-        "agentscope": (
-            "a step hands its result on by calling a built-in tool",
-            workflow(
-                agent(chat(model="scout-m"), tool(), chat(model="scout-m"), HANDS_ON, name="scout"),
-                agent(chat(model="writer-m"), HANDS_ON, name="writer"),
-                content={"input.messages": ASKED},
-            ),
-        )
-    },
     differs=SHARING,
     also=_only_the_other_agent_is_named,
 )
@@ -161,7 +135,7 @@ async def team_cancelled(stage):
     await cancel(stage.run_team(team, QUESTION), gate.reached())
 
 
-@scenario(workflow(_turn("scout"), name=None), columns=WITH_GRAPHS, differs=SHARING, modes=("off",))
+@scenario(workflow(_turn("scout"), name=None), differs=SHARING, modes=("off",))
 async def team_without_a_name(stage):
     await stage.run_team(stage.relay([_member(stage, "scout", ANSWER)], None), QUESTION)
 
@@ -181,7 +155,6 @@ async def member_fails(stage):
 
 @scenario(
     workflow(_turn("editor"), _turn("scout"), _turn("writer")),
-    columns=WITH_GRAPHS,
     concurrent=True,
     differs=SHARING | {"either branch can finish last": ["invoke_workflow:output.messages"]},
 )
@@ -201,7 +174,6 @@ HANDOFF = tool(
         _turn("writer"),
         content={"output.messages": ANSWERED},
     ),
-    columns=WITH_GRAPHS,
     differs=SHARING | {"AutoGen's agent ends with a handoff message": ["invoke_agent:output.messages"]},
 )
 async def handoff(stage):
@@ -214,7 +186,6 @@ async def handoff(stage):
 
 @scenario(
     workflow(workflow(_turn("scout"), name="field"), _turn("writer"), has={"samespan.total.model_calls": 2}),
-    columns=(*WITH_GRAPHS, "custom"),
     differs=SHARING,
 )
 async def team_inside_a_team(stage):
@@ -227,7 +198,6 @@ async def team_inside_a_team(stage):
 
 @scenario(
     workflow(_turn("scout"), _turn("writer"), content={"input.messages": ASKED, "output.messages": ANSWERED}),
-    columns=WITH_GRAPHS,
     differs=SHARING,
 )
 async def team_streamed(stage):
@@ -247,7 +217,6 @@ STEP_SPANS = {"environment": {"SAMESPAN_STEP_SPANS": "true"}}
         step("writer", _turn("writer")),
         has={"samespan.total.model_calls": 2, "samespan.failed_step": None},
     ),
-    columns=(*WITH_GRAPHS, "custom"),
     differs=SHARING,
     **STEP_SPANS,
 )
