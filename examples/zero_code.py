@@ -4,7 +4,7 @@ r"""A LangChain program that knows nothing of tracing. With the extra `auto` ins
     OTEL_METRICS_EXPORTER=none OTEL_LOGS_EXPORTER=none \
     opentelemetry-instrument python examples/zero_code.py
 
-The same command traces an AgentScope or AutoGen program.
+The same command traces a program in any other of the frameworks.
 """
 
 import scripted_model

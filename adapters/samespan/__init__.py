@@ -1,4 +1,4 @@
-"""Identical OpenTelemetry GenAI spans from AgentScope, LangChain/LangGraph and AutoGen.
+"""Identical OpenTelemetry GenAI spans from seven agent frameworks and from plain model clients.
 
 The names in `__all__`, those of `samespan.kit` and `samespan.testing`, the instrumentors and
 `samespan.agentscope.TracingMiddleware` are public. All else is internal, `samespan_core` included.

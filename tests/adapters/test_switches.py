@@ -11,10 +11,18 @@ import pytest
 import samespan
 from samespan_core.hooks import adapter
 
-DISTRIBUTIONS = {"agentscope": "agentscope", "langchain": "langchain-core", "autogen": "autogen-core"}
+DISTRIBUTIONS = {
+    "agentscope": "agentscope",
+    "langchain": "langchain-core",
+    "autogen": "autogen-core",
+    "llama_index": "llama-index-core",
+    "agent_framework": "agent-framework-core",
+    "openai_agents": "openai-agents",
+    "pydantic_ai": "pydantic-ai-slim",
+}
 LIST_IMPORTS = (
     "import sys;"
-    "heavy = ('agentscope', 'langchain', 'langgraph', 'autogen', 'openai', 'anthropic', 'duckdb');"
+    "heavy = ('agent', 'lang', 'autogen', 'llama', 'workflows', 'pydantic', 'openai', 'anthropic', 'duckdb');"
     "print([name for name in sys.modules if name.startswith(heavy)])"
 )
 LIST_INSTRUMENTED = (
@@ -92,8 +100,9 @@ def test_uninstrument_takes_only_known_names():
 def test_the_public_names():
     promised = (
         "Evaluation Redactor SamplingProcessor SessionMiddleware Try Usage aevaluate agent configure "
-        "evaluate instrument instrument_agentscope instrument_autogen instrument_langchain "
-        "instrument_model_clients link load model_call record score session testing tool uninstrument usage "
+        "evaluate instrument instrument_agent_framework instrument_agentscope instrument_autogen "
+        "instrument_langchain instrument_llama_index instrument_model_clients instrument_openai_agents "
+        "instrument_pydantic_ai link load model_call record score session testing tool uninstrument usage "
         "workflow"
     )
     assert [name for name in samespan.__all__ if hasattr(samespan, name)] == promised.split()

@@ -16,6 +16,10 @@ _NEEDS = {
     "agentscope": ["agentscope>=2.0.8"],
     "langchain": ["langchain", "langchain-openai"],
     "autogen": ["autogen-agentchat", "autogen-ext", "openai", "tiktoken"],
+    "llama_index": ["llama-index-core", "llama-index-llms-openai-like"],
+    "agent_framework": ["agent-framework-core", "agent-framework-openai"],
+    "openai_agents": ["openai-agents"],
+    "pydantic_ai": ["pydantic-ai-slim", "openai"],
 }
 FRAMEWORKS = tuple(_NEEDS)
 

@@ -1,4 +1,4 @@
-"""Runs the comparison's agent in all three frameworks, with no word of tracing but the session's id."""
+"""Runs the comparison's agent in three frameworks, with no word of tracing but the session's id."""
 
 import asyncio
 

@@ -1,6 +1,7 @@
 """A wheel, and an install from git, each trace an agent far from the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,16 @@ ROOT = EXAMPLES.parent
 UV = [sys.executable, "-m", "uv", "--quiet"]
 
 
+RUN = ["invoke_agent support", "chat scripted", "execute_tool find_order", "chat scripted"]
+OPENAI_CLIENTS = {
+    "langchain": "langchain-openai",
+    "llama-index": "llama-index-llms-openai-like",
+    "agent-framework": "agent-framework-openai",
+    "openai-agents": "openai",
+    "pydantic-ai": "pydantic-ai-slim[openai]",
+}
+
+
 def wheel(folder):
     # uv builds the wheel from the source archive, so that is tested too.
     subprocess.run([*UV, "build", ROOT, "--out-dir", folder], check=True)
@@ -29,30 +40,47 @@ def git(folder):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize(("source", "extras"), [(wheel, "langchain,analysis"), (git, "langchain")])
-def test_an_installed_copy_traces_an_agent(tmp_path, source, extras):
-    programs = tmp_path / "venv" / "bin"
+def install(folder, source, framework, other_extra):
+    """Gives the new environment's folder of programs, and the text of the framework's smallest example."""
+    programs = folder / "venv" / "bin"
     subprocess.run([*UV, "venv", "--python", sys.executable, programs.parent], check=True)
-    wanted = [f"samespan[{extras}] @ {source(tmp_path / 'dist')}", "langchain-openai"]
-    subprocess.run([*UV, "pip", "install", "--python", programs.parent, *wanted], cwd=tmp_path, check=True)
-    shutil.copy(EXAMPLES / "minimal_langchain.py", tmp_path)
-    shutil.copytree(EXAMPLES / "scripted_model", tmp_path / "scripted_model")
-    subprocess.run([programs / "python", "minimal_langchain.py"], cwd=tmp_path, check=True)
-    assert [name for name, _ in recorded(tmp_path / "traces")] == [
-        "invoke_agent support",
-        "chat scripted",
-        "execute_tool find_order",
-        "chat scripted",
-    ]
+    wanted = [f"samespan[{framework},{other_extra}] @ {source(folder / 'dist')}", OPENAI_CLIENTS[framework]]
+    subprocess.run([*UV, "pip", "install", "--python", programs.parent, *wanted], cwd=folder, check=True)
+    shutil.copytree(EXAMPLES / "scripted_model", folder / "scripted_model")
     assert len(list(programs.parent.glob("lib/*/site-packages/samespan*/py.typed"))) == 3
-    report = subprocess.run(
+    return programs, (EXAMPLES / f"minimal_{framework.replace('-', '_')}.py").read_text("utf-8")
+
+
+def report(programs, folder):
+    return subprocess.run(
         [programs / "samespan", "report", "traces", "-o", "report.html"],
-        cwd=tmp_path,
-        env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)},
+        cwd=folder,
+        env=os.environ | {"XDG_CACHE_HOME": str(folder)},
         capture_output=True,
         text=True,
     )
-    if "analysis" in extras:
-        assert "find_order" in (tmp_path / "report.html").read_text("utf-8")
-    else:
-        assert report.returncode and "analysis" in report.stderr and "Traceback" not in report.stderr
+
+
+def test_a_wheel_traces_an_agent_and_reports_on_it(tmp_path):
+    programs, example = install(tmp_path, wheel, "langchain", "analysis")
+    subprocess.run([programs / "python", "-c", example], cwd=tmp_path, check=True)
+    assert [name for name, _ in recorded(tmp_path / "traces")] == RUN
+    report(programs, tmp_path)
+    assert "find_order" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("framework", OPENAI_CLIENTS)
+def test_an_install_from_git_traces_a_program_that_knows_nothing_of_it(tmp_path, framework):
+    programs, example = install(tmp_path, git, framework, "auto")
+    program = re.sub(r"with samespan\.session\(.*\):", "if True:", example.partition("\n")[2])
+    program = re.sub(r"^(import samespan|samespan\..*)$", "", program, flags=re.M)
+    assert "samespan" not in program
+    exporters = {f"OTEL_{signal}_EXPORTER": "none" for signal in ("METRICS", "LOGS")}
+    exporters |= {"OTEL_TRACES_EXPORTER": "samespan_file", "SAMESPAN_TRACE_DIR": "traces"}
+    command = [programs / "opentelemetry-instrument", programs / "python", "-c", program]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | exporters, check=True)
+    assert [(name, values["samespan.framework.name"]) for name, values in recorded(tmp_path / "traces")] == [
+        (name, framework.replace("-", "_")) for name in RUN
+    ]
+    refusal = report(programs, tmp_path)
+    assert refusal.returncode and "analysis" in refusal.stderr and "Traceback" not in refusal.stderr

@@ -1,4 +1,4 @@
-"""All three frameworks under opentelemetry-instrument, over OTLP, into Arize Phoenix and out of it again."""
+"""Three frameworks under opentelemetry-instrument, over OTLP, into Arize Phoenix and out of it again."""
 
 import json
 import os

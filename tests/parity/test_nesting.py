@@ -11,6 +11,8 @@ from . import drivers
 from .scenarios.props import ANSWER, FORECAST, QUESTION, calling, weather
 from .stage import Stage
 
+pytestmark = pytest.mark.filterwarnings("ignore:Resolved model mismatch")
+
 
 @pytest.fixture
 def stage(server, telemetry):
