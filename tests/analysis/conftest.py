@@ -1,4 +1,5 @@
 import json
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -21,6 +22,20 @@ def cache_dir(tmp_path_factory, monkeypatch):
 def usual_width(monkeypatch):
     """Parallel workers inherit a width that readline has set, and tables would wrap at it."""
     monkeypatch.delenv("COLUMNS", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def local_zone():
+    """The local zone is UTC, until a test calls this with another."""
+
+    def change(name):
+        patch.setenv("TZ", name)
+        time.tzset()
+
+    with pytest.MonkeyPatch.context() as patch:
+        change("UTC")
+        yield change
+    time.tzset()
 
 
 @dataclass

@@ -1,10 +1,16 @@
 """Where each failure arose, and how far up it went."""
 
+import re
 from dataclasses import dataclass
 
 from samespan_analysis.base.text import excerpt
 from samespan_analysis.model.spans import FAILED_STATUSES, Span
 from samespan_analysis.model.traces import Trace
+
+# A word with a digit in it is an id, an amount or a time, unless it could be an HTTP error's status.
+_PARTICULAR = re.compile(r"(?<![\w-])(?![45]\d\d(?![\w-]|\.\d))[\w-]*\d[\w-]*(?:\.\d\w*)*")
+_FRAME = re.compile(r'^ *File "(?:[^"\n]*[/\\])?([^"/\\\n]+)", line (\d+)', re.MULTILINE)
+_STACK_END = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +55,19 @@ def error_text(span: Span) -> str | None:
     messages = [event.attributes.get("exception.message") for event in span.events]
     text = next((message for message in messages if message), span.status_message)
     return excerpt(str(text), 200) if text and text != span.error_type else None
+
+
+def error_place(span: Span) -> str | None:
+    """The file and line at which its exception was raised, which are recorded also without content."""
+    stacks = [str(event.attributes.get("exception.stacktrace", ""))[-_STACK_END:] for event in span.events]
+    frames = _FRAME.findall("\n".join(stacks))
+    return excerpt(":".join(frames[-1]), 80) if frames else None
+
+
+def error_variant(span: Span) -> str:
+    """What tells errors of one type apart: the message without its ids and numbers, or else the place."""
+    message = error_text(span)
+    return _PARTICULAR.sub("#", message) if message else error_place(span) or ""
 
 
 def _explains(child: Span, span: Span, last_start: int) -> bool:

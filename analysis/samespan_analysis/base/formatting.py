@@ -3,7 +3,7 @@
 `None` reads "unknown". A lower bound starts with ≥, and an estimate from sampled runs with ≈.
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 UNKNOWN = "unknown"
 
@@ -55,10 +55,15 @@ def score(value: float | None, *, estimate: bool = False) -> str:
     return _marks(False, estimate) + (">0.999" if text == "1" and value < 1 else text)
 
 
-def moment(time_ns: int) -> str:
+def moment(time_ns: int, zone: tzinfo | None = None) -> str:
+    """A time in `zone`, or else the local one. The offset is there since a name such as CST is ambiguous."""
     if not time_ns:  # unset
         return UNKNOWN
-    return datetime.fromtimestamp(time_ns // 10**9, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+    local = datetime.fromtimestamp(time_ns // 10**9, UTC).astimezone(zone)
+    written, name = local.isoformat(" "), local.tzname() or ""
+    if name == "UTC" and not local.utcoffset():
+        return f"{written[:19]} UTC"
+    return f"{written[:19]} {written[19:]} {name if name.isalpha() else ''}".rstrip()
 
 
 def plural(number: int, noun: str, *, estimate: bool = False) -> str:

@@ -24,6 +24,8 @@ class Finding:
     """May quote content."""
     suggestion: str
     related: tuple[Span, ...] = ()
+    variant: str = ""
+    """Findings with one title are different problems if this differs. It may quote content."""
 
 
 class RunContext:

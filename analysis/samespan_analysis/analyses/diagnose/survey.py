@@ -14,6 +14,11 @@ from samespan_analysis.model.source import Warn
 from samespan_analysis.model.traces import Trace
 
 _MAX_PROBLEMS = 1000
+_MAX_VARIANTS = 8
+"""Beyond so many, a title's messages likely quote their input, and are taken together."""
+
+_Key = tuple[str, str, str, str]
+"""A problem's rule, severity, title and variant."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +72,8 @@ def survey(
 ) -> Survey:
     """Each problem keeps its first `examples` findings."""
     installed, by_failure, by_score = InstalledRules(warn), FailurePatterns(), ScorePatterns()
-    problems: dict[tuple[str, str, str], Problem] = {}
+    problems: dict[_Key, Problem] = {}
+    variants = Counter[tuple[str, str, str]]()
     statuses = Counter[str]()
     sampled = without_content = 0
     for trace in traces:
@@ -81,8 +87,9 @@ def survey(
         without_content += bool(context.steps.all) and not context.steps.has_content()
         in_this_run = set()
         for finding in found:
-            key = _key(finding, problems)
-            problem = problems.setdefault(key, Problem(*key))
+            key = _key(finding, problems, variants)
+            variants[key[:3]] += key not in problems
+            problem = problems.setdefault(key, Problem(*key[:3]))
             problem.count += 1
             problem.runs += key not in in_this_run
             in_this_run.add(key)
@@ -108,8 +115,10 @@ def survey(
     )
 
 
-def _key(finding: Finding, problems: dict[tuple[str, str, str], Problem]) -> tuple[str, str, str]:
-    key = finding.rule, finding.severity, finding.title
+def _key(finding: Finding, problems: dict[_Key, Problem], variants: Counter[tuple[str, str, str]]) -> _Key:
+    key = finding.rule, finding.severity, finding.title, finding.variant
+    if key not in problems and variants[key[:3]] >= _MAX_VARIANTS:
+        key = finding.rule, finding.severity, f"{finding.title}, in further ways", ""
     if key in problems or len(problems) < _MAX_PROBLEMS:
         return key
-    return finding.rule, finding.severity, "further findings of this rule"
+    return finding.rule, finding.severity, "further findings of this rule", ""

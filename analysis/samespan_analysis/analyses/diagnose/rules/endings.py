@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from samespan_analysis.analyses.diagnose.finding import Finding, RunContext
-from samespan_analysis.analyses.failures import Failure, error_text
+from samespan_analysis.analyses.failures import Failure, error_place, error_text, error_variant
 from samespan_analysis.base import formatting
 from samespan_analysis.base.text import excerpt
 from samespan_analysis.model.messages import finish_reasons, gist
@@ -27,20 +27,24 @@ _ADVICE = {
 
 
 def root_cause(context: RunContext) -> Iterator[Finding]:
-    alike: dict[tuple[str, str | None, bool], list[Failure]] = {}
+    alike: dict[tuple[str, str | None, str, bool], list[Failure]] = {}
     for failure in context.failures:
         origin = failure.origin
         # An error in plumbing that no step noticed, such as a retried request, is not the agent's problem.
         noticed = failure.fatal or any(not span.is_plumbing for span in failure.chain)
         if origin.status == "error" and noticed:
             what = f"{label(origin)} failed{_in_step(origin)}"
-            alike.setdefault((what, origin.error_type, failure.fatal), []).append(failure)
+            alike.setdefault((what, origin.error_type, error_variant(origin), failure.fatal), []).append(
+                failure
+            )
 
-    for (what, error_type, fatal), group in alike.items():
+    for (what, error_type, variant, fatal), group in alike.items():
         origin, *above = group[0].chain
         evidence = []
         if message := error_text(origin):
             evidence.append(f'It said "{message}".')
+        elif place := error_place(origin):
+            evidence.append(f"It was raised at {place}.")
         if origin.kind == "tool" and (arguments := gist(context.steps.inputs(origin))):
             evidence.append(f"Its arguments were {arguments}.")
         if above:
@@ -62,6 +66,7 @@ def root_cause(context: RunContext) -> Iterator[Finding]:
             " ".join(evidence),
             _advice(origin),
             (*above, *(failure.origin for failure in group[1:])),
+            variant,
         )
 
 
