@@ -3,7 +3,15 @@
 function readAddress() {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
   const [view, id] = path.split("/");
-  return { view, id, params: Object.fromEntries(new URLSearchParams(query)) };
+  return { path, view, id: id && decoded(id), params: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text; // typed by hand, with a stray %
+  }
 }
 
 function queryString(params) {
@@ -15,8 +23,11 @@ function addressOf(path, params = {}) {
   return `#/${path}${queryString(params)}`;
 }
 
+function sessionAddress(id, params) {
+  return addressOf(`session/${encodeURIComponent(id.toWellFormed())}`, params);
+}
+
 /** Changes parameters of the current view, without a new entry in the history. */
 function updateAddress(params, changes) {
-  const { view, id } = readAddress();
-  history.replaceState(null, "", addressOf(id ? `${view}/${id}` : view, Object.assign(params, changes)));
+  history.replaceState(history.state, "", addressOf(readAddress().path, Object.assign(params, changes)));
 }

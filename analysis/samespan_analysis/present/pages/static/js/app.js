@@ -22,6 +22,7 @@ async function start() {
     if (!readAddress().view) history.replaceState(null, "", addressOf(data.about.home));
     const { view, id, params } = readAddress();
     if (view === "run") current = runView(data, id, params);
+    else if (view === "session") current = sessionView(data, id, params);
     else current = (view === "compare" ? comparisonView : overviewView)(data, params);
     document.title = `${current.title} · samespan`;
     setChildren(nav, navLink("Overview", "runs", view), navLink("Comparison", "compare", view));

@@ -29,13 +29,14 @@ async function serverData() {
   return {
     about,
     live: true,
+    get,
     overview: (params) => get("overview", params),
     acrossRuns: (params) => get("across-runs", params),
     runs: (params) => get("runs", params),
     comparison: (params) => get("comparison", params),
-    run: (id) => get(`runs/${id}`),
-    size: (id) => get(`runs/${id}/size`),
-    span: (id, spanId) => get(`runs/${id}/spans/${spanId}`),
+    run: (id) => get(`runs/${encodeURIComponent(id)}`),
+    size: (id) => get(`runs/${encodeURIComponent(id)}/size`),
+    span: (id, spanId) => get(`runs/${encodeURIComponent(id)}/spans/${spanId}`),
 
     /** A view that is slow to load is asked for less often, so that an open page leaves the server mostly idle. */
     async watch(onChange, onState) {

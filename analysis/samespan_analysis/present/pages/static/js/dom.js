@@ -14,13 +14,24 @@ function svg(selector, ...rest) {
 function fill(element, classes, rest) {
   const properties = rest[0]?.constructor === Object ? rest.shift() : {};
   element.classList.add(...classes);
+  const handlers = {};
   for (const [name, value] of Object.entries(properties)) {
     if (value === null || value === undefined) continue;
     if (name === "style") Object.entries(value).forEach((entry) => element.style.setProperty(...entry));
-    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("on")) handlers[name.slice(2)] = value;
     else element.setAttribute(name, value);
   }
+  setHandlers(element, handlers);
   return setChildren(element, rest);
+}
+
+const handlersOf = new WeakMap();
+
+/** Replaces the element's handlers, which are by event type. */
+function setHandlers(element, handlers) {
+  for (const entry of Object.entries(handlersOf.get(element) ?? {})) element.removeEventListener(...entry);
+  for (const entry of Object.entries(handlers)) element.addEventListener(...entry);
+  handlersOf.set(element, handlers);
 }
 
 /** Lists are flattened and empty values left out, so that `condition && el(...)` works. */

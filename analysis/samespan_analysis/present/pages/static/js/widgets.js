@@ -96,7 +96,8 @@ function splitLegend() {
 
 function dropdown(label, options, value, onPick) {
   const choices = options.map(([key, text]) => el("option", { value: key }, text));
-  const select = el("select", { "aria-label": label, onchange: () => onPick(select.value) }, choices);
+  const onchange = ({ target }) => onPick(target.value);
+  const select = el("select", { "aria-label": label, onchange }, choices);
   select.value = value ?? options[0][0];
   return select;
 }
@@ -146,33 +147,51 @@ function tabs(label, entries, current, onPick) {
   return el("div.tabs", { role: "tablist", "aria-label": label }, buttons);
 }
 
-/** Draws `size` items, and a button for the next ones, so that a long list costs no more than a short one. */
-function inBatches(items, size, draw, from = 0) {
-  const left = items.length - from - size;
-  const onclick = ({ target }) => {
-    const next = inBatches(items, Math.max(size, 50), draw, from + size);
-    target.replaceWith(...next);
-    (next[0].matches("button") ? next[0] : next[0].querySelector("button, summary"))?.focus();
+/**
+ * Draws `size` items, and a button for the next ones, so that a long list costs no more than a short one.
+ * A list that is drawn again with the same `memory` object shows as many as it did.
+ */
+function inBatches(items, size, draw, memory = {}) {
+  const batch = (from, to) => {
+    const left = items.length - to;
+    const onclick = ({ target }) => {
+      memory.shown = to + Math.max(size, 50);
+      const next = batch(to, memory.shown);
+      target.replaceWith(...next);
+      (next[0].matches("button") ? next[0] : next[0].querySelector("button, summary, a"))?.focus();
+    };
+    const more = left > 0 && el("button.more", { onclick }, `Show more (${left.toLocaleString("en")} left)`);
+    return [...items.slice(from, to).map((item) => draw(item)), more].filter(Boolean);
   };
-  const more = left > 0 && el("button.more", { onclick }, `Show more (${left.toLocaleString("en")} left)`);
-  return [...items.slice(from, from + size).map((item) => draw(item)), more].filter(Boolean);
+  return batch(0, memory.shown ?? size);
 }
 
-/** A part of the page that loads its own data. A late answer never replaces a newer one. */
-function loadingArea(load, draw) {
+/**
+ * A part of the page that loads its own data, and shows what `draw` makes of it through `put`.
+ *
+ * `reload` is for what the reader asked for. `refresh` is for new spans: it dims nothing, and if it fails, it throws
+ * and leaves what is shown. A late answer never replaces a newer one. `ready` settles after the first drawing.
+ */
+function loadingArea(load, draw, put = setChildren) {
   const element = el("div.stack", el("p.empty", "Loading…"));
-  let newest = 0;
-  const reload = async () => {
+  let [newest, shown] = [0, false];
+  const fetchAndDraw = async (quietly) => {
     const turn = ++newest;
-    element.setAttribute("aria-busy", true);
-    const content = await load().then(
-      (data) => () => draw(data),
-      (error) => () => el("p.notice.bad", { role: "alert" }, error.message),
+    if (!quietly) element.setAttribute("aria-busy", true);
+    const { answer, error } = await load(quietly).then(
+      (answer) => ({ answer }),
+      (error) => ({ error }),
     );
     if (turn !== newest) return;
-    keepingFocus(element, () => setChildren(element, content()));
+    if (error && quietly) throw error;
+    shown = !error;
+    const content = () => (error ? el("p.notice.bad", { role: "alert" }, error.message) : draw(answer));
+    const redraw = () => keepingFocus(element, () => put(element, content()));
+    if (quietly) holdingStill(redraw);
+    else redraw();
     element.removeAttribute("aria-busy");
   };
-  reload();
-  return { element, reload };
+  const reload = () => fetchAndDraw(false);
+  const refresh = () => fetchAndDraw(shown && !element.hasAttribute("aria-busy"));
+  return { element, reload, refresh, ready: reload() };
 }
