@@ -37,19 +37,21 @@ SAMESPAN = "from samespan_analysis.cli import main; main()"
 BASELINE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 RUN_LIST = """
 import sys, time
+from samespan_analysis.model.source import Filter
 from samespan_analysis.store.opening import open_source
 source, slowest = open_source([sys.argv[1]]), 0
 for order in ("newest", "slowest", "failures", "session"):
     for search in ("", "lookup", "no such text"):
         start = time.process_time()
-        source.runs(order=order, search=search, offset=5000)
+        source.runs(Filter(text=search), order=order, offset=5000)
         slowest = max(slowest, time.process_time() - start)
 print(slowest)
 """
 CONTENT_SEARCH = """
 import sys
+from samespan_analysis.model.source import Filter
 from samespan_analysis.store.opening import open_source
-print(open_source([sys.argv[1]]).runs(search="MODELS.example", search_content=True).total)
+print(open_source([sys.argv[1]]).runs(Filter(text="SHIPPED")).total)
 """
 BY_ATTRIBUTE = "SELECT attributes['server.port'] AS port, count(*) AS spans FROM spans GROUP BY ALL"
 

@@ -1,6 +1,7 @@
 """Finds the runs or the span that a user named."""
 
 import re
+from dataclasses import replace
 
 from samespan_analysis.base.errors import TraceNotFoundError, UserError
 from samespan_analysis.model.source import EVERYTHING, Filter, Source
@@ -30,9 +31,7 @@ def find_runs(source: Source, name: str, where: Filter) -> list[Trace]:
         return source.find(wanted)
 
     start, hyphen, rest = wanted.partition("-")
-    passing = [
-        run for run in source.runs(where, search=start, limit=2**60).runs if run.trace_id.startswith(start)
-    ]
+    passing = source.runs(replace(where, trace_prefix=start), limit=2**60).runs
     trace_ids = sorted({run.trace_id for run in passing})
     if trace_ids[1:]:
         raise TraceNotFoundError(

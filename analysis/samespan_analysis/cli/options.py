@@ -14,13 +14,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict, Unpack
 
 import typer
 
-from samespan_analysis.analyses.filters import parse_score_tests, parse_status, unknown_scores
+from samespan_analysis.analyses.filters import near_misses, parse_attributes, parse_score_tests, parse_status
 from samespan_analysis.base.errors import UserError
-from samespan_analysis.base.times import parse_moment
+from samespan_analysis.base.times import parse_range
 from samespan_analysis.model.source import Filter, Source
 from samespan_analysis.model.spans import STATUSES
 from samespan_analysis.present.terminal.output import warn
@@ -41,6 +41,16 @@ Sources = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 
 
+class OpenOptions(TypedDict, total=False):
+    """Those of `open_source`."""
+
+    allow_empty: bool
+    allow_missing: bool
+    attributes: bool
+    search: bool
+    query: str
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """The filters and the price file given on the command line."""
@@ -49,16 +59,14 @@ class ReadOptions:
     prices: Path | None
 
     @contextmanager
-    def open(
-        self, sources: Sequence[str] | None, *, allow_empty: bool = False, attributes: bool = False
-    ) -> Iterator[Source]:
+    def open(self, sources: Sequence[str] | None, **options: Unpack[OpenOptions]) -> Iterator[Source]:
         """Open the sources as one, with warnings and a progress bar on standard error."""
-        with self.open_each([sources], allow_empty=allow_empty, attributes=attributes) as (source,):
+        with self.open_each([sources], **options) as (source,):
             yield source
 
     @contextmanager
     def open_each(
-        self, sides: Sequence[Sequence[str] | None], *, allow_empty: bool = False, attributes: bool = False
+        self, sides: Sequence[Sequence[str] | None], **options: Unpack[OpenOptions]
     ) -> Iterator[list[Source]]:
         """Like `open`, for a command that keeps several sets of sources apart."""
         with ExitStack() as stack:
@@ -70,17 +78,17 @@ class ReadOptions:
                         prices=self.prices,
                         warn=warn,
                         progress=bar.update,
-                        allow_empty=allow_empty,
-                        attributes=attributes,
+                        where=self.where,
+                        **options,
                     )
                     opened.append(stack.enter_context(closing(source)))
             self._warn_of_unused(opened)
             yield opened
 
     def _warn_of_unused(self, opened: Sequence[Source]) -> None:
-        """Warn of each price and each tested score that none of the sources has a use for."""
+        """Warn of each price and each name in the filter that none of the sources has a use for."""
         first, *others = (
-            (source.unused_prices(self.where) if self.prices else []) + unknown_scores(source, self.where)
+            (source.unused_prices(self.where) if self.prices else []) + near_misses(source, self.where)
             for source in opened
         )
         unused = [message for message in first if all(message in other for other in others)]
@@ -105,25 +113,44 @@ def _filter(text: str, metavar: str = "NAME") -> Any:
 
 def _reading(
     *,
-    since: Annotated[str | None, _filter("Runs from then on: 2h, 7d or 2026-05-01T09:00Z.", "TIME")] = None,
+    since: Annotated[
+        str | None, _filter("Runs from then on: 2h, 3pm, yesterday or 2026-05-01.", "TIME")
+    ] = None,
     until: Annotated[str | None, _filter("Runs that started before then.", "TIME")] = None,
     service: Annotated[str | None, _filter("Runs with a span from this service.")] = None,
     session: Annotated[str | None, _filter("Runs of this session.", "ID")] = None,
+    user: Annotated[str | None, _filter("Runs of this user.", "ID")] = None,
     agent: Annotated[str | None, _filter("Runs in which this agent took part.")] = None,
     framework: Annotated[str | None, _filter("Runs that used this framework.")] = None,
     status: Annotated[str | None, _filter(f"{', '.join(STATUSES)}, or failed (error or limit).")] = None,
     score: Annotated[
         list[str] | None, _filter("Runs whose score meets a test, such as 'correct<1'. Repeatable.", "TEST")
     ] = None,
+    attribute: Annotated[
+        list[str] | None, _filter("Runs with a span that has this attribute. Repeatable.", "KEY=VALUE")
+    ] = None,
+    search: Annotated[
+        str | None, _filter("Runs with this text in a name, message, argument, result or error.", "TEXT")
+    ] = None,
     prices: Annotated[
         Path | None,
         typer.Option(envvar="SAMESPAN_PRICES", metavar="FILE", help="Your own prices, as TOML or JSON."),
     ] = None,
 ) -> ReadOptions:
-    require_text(service, session, agent, framework, *score or ())
-    since_ns, until_ns = (None if text is None else parse_moment(text) for text in (since, until))
-    status, tests = parse_status(status), parse_score_tests(score or ())
-    return ReadOptions(Filter(since_ns, until_ns, service, session, agent, framework, status, tests), prices)
+    require_text(service, session, user, agent, framework, search, *score or (), *attribute or ())
+    where = Filter(
+        *parse_range(since, until),
+        service=service,
+        session=session,
+        user=user,
+        agent=agent,
+        framework=framework,
+        status=parse_status(status),
+        scores=parse_score_tests(score or ()),
+        attributes=parse_attributes(attribute or ()),
+        text=(search or "").strip() or None,
+    )
+    return ReadOptions(where, prices)
 
 
 def reads_traces(command: Callable[..., None]) -> Callable[..., None]:

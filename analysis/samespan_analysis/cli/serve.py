@@ -46,7 +46,7 @@ def serve(
     listener = Listener(host, port, tls_cert, tls_key, behind_tls_proxy, allow_host or ())
     tokens, logs = Tokens(content=not no_content), LogLinks(log_url)
     with (
-        reading.open(sources, allow_empty=True, attributes=not no_content) as source,
+        reading.open(sources, allow_empty=True, attributes=not no_content, search=not no_content) as source,
         listener.open() as listening,
     ):
         app = build_app(

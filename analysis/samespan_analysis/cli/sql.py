@@ -17,11 +17,10 @@ def sql(
     as_json: AsJson = False,
 ) -> None:
     """Run a read-only query over the tables spans, runs and scores."""
-    from samespan_analysis.store.duckdb.sandbox import may_read_attributes
 
     require_text(query)
     with (
-        reading.open(sources, attributes=may_read_attributes(query)) as source,
+        reading.open(sources, query=query) as source,
         source.sql(query, reading.where, limit=None if as_json else TABLE_NEEDS_ROWS) as found,
     ):
         if as_json:

@@ -2,16 +2,16 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from samespan_analysis.analyses.filters import parse_score_tests, parse_status, unknown_scores
+from samespan_analysis.analyses.filters import near_misses, parse_attributes, parse_score_tests, parse_status
 from samespan_analysis.base.errors import UserError
-from samespan_analysis.base.times import parse_moment
+from samespan_analysis.base.times import parse_range
 from samespan_analysis.library.rows import (
     RunRow,
     ScoreRow,
@@ -33,10 +33,13 @@ def load(
     until: str | datetime | None = None,
     service: str | None = None,
     session: str | None = None,
+    user: str | None = None,
     agent: str | None = None,
     framework: str | None = None,
     status: str | None = None,
     score: str | Sequence[str] = (),
+    attribute: str | Sequence[str] | Mapping[str, object] = (),
+    search: str | None = None,
     prices: Location | None = None,
     attributes: str | Sequence[str] = ("candidate", "task"),
 ) -> Traces:
@@ -56,15 +59,16 @@ def load(
     prices = prices or os.environ.get("SAMESPAN_PRICES")
     messages: list[str] = []
     try:
-        since_ns, until_ns = (None if when is None else parse_moment(str(when)) for when in (since, until))
+        since_ns, until_ns = parse_range(_text(since), _text(until))
         tests = parse_score_tests(_texts("score", score))
         # `session()` takes a number or a UUID too.
-        names = (None if name is None else str(name) for name in (service, session, agent, framework))
+        names = map(_text, (service, session, agent, framework, user))
         chosen: dict[str, Any] = dict(zip(NAME_FILTERS, names, strict=True))
+        chosen |= {"attributes": _pairs(attribute), "text": (_text(search) or "").strip() or None}
         where = Filter(since_ns, until_ns, status=parse_status(status), scores=tests, **chosen)
         price_file = Path(prices).expanduser() if prices else None
-        with closing(open_source(locations, prices=price_file, warn=messages.append)) as opened:
-            messages += (opened.unused_prices(where) if prices else []) + unknown_scores(opened, where)
+        with closing(open_source(locations, prices=price_file, warn=messages.append, where=where)) as opened:
+            messages += (opened.unused_prices(where) if prices else []) + near_misses(opened, where)
             traces = _read(opened, where, _texts("attributes", attributes))
     except UserError as error:
         raise ValueError(str(error)) from None
@@ -87,6 +91,24 @@ def _read(source: Source, where: Filter, attributes: Sequence[str]) -> Traces:
     if where == EVERYTHING:
         spans += [span for trace in source.outside_runs() for span in span_rows(trace)]
     return Traces(runs, spans, scores, source.damaged())
+
+
+def _text(given: object) -> str | None:
+    return None if given is None else str(given)
+
+
+def _pairs(given: Any) -> tuple[tuple[str, str], ...]:
+    """Attributes as a mapping, or as the command takes them."""
+    if not isinstance(given, Mapping):
+        return parse_attributes(_texts("attribute", given))
+    from samespan_analysis.ingest.conventions.values import as_text
+
+    # Numbers, `True` and lists are spelled as they are stored.
+    spelled = {
+        name: as_text(one) if isinstance(one, int | float | list | tuple) else one
+        for name, one in given.items()
+    }
+    return tuple((str(name), str(value)) for name, value in spelled.items())
 
 
 def _texts(argument: str, given: Any) -> list[str]:

@@ -82,6 +82,8 @@ class Run:
     scores: Mapping[str, float] = field(default_factory=dict)
     sampling_rate: float | None = None
     """The lowest on its spans."""
+    user: str | None = None
+    """The attribute `user.id`. It is not among `names`, since a figures-only view hides it."""
 
     @property
     def failed(self) -> bool:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Literal, Protocol
 
 from samespan_analysis.base.errors import UserError
@@ -19,6 +20,9 @@ Grouping = Literal["agent", "model", "session", "tool"]
 
 RUN_FIELDS = ("framework", "model", "service", "session", "agent", "status", "name", "error_type")
 """To `Source.samples` these always mean the run's own field. Any other name is an attribute."""
+
+USER, DAY = "user", "day"
+"""To `Source.groups` these mean the run's user and the day on which it started."""
 
 _IDS_LISTED = 10
 
@@ -41,6 +45,14 @@ class ScoreTest:
 
 
 @dataclass(frozen=True)
+class NameSearch:
+    """For names that are shown otherwise than they are stored: those that a search must miss, or find."""
+
+    missed: tuple[str, ...] = ()
+    found: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Filter:
     """Chooses whole runs. A run must meet every field that is set."""
 
@@ -57,9 +69,18 @@ class Filter:
     """One of `model.STATUSES`, or `failed` for `error` and `limit`."""
     scores: tuple[ScoreTest, ...] = ()
     run_id: str | None = None
+    trace_prefix: str | None = None
+    """The start of its trace's id."""
+    user: str | None = None
+    attributes: tuple[tuple[str, str], ...] = ()
+    """Names and values. For each, one of its spans has it, or else the nearest shared one with that name."""
+    text: str | None = None
+    """Plain text, in any case: in its id, status, names or user, or in what people read of its spans."""
+    names_only: NameSearch | None = None
+    """Keeps `text` to the id, the status and `Run.names`."""
 
 
-NAME_FILTERS = ("service", "session", "agent", "framework")
+NAME_FILTERS = ("service", "session", "agent", "framework", "user")
 """The fields of `Filter` that hold a name from a trace."""
 
 EVERYTHING = Filter()
@@ -118,6 +139,17 @@ class Figures:
     estimated: bool
     biased: bool = False
     """Sampling kept runs for their errors, and none stands for those that it dropped. Only for all runs."""
+
+
+@dataclass(frozen=True)
+class Group:
+    values: tuple[str | None, ...]
+    """One for each name that the runs were grouped by. A day is written like 2026-05-01."""
+    figures: Figures
+
+
+def sorted_groups(groups: Iterable[Group]) -> list[Group]:
+    return sorted(groups, key=lambda group: [(value is None, value or "") for value in group.values])
 
 
 @dataclass(frozen=True)
@@ -209,20 +241,26 @@ class Source(Protocol):
         """The spans that belong to no run, trace by trace, with content."""
 
     def runs(
-        self,
-        where: Filter = EVERYTHING,
-        *,
-        order: Order = "newest",
-        search: str = "",
-        search_content: bool = False,
-        offset: int = 0,
-        limit: int = 50,
+        self, where: Filter = EVERYTHING, *, order: Order = "newest", offset: int = 0, limit: int = 50
     ) -> RunPage:
-        """One page of the run list.
+        """One page of the run list."""
 
-        `search` is plain text, in any case. It looks at the id, the status and `Run.names` alone, unless
-        `search_content` lets it look at the values of all span attributes too.
+    def all_runs(self, where: Filter = EVERYTHING, *, order: Order = "newest") -> Iterator[Run]:
+        """The whole run list, as it is at the call. Few runs are in memory at a time."""
+
+    def time_range(self, where: Filter = EVERYTHING) -> tuple[int, int] | None:
+        """When the first and the last run started, or `None` if no run has a start."""
+
+    def values(
+        self, field: str, where: Filter = EVERYTHING, *, search: str = "", limit: int = 20
+    ) -> list[str]:
+        """The values of one of `NAME_FILTERS` or of any attribute, those of most runs first.
+
+        Only those that contain `search`, in any case.
         """
+
+    def attribute_names(self, where: Filter = EVERYTHING) -> list[str]:
+        """Those of the runs' spans and resources, sorted, but for messages, arguments and results."""
 
     def names(self, where: Filter = EVERYTHING, *, search: str = "") -> list[str]:
         """The distinct `Run.names` that contain `search`, in any case, sorted."""
@@ -234,6 +272,17 @@ class Source(Protocol):
         self, by: Grouping, where: Filter = EVERYTHING, *, limit: int | None = None
     ) -> list[Figures]:
         """One entry for each name, those with most tokens (for tools, most time) first."""
+
+    def groups(
+        self, by: Sequence[str], where: Filter = EVERYTHING, *, zone: tzinfo | None = None
+    ) -> list[Group]:
+        """Whole runs by `RUN_FIELDS`, `USER`, `DAY` and attributes, sorted by their values, unknown last.
+
+        Each run is in one group, by an attribute's first value. Days are those of `zone`, or else local.
+        """
+
+    def periods(self, where: Filter, start_ns: int, step_ns: int, count: int) -> list[Figures]:
+        """For each of `count` periods in a row, the figures of the runs that started in it."""
 
     def score_totals(self, where: Filter = EVERYTHING) -> list[ScoreFigures]:
         """One entry for each name, sorted."""

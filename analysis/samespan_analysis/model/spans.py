@@ -82,6 +82,7 @@ class Span:
     service: str | None = None
     framework: str | None = None
     session: str | None = None
+    user: str | None = None
     agent: str | None = None
     """The nearest agent's name. It is filled in from the ancestors."""
     provider: str | None = None

@@ -122,6 +122,7 @@ def _measure(tree: SpanTree, part: Part, *, alone: bool) -> Run:
         error_type=ending.error_type if ending else None,
         service=top.service,
         session=next((span.session for span in in_reach if span.session), None),
+        user=next((span.user for span in in_reach if span.user), None),
         services=tuple(sorted({span.service for span in in_reach if span.service})),
         frameworks=tuple(sorted({span.framework for span in spans if span.framework})),
         agents=tuple(sorted({span.agent for span in spans if span.agent})),

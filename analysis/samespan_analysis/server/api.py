@@ -147,9 +147,8 @@ def runs(
     page: Annotated[int, Query(ge=1, le=10**9)] = 1,
 ) -> Response:
     offset = (page - 1) * PAGE_SIZE
-    found = viewer.source.runs(
-        where, order=order, search=search, search_content=viewer.content, offset=offset, limit=PAGE_SIZE
-    )
+    where = replace(where, text=where.text or search)
+    found = viewer.source.runs(where, order=order, offset=offset, limit=PAGE_SIZE)
     rows = [run_list_entry(run, viewer.dashboard.logs) for run in found.runs]
     return json_response({"runs": rows, "total": found.total, "offset": offset})
 

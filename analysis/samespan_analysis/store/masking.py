@@ -39,9 +39,10 @@ class NameMask:
         """The name that is shown as `shown`. `None` if no name is, because `shown` would itself be masked."""
         return self._originals.get(shown) or (shown if self._redactor.redact(shown) == shown else None)
 
-    def masks_containing(self, lowered: str) -> bool:
-        """Whether a name masked so far contains this lower-case text as shown, but not as written."""
-        return any(
-            lowered in masked.lower() and lowered not in name.lower()
+    def shown_with(self, lowered: str) -> list[str]:
+        """The names masked so far that contain this lower-case text as shown, but not as written."""
+        return [
+            name
             for masked, name in list(self._originals.items())
-        )
+            if lowered in masked.lower() and lowered not in name.lower()
+        ]

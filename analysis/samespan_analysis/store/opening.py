@@ -6,7 +6,8 @@ from pathlib import Path
 
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.ingest.prices.pricing import Prices
-from samespan_analysis.model.source import Progress, Source, Warn
+from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Source, Warn
+from samespan_analysis.store.sql.tables import LABELS, TEXTS
 
 
 def open_source(
@@ -16,14 +17,20 @@ def open_source(
     warn: Warn = lambda message: None,
     progress: Progress = lambda done, total: None,
     allow_empty: bool = False,
+    allow_missing: bool = False,
+    where: Filter = EVERYTHING,
     attributes: bool = False,
+    search: bool = False,
+    query: str = "",
 ) -> Source:
     """Open files, folders and `-` (standard input), or one `clickhouse://` address, and read what is new.
 
-    `allow_empty` accepts folders that hold no trace file yet. `attributes` says that attributes will be
-    queried (by `search_content`, or by an attribute in `samples`), which saves reading the files again then.
+    `allow_empty` accepts folders that hold no trace file yet, and `allow_missing` also those that do not
+    exist yet. The other arguments say what will be asked, which saves reading the files again then: this
+    filter, any `attributes`, any `search`, or this SQL `query`.
     """
     # These are imported late because DuckDB and the ClickHouse client are slow to import.
+    from samespan_analysis.store.duckdb.sandbox import extras_needed
     from samespan_analysis.store.files.source import FileSource
     from samespan_analysis.store.files.stale_copies import remove_stale_copies
 
@@ -39,8 +46,15 @@ def open_source(
 
                 source = ClickHouseSource(connect(names[0]), Prices(prices))
             else:
+                extras = {*extras_needed(query, where), *[LABELS] * attributes, *[TEXTS] * search}
                 source = FileSource(
-                    names, Prices(prices), warn, progress, allow_empty=allow_empty, attributes=attributes
+                    names,
+                    Prices(prices),
+                    warn,
+                    progress,
+                    allow_empty=allow_empty,
+                    allow_missing=allow_missing,
+                    extras=extras,
                 )
             on_failure.callback(source.close)
             source.refresh()

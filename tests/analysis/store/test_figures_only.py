@@ -1,5 +1,6 @@
 import re
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -25,14 +26,16 @@ def test_no_content_is_left_in_any_span(source):
 
 
 def test_the_figures_are_the_same(source):
-    assert [trace.run for trace in FiguresOnly(source).traces()] == [trace.run for trace in source.traces()]
+    whole = [trace.run for trace in source.traces()]
+    assert [trace.run for trace in FiguresOnly(source, ["user.id"]).traces()] == whole
+    assert [trace.run for trace in FiguresOnly(source).traces()] == [replace(one, user=None) for one in whole]
 
 
 def test_search_cannot_probe_for_content(source):
     limited = FiguresOnly(source)
-    assert source.runs(search=SECRET, search_content=True).total == 1
-    assert limited.runs(search=SECRET, search_content=True).total == 0
-    assert limited.runs(search="clerk").total == 1
+    assert source.runs(Filter(text=SECRET)).total == 1
+    assert limited.runs(Filter(text=SECRET)).total == 0
+    assert limited.runs(Filter(text="clerk")).total == 1
 
 
 def test_findings_stay_but_quote_nothing(source):
@@ -118,15 +121,17 @@ def test_masked_names_stay_apart_and_filter_and_search(masked):
     assert [session.runs for session in sessions] == [2, 1]
     for session in sessions:
         assert masked.totals(Filter(session=session.name)).runs == session.runs
-        assert masked.runs(search=session.name).total == session.runs
+        assert masked.runs(Filter(text=session.name)).total == session.runs
     newest = masked.runs().runs[0]
     where = Filter(agent=newest.agents[0], framework=newest.frameworks[0], service=newest.service)
     assert masked.runs(where).runs == [trace.run for trace in masked.traces(where)] == [newest]
-    assert masked.runs(search="CHAT:", offset=1, limit=1) == RunPage(masked.runs().runs[1:2], 3)
+    assert masked.runs(Filter(text="CHAT:"), offset=1, limit=1) == RunPage(masked.runs().runs[1:2], 3)
 
 
 def test_a_guess_at_what_is_masked_finds_nothing(masked):
-    assert [masked.runs(search=guess).total for guess in ("dana", ADDRESS, "1415555", "k@ex")] == [0] * 4
+    assert [masked.runs(Filter(text=guess)).total for guess in ("dana", ADDRESS, "1415555", "k@ex")] == [
+        0
+    ] * 4
     assert masked.names(search="dana") == []
     assert masked.totals(Filter(session=f"chat:{ADDRESS}")).runs == 0
     assert masked.totals(masked.mask_filter(Filter(session=f"chat:{ADDRESS}"))).runs == 2

@@ -35,6 +35,7 @@ class _OwnFields(msgspec.Struct, rename=_RENAME, gc=False):
     framework: _Text = None
     session: _Text = None
     session_id: _Text = None
+    user: _Text = None
     agent: _Text = None
     provider: _Text = None
     request_model: _Text = None
@@ -81,6 +82,7 @@ def fill_fields(span: Span) -> Span:
     else:
         kind = span.kind = "model" if found.request_model else "other"
     span.session = found.session or found.session_id
+    span.user = found.user
     span.framework = found.framework or _framework_of(span.scope)
     span.error_type = found.error_type or (_raised(span) if span.error else None)
     if found.outcome in names.OUTCOMES:

@@ -45,6 +45,7 @@ STANDARD = Vocabulary(
         "outcome": ("samespan.outcome",),
         "framework": ("samespan.framework.name",),
         "session": ("gen_ai.conversation.id", "session.id"),
+        "user": ("user.id",),
         "agent": ("gen_ai.agent.name", "gen_ai.workflow.name"),
         "provider": ("gen_ai.provider.name", "gen_ai.system"),
         "host": ("server.address",),
@@ -151,6 +152,7 @@ MLFLOW = Vocabulary(
     {
         "operation": (MLFLOW_TYPE,),
         "session": ("session.id",),
+        "user": ("user.id",),
         "provider": ("mlflow.llm.provider",),
         "request_model": ("mlflow.llm.model",),
         "input_tokens": (Inside(_MLFLOW_USAGE, "input_tokens"),),

@@ -54,6 +54,12 @@ class Connection:
         with _one_line():
             return self._client.query(*self._bind(sql, parameters), settings=_SETTINGS).result_rows
 
+    def blocks(self, sql: str, parameters: Mapping[str, Any]) -> Iterator[Sequence[Sequence[Any]]]:
+        """The rows of a query as they arrive. Read them all before the next query."""
+        bound = self._bind(sql, parameters)
+        with _one_line(), self._client.query_row_block_stream(*bound, settings=_SETTINGS) as stream:
+            yield from stream
+
     def command(self, sql: str, parameters: Mapping[str, Any] | None = None) -> None:
         with _one_line():
             self._client.command(*self._bind(sql, parameters), settings=_SETTINGS)

@@ -115,7 +115,7 @@ _KEY_TEXTS = ", ".join(f"ifNull({name}, '')" for name in PriceKey._fields[:-1])
 _FIELDS = f"""
     trace_id, span_id, parent_id, name, scope, service, framework, start_ns, end_ns, timed, is_request,
     toBool(says_error OR ifNull(its_finish_reason, '') = 'error') AS error,
-    kind, error_type, session, provider, host, service_tier, model, response_model,
+    kind, error_type, session, user, provider, host, service_tier, model, response_model,
     input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
     {", ".join(f"if(cache_write_tokens > 0, its_{name}, NULL) AS {name}" for name in names.LIFETIME_COUNTS)},
     toBool(false) AS remote_parent, toBool(ifNull(operation, '') IN ({sql_list(names.CHAINS)})) AS chain,

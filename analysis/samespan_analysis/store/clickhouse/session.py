@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -13,10 +13,11 @@ from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.source import EVERYTHING, Filter
 from samespan_analysis.model.traces import split_into_runs
-from samespan_analysis.store.clickhouse import content, fields, statements
+from samespan_analysis.store.clickhouse import content, fields, readable, statements
 from samespan_analysis.store.clickhouse.connection import Connection
 from samespan_analysis.store.clickhouse.statements import SPAN_TYPES
 from samespan_analysis.store.sql.dialect import Dialect
+from samespan_analysis.store.sql.matching import LISTED, MATCHED, Matching
 from samespan_analysis.store.sql.scores import score_rows
 from samespan_analysis.store.sql.tables import run_row, span_from_row, span_row
 
@@ -33,6 +34,8 @@ _TABLES = {
     "runs": statements.RUN_TYPES,
     "given_scores": statements.GIVEN_SCORE_TYPES,
     "score_rows": statements.SCORE_TYPES,
+    MATCHED: {"run_id": "String"},
+    LISTED: {"listed_name": "String", "is_found": "Bool"},
 }
 _STORED = {"fields": statements.FIELD_TYPES, "span_rows": SPAN_TYPES, "run_rows": statements.RUN_TYPES}
 
@@ -48,6 +51,7 @@ class Session:
         """The start of each temporary table's name."""
         self.has_logs = False
         self._scope = EVERYTHING
+        self._matching: Matching | None = None
         self._other_names = False
         self._fresh_until = 0.0
         self._tables: list[str] = []
@@ -63,6 +67,8 @@ class Session:
             if scope != self._scope or time.monotonic() > self._fresh_until:
                 self._scope, self._fresh_until = scope, 0.0
                 self._prepare()
+            if (matching := Matching.of(where)) and matching != self._matching:
+                self._match(matching)
             yield
             self._fresh_until = time.monotonic() + _SESSION_SECONDS
 
@@ -70,11 +76,16 @@ class Session:
         """Run a query over `span_rows`, `run_rows` and the others, within `serving`."""
         return self._connection.query(self._prelude() + sql, parameters(self._scope) | dict(own or {}))
 
+    def blocks(self, sql: str, own: Mapping[str, Any]) -> Iterator[Sequence[Sequence[Any]]]:
+        """The same, a block of rows at a time."""
+        return self._connection.blocks(self._prelude() + sql, parameters(self._scope) | dict(own))
+
     def drop_tables(self) -> None:
         while self._tables:
             self._connection.command(f"DROP TEMPORARY TABLE IF EXISTS {self.temporary}_{self._tables.pop()}")
 
     def _prepare(self) -> None:
+        self._matching = None
         self.drop_tables()
         for name, columns in _TABLES.items():
             self._create(name, columns)
@@ -92,6 +103,15 @@ class Session:
             self._store("run_rows")
         if self.has_logs:
             self._place_scores()
+
+    def _match(self, matching: Matching) -> None:
+        self._matching = None
+        for name in (MATCHED, LISTED):
+            self._connection.command(f"DROP TEMPORARY TABLE IF EXISTS {self.temporary}_{name}")
+            self._create(name, _TABLES[name])
+        self._insert(LISTED, matching.listed_names)
+        self._fill(MATCHED, *matching.query(self._dialect))
+        self._matching = matching
 
     def _split_complex_traces(self) -> None:
         chosen = f"trace_id IN ({statements.COMPLEX_TRACES})"
@@ -124,17 +144,19 @@ class Session:
         listed = ", ".join(f"{column} {kind}" for column, kind in columns.items())
         sql = f"CREATE TEMPORARY TABLE {self.temporary}_{name} ({listed}) {query}"
         self._connection.command(sql, parameters(self._scope))
-        self._tables.append(name)
+        if name not in self._tables:
+            self._tables.append(name)
 
     def _store(self, name: str) -> None:
         self._create(
             name, _STORED[name], f"AS {self._prelude()} SELECT {', '.join(_STORED[name])} FROM {name}"
         )
 
-    def _fill(self, name: str, query: str) -> int:
+    def _fill(self, name: str, query: str, own: Mapping[str, Any] | None = None) -> int:
         """Insert the query's rows, and return their number."""
         table = f"{self.temporary}_{name}"
-        self._connection.command(f"INSERT INTO {table} {self._prelude()} {query}", parameters(self._scope))
+        bound = parameters(self._scope) | dict(own or {})
+        self._connection.command(f"INSERT INTO {table} {self._prelude()} {query}", bound)
         return int(self._connection.query(f"SELECT count() FROM {table}")[0][0])
 
     def _insert(self, name: str, rows: Sequence[Sequence[Any]]) -> None:
@@ -143,4 +165,4 @@ class Session:
 
 def parameters(where: Filter) -> dict[str, Any]:
     """The values that the statements for this filter bind."""
-    return {**fields.PATTERNS, **asdict(where)}
+    return {**fields.PATTERNS, **readable.PATTERNS, **vars(where)}

@@ -10,7 +10,7 @@ from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.model.scores import Batch, Score
 from samespan_analysis.model.source import EVERYTHING, Filter, Rows
 from samespan_analysis.model.spans import Span
-from samespan_analysis.store.clickhouse import content, session, statements
+from samespan_analysis.store.clickhouse import content, readable, session, statements
 from samespan_analysis.store.clickhouse.connection import Connection
 from samespan_analysis.store.duckdb import sandbox
 from samespan_analysis.store.duckdb.database import Database
@@ -20,6 +20,7 @@ from samespan_analysis.store.duckdb.row_writer import RowWriter
 from samespan_analysis.store.sql.dialect import Dialect, Parameters
 from samespan_analysis.store.sql.filters import condition
 from samespan_analysis.store.sql.source import RunKey, SqlSource, chunks
+from samespan_analysis.store.sql.spooled_rows import spooled
 
 _IDS_AT_ONCE = 500
 _BYTES_AT_ONCE = 32 * 2**20
@@ -29,8 +30,9 @@ class ClickHouseSource(SqlSource):
     _dialect = Dialect(
         has="has({0}, {1})",
         mentions="positionCaseInsensitiveUTF8({0}, {1}) > 0",
-        any_mentions="arrayExists(text -> positionCaseInsensitiveUTF8(text, {1}) > 0, {0})",
-        map_values="mapValues({0})",
+        spans_with_text=readable.SPANS_WITH_TEXT,
+        map_keys="CAST(mapKeys({0}), 'Array(String)')",
+        quotient="intDiv({0}, {1})",
         concat="arrayConcat({0})",
         unnest="arrayJoin({0})",
         quantiles="quantilesExactInclusive(0.5, 0.95, 0.99)({0})",
@@ -59,11 +61,13 @@ class ClickHouseSource(SqlSource):
                 self._session.expire()
             return changed
 
-    def _query(
-        self, sql: str, parameters: Parameters, where: Filter, *, attributes: bool = False
-    ) -> Sequence[Sequence[Any]]:
+    def _query(self, sql: str, parameters: Parameters, where: Filter) -> Sequence[Sequence[Any]]:
         with self._session.serving(where):
             return self._session.select(sql, parameters)
+
+    def _stream(self, sql: str, parameters: Parameters, where: Filter) -> Iterator[Sequence[Any]]:
+        with self._session.serving(where):
+            return spooled(self._session.blocks(sql, parameters))
 
     def _trace_ids(self, prefix: str) -> list[str]:
         test = "TraceId = $prefix" if len(prefix) == 32 else "startsWith(TraceId, $prefix)"
@@ -135,9 +139,9 @@ class ClickHouseSource(SqlSource):
             )
         with temporary_folder() as folder:
             database = Database(folder, lambda message: None)
-            attributes = sandbox.may_read_attributes(query)
-            with database.writing(content=attributes) as copy:
-                rows = RowWriter(copy, folder, attributes=attributes)
+            extras = sandbox.extras_needed(query, where)
+            with database.writing(content=bool(extras)) as copy:
+                rows = RowWriter(copy, folder, extras=extras)
                 for batch in self._read(traces, where):
                     rows.add(Batch(batch.spans), 0, 0)
                 rows.add(Batch([], list(self.scores(where))), 0, 0)

@@ -6,13 +6,14 @@ come back through temporary tables, so the rules of the tree are written once.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from typing import Any
 
 from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.source import Filter
 from samespan_analysis.model.spans import AGENT_KINDS, MODEL_KINDS, TOOL_KINDS
 from samespan_analysis.store.clickhouse.attributes import HAS_OTHER_NAMES
 from samespan_analysis.store.clickhouse.fields import FRAMEWORK, SESSION, START, select
+from samespan_analysis.store.clickhouse.readable import SPAN_TEXTS
 from samespan_analysis.store.sql.expressions import (
     LIFETIME_RATES,
     RATE_COLUMNS,
@@ -114,6 +115,7 @@ _RUN_PARTS = f"""
     argMin((span_id, {SPAN_STATUS}, error_type), (NOT {_AGENT}, NOT {_OPERATION},
         if({_CALL}, -end_ns, start_ns), if({_CALL}, -start_ns, -end_ns), span_id)) AS ending,
     coalesce(argMin(tuple(session), {_LEAD_FIRST}).1, argMin(session, ({_ORDER}))) AS first_session,
+    coalesce(argMin(tuple(user), {_LEAD_FIRST}).1, argMin(user, ({_ORDER}))) AS first_user,
     {", ".join(f"arraySort(groupUniqArray({n})) AS {n}s" for n in ("service", "framework", "agent", "tool"))},
     arraySort(groupUniqArray(if(kind = 'model', model, NULL))) AS models,
     if(has_run, minIf(start_ns, {_OPERATION}), min(start_ns)) AS first_ns,
@@ -140,6 +142,7 @@ _RUN_VALUES = {
     "error_type": "ending.3",
     "service": "lead.2",
     "session": "first_session",
+    "user": "first_user",
     "framework": _joined("arrayFilter(one -> one != 'custom' OR length(frameworks) = 1, frameworks)"),
     "model": _joined("models"),
     "agent": _joined("agents"),
@@ -173,7 +176,8 @@ def _between(where: Filter, margin: int) -> str:
 
 def scope_of(where: Filter) -> Filter:
     """The part of a filter that decides which rows are read."""
-    return replace(where, agent=None, status=None, scores=())
+    names: dict[str, Any] = {"service": where.service, "session": where.session, "framework": where.framework}
+    return Filter(where.since_ns, where.until_ns, run_id=where.run_id, **names)
 
 
 def _scope(where: Filter) -> str:
@@ -219,5 +223,9 @@ def prelude(where: Filter, temporary: str, stored: Collection[str], *, other_nam
             SELECT toString(TraceId) AS trace_id, toString(SpanId) AS span_id, {START} AS start_ns,
                 SpanAttributes AS attributes, ResourceAttributes AS resource
             FROM $table WHERE {_scope(where)}""",
+        "span_labels": "SELECT * FROM span_attributes",
+        "span_texts": f"SELECT {SPAN_TEXTS} FROM $table WHERE {_scope(where)}",
+        "unpriced_runs": "SELECT * FROM run_rows",
+        "split_spans": f"SELECT * FROM {temporary}_spans WHERE run_id != trace_id",
     } | {name: f"SELECT * FROM {temporary}_{name}" for name in stored}
     return f"WITH {', '.join(f'{name} AS ({query})' for name, query in parts.items())} "

@@ -25,8 +25,11 @@ T = TypeVar("T")
 DIALECT = Dialect(
     has="list_contains({0}, {1})",
     mentions="contains(lower({0}), lower({1}))",
-    any_mentions="len(list_filter({0}, lambda item: contains(lower(item), lower({1})))) > 0",
-    map_values="map_values({0})",
+    spans_with_text="""
+        SELECT trace_id, unnest(string_split(span_ids, ' ')) AS span_id FROM span_texts
+        WHERE contains(text, $needle)""",
+    map_keys="map_keys({0})",
+    quotient="({0} // {1})",
     concat="flatten([{0}])",
     unnest="unnest({0})",
     quantiles="quantile_cont({0}, [0.5, 0.95, 0.99])",

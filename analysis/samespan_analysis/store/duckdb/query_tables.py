@@ -32,7 +32,7 @@ _RUNS = f"""
     SELECT trace_id, name, {_TIME.format("start_ns")} AS start_time, duration_ms, model_ms, tool_ms, own_ms,
         status, error_type, service, session, framework, agents, models, tools, spans, model_calls,
         tool_calls, input_tokens, output_tokens, cache_read_tokens, cost, {", ".join(_LEFT_OUT)},
-        failed_tool_calls, first_token_ms, weight, run_id
+        failed_tool_calls, first_token_ms, weight, run_id, user
     FROM run_rows WHERE is_run AND {{chosen}}"""
 _SCORES = f"""
     SELECT trace_id, span_id, run_id, name, value, label, {_TIME.format("time_ns")} AS time, is_latest
@@ -43,7 +43,7 @@ def create_tables(connection: Connection, where: Filter, *, attributes: bool) ->
     """With no filter they also hold the spans and scores that belong to no run."""
     tests, parameters = condition(where, DIALECT, runs_only=False)
     chosen = "true"
-    if parameters:  # which a view cannot take
+    if tests != chosen:  # a view cannot take parameters
         connection.execute(
             f"CREATE TEMP TABLE chosen AS SELECT run_id FROM run_rows WHERE {tests}", parameters
         )

@@ -1,6 +1,6 @@
 """Turns a stream of spans into rows, in bounded memory, however a trace's spans are spread over it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,9 @@ import msgspec
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import split_into_runs
-from samespan_analysis.store.duckdb.attribute_rows import ATTRIBUTES, AttributeWriter
 from samespan_analysis.store.duckdb.bulk import BulkTable
 from samespan_analysis.store.duckdb.database import Connection
+from samespan_analysis.store.duckdb.extra_rows import EXTRA_TABLES, ExtraWriter
 from samespan_analysis.store.sql.tables import (
     SCORE_FIELDS,
     SPAN_FIELDS,
@@ -35,7 +35,7 @@ SPANS = BulkTable("span_copies", SPAN_FIELDS | _ORIGIN | {"is_repeat": "BOOLEAN"
 # `is_first` marks one row each time that a trace is written.
 RUNS = BulkTable("unpriced_runs", UNPRICED_RUN_COLUMNS | {"is_first": "BOOLEAN"})
 SCORES = BulkTable("score_copies", SCORE_FIELDS | {"file": "INTEGER", "place": "BIGINT"})
-TABLES = (SPANS, RUNS, SCORES, ATTRIBUTES)
+TABLES = (SPANS, RUNS, SCORES, *EXTRA_TABLES.values())
 SPANS_HELD = 40_000
 _OWN_AGENT = "if(inherits_agent, NULL, agent)"
 
@@ -47,10 +47,10 @@ class RowWriter:
     writes them again.
     """
 
-    def __init__(self, connection: Connection, folder: Path, *, attributes: bool) -> None:
+    def __init__(self, connection: Connection, folder: Path, *, extras: Collection[str]) -> None:
         self._connection = connection
         self._folder = folder
-        self._attributes = AttributeWriter(connection, folder) if attributes else None
+        self._extras = ExtraWriter(connection, folder, extras)
         self._older: dict[str, list[Span]] = {}
         self._recent: dict[str, list[Span]] = {}
         self._origins: dict[Span, tuple[int, int, bool]] = {}
@@ -73,8 +73,10 @@ class RowWriter:
             f"""INSERT INTO span_copies
                 SELECT * REPLACE (if(trace_id IN (FROM stale), {_OWN_AGENT}, agent) AS agent)
                 FROM former.span_copies WHERE NOT {dropped}""",
-            f"INSERT INTO score_copies FROM former.score_copies WHERE NOT {dropped}",
-            f"INSERT INTO span_attributes FROM former.span_attributes WHERE NOT {dropped}",
+            *(
+                f"INSERT INTO {name} FROM former.{name} WHERE NOT {dropped}"
+                for name in (SCORES.name, *EXTRA_TABLES)
+            ),
         ):
             run(statement, {"files": without_files})
         run("INSERT INTO unpriced_runs FROM former.unpriced_runs WHERE trace_id NOT IN (FROM stale)")
@@ -86,20 +88,15 @@ class RowWriter:
         self._scores += [(*score_row(score), file, place) for score in batch.scores]
         if len(self._scores) >= SPANS_HELD:
             self._write_scores()
-        self.add_attributes(spans, file)
+        self._extras.add(spans, file)
         for span in spans:
             span.attributes, span.events = _NONE, ()
         self._hold(spans, [(file, place, span.agent is None) for span in spans])
 
-    def add_attributes(self, spans: list[Span], file: int) -> None:
-        if self._attributes:
-            self._attributes.add(spans, file)
-
     def finish(self) -> None:
         self._write_all()
         self._write_scores()
-        if self._attributes:
-            self._attributes.finish()
+        self._extras.finish()
         run = self._connection.execute
         run("INSERT INTO stale SELECT trace_id FROM unpriced_runs GROUP BY ALL HAVING count(is_first) > 1")
         if run("FROM stale LIMIT 1").fetchall():

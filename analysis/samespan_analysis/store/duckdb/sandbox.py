@@ -11,8 +11,10 @@ import duckdb
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.source import Filter, Rows
 from samespan_analysis.store.duckdb.database import Connection
+from samespan_analysis.store.duckdb.matched_runs import MatchedRuns, extras_for
 from samespan_analysis.store.duckdb.parsed_query import ParsedQuery
 from samespan_analysis.store.duckdb.query_tables import create_tables, notes_on
+from samespan_analysis.store.sql.tables import ATTRIBUTES
 
 _ROWS_AT_ONCE = 256
 
@@ -24,8 +26,13 @@ def may_read_attributes(query: str) -> bool:
     return re.search(r"\b(attributes|resource)\b", query, re.IGNORECASE) is not None
 
 
+def extras_needed(query: str, where: Filter) -> frozenset[str]:
+    return extras_for(where).union([ATTRIBUTES] if may_read_attributes(query) else [])
+
+
 def run(connection: Connection, query: str, where: Filter, limit: int | None) -> Rows:
     """The rows can be read while the connection is open. It is of no other use afterwards."""
+    MatchedRuns().create_table(connection, where)
     create_tables(connection, where, attributes=may_read_attributes(query))
     connection.execute(
         "SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"

@@ -1,7 +1,7 @@
 """The cache of a set of trace files: a DuckDB file that can be thrown away at any time.
 
 It holds figures, and where in which file each span is. Content is read from the files when a trace is shown,
-and enters the cache only once a command needs to query attributes.
+and enters the cache only once a command needs to query attributes or to search.
 
 A deleted row lingers in DuckDB's free blocks and log. So no file's rows are ever deleted: the rows of the
 other files are copied to a new database, which replaces the old one.
@@ -12,7 +12,7 @@ then takes the place of the first. So a reader holds up no writer, and a long up
 
 import errno
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +23,7 @@ import duckdb
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.source import Progress, Warn
 from samespan_analysis.store.duckdb.database import BusyError, Connection, Database
+from samespan_analysis.store.duckdb.extra_rows import ExtraWriter
 from samespan_analysis.store.duckdb.folders import cache_folder
 from samespan_analysis.store.duckdb.row_writer import TABLES, RowWriter
 from samespan_analysis.store.files.locations import FileStat, FoundFile
@@ -33,9 +34,9 @@ from samespan_analysis.store.files.manifest import (
     read_manifest,
     write_manifest,
 )
-from samespan_analysis.store.files.sync import FileChangedError, State, load_state, read_attributes, read_new
+from samespan_analysis.store.files.sync import FileChangedError, State, load_state, read_extras, read_new
 
-_ROW_MEANING = "5"
+_ROW_MEANING = "6"
 """Change it when rows or `State` come to mean something else. A change of the columns needs nothing."""
 _IN_PLACE_BYTES = 4 * 2**20
 _NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)]
@@ -55,29 +56,31 @@ def folder_for(locations: Sequence[str]) -> Path:
 class Cache:
     """Keeps the database in `folder` in step with the files that `look` lists."""
 
-    def __init__(self, folder: Path, look: Look, warn: Warn, progress: Progress, *, attributes: bool) -> None:
+    def __init__(
+        self, folder: Path, look: Look, warn: Warn, progress: Progress, *, extras: Collection[str]
+    ) -> None:
         self.database = Database(folder, warn)
         self._next = Database(folder, warn, "next.duckdb")
         self._look, self._warn, self._progress = look, warn, progress
-        self._attributes = attributes
+        self._extras = frozenset(extras)
         self.replacements = 0
         """How often a deleted or rewritten file has made it replace the database."""
 
-    def read(self, work: Callable[[Connection], T], *, attributes: bool = False) -> T:
-        """Run `work`. The database is built first if it is missing, damaged or lacks `attributes`."""
-        with self.reading(work, attributes=attributes) as result:
+    def read(self, work: Callable[[Connection], T], *, extras: Collection[str] = ()) -> T:
+        """Run `work`. The database is built first if it is missing, damaged or lacks one of `extras`."""
+        with self.reading(work, extras=extras) as result:
             return result
 
     @contextmanager
-    def reading(self, work: Callable[[Connection], T], *, attributes: bool = False) -> Iterator[T]:
+    def reading(self, work: Callable[[Connection], T], *, extras: Collection[str] = ()) -> Iterator[T]:
         """As `read`, and the connection stays open until the block ends."""
-        self._attributes |= attributes
+        self._extras = self._extras.union(extras)
         with ExitStack() as stack:
             for last_try in (False, True):
                 opened, damaged = self._identity(), None
                 try:
                     connection = stack.enter_context(self.database.reading())
-                    if last_try or not attributes or load_state(connection).attributes:
+                    if last_try or not extras or not load_state(connection).lacks(extras):
                         result = work(connection)
                         break
                 except duckdb.Error as error:
@@ -94,7 +97,7 @@ class Cache:
         Unless it is to `wait`, it raises `BusyError` while another command is doing so.
         """
         state, manifest = self._load()
-        if state and state.attributes >= self._attributes and _is_current(state, manifest, found):
+        if state and not state.lacks(self._extras) and _is_current(state, manifest, found):
             return state, found
         return self._update(wait=wait)
 
@@ -135,8 +138,8 @@ class Cache:
             try:
                 if dropped:
                     self._replace(state, found, manifest, dropped)
-                elif state.attributes < self._attributes:
-                    self._add_attributes(state, found, manifest)
+                elif state.lacks(self._extras):
+                    self._add_extras(state, found, manifest)
                 elif not _is_current(state, former, found):
                     self._append(state, found, manifest)
                 return state
@@ -148,13 +151,13 @@ class Cache:
         return self._build(found, manifest)
 
     def _build(self, found: dict[str, FoundFile], manifest: Manifest) -> State:
-        state = State(self._attributes)
+        state = State(sorted(self._extras))
         write_manifest(self.database.folder, manifest)
         with self._next_database():
             self._write(self._next, state, found)
         return state
 
-    def _add_attributes(self, state: State, found: dict[str, FoundFile], manifest: Manifest) -> None:
+    def _add_extras(self, state: State, found: dict[str, FoundFile], manifest: Manifest) -> None:
         """Copy the figures, which is quicker than working them out again."""
         write_manifest(self.database.folder, manifest)
         with self._next_database():
@@ -208,14 +211,15 @@ class Cache:
         without_files: list[int] | None = None,
     ) -> None:
         """Add what `state` lacks. With `without_files`, begin with the present rows of all other files."""
-        # Only a copy gains attributes, since they need row groups of another size.
-        attributes = state.attributes or (self._attributes and without_files is not None)
-        with database.writing(content=attributes) as connection:
-            rows = RowWriter(connection, database.folder, attributes=attributes)
+        # Only a copy gains extras, since they need row groups of another size.
+        gained = [] if without_files is None else state.lacks(self._extras)
+        state.extras += gained
+        with database.writing(content=bool(state.extras)) as connection:
+            rows = RowWriter(connection, database.folder, extras=state.extras)
             if without_files is not None:
                 rows.copy_from(self.database.path, without_files=without_files)
-            if attributes and not state.attributes:
-                read_attributes(rows, state, self._progress)
+            if gained:
+                read_extras(ExtraWriter(connection, database.folder, gained), state, self._progress)
             read_new(connection, rows, state, found, self._progress)
             if database is self._next:
                 connection.execute("CHECKPOINT")

@@ -1,11 +1,11 @@
 """The source for trace files, folders and standard input."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from samespan_analysis.base.errors import TraceFileError, UserError
 from samespan_analysis.ingest.prices.pricing import Prices
@@ -14,6 +14,7 @@ from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Rows, W
 from samespan_analysis.store.duckdb import sandbox
 from samespan_analysis.store.duckdb.database import DIALECT, BusyError, Connection
 from samespan_analysis.store.duckdb.folders import temporary_folder
+from samespan_analysis.store.duckdb.matched_runs import MatchedRuns, extras_for
 from samespan_analysis.store.duckdb.priced_views import create_priced_views, price_keys, rate_table
 from samespan_analysis.store.files.cache import Cache, folder_for
 from samespan_analysis.store.files.list_prices import load_list_prices, save_list_prices
@@ -31,9 +32,15 @@ from samespan_analysis.store.files.run_reader import RunReader
 from samespan_analysis.store.files.stale_copies import remove_stale_copies
 from samespan_analysis.store.files.sync import State, load_revision
 from samespan_analysis.store.sql.dialect import Parameters
+from samespan_analysis.store.sql.matching import MATCHED
 from samespan_analysis.store.sql.source import RunKey, SqlSource
+from samespan_analysis.store.sql.spooled_rows import spooled
+from samespan_analysis.store.sql.tables import extras_in
 
 _MAX_LOOKS = 5
+_ROWS_AT_ONCE = 2048
+
+T = TypeVar("T")
 
 
 class FileSource(SqlSource):
@@ -49,7 +56,8 @@ class FileSource(SqlSource):
         progress: Progress,
         *,
         allow_empty: bool,
-        attributes: bool,
+        allow_missing: bool,
+        extras: Collection[str],
     ) -> None:
         self._locations = [location for location in locations if not is_stream(location)]
         self._streams = [location for location in dict.fromkeys(locations) if is_stream(location)]
@@ -60,15 +68,17 @@ class FileSource(SqlSource):
         self._copies: dict[str, FoundFile] = {}
         self._warned: set[str] = set()
         self._damaged: list[str] = []
+        self._matched = MatchedRuns()
         self._rates: tuple[object, str] = None, ""
         """The revision of the rows that were last priced, and their rates."""
-        if not find_files(self._locations, allow_missing=False) and not self._streams and not allow_empty:
+        found = find_files(self._locations, allow_missing=allow_missing)
+        if not (found or self._streams or allow_empty or allow_missing):
             raise no_trace_files(locations)
         self._cleanup = ExitStack()
         folder = None if self._streams else self._cache_folder()
         # The cache may empty its folder, so the copies of streams lie beside it.
         self._folder = folder or self._cleanup.enter_context(temporary_folder()) / "cache"
-        self._cache = Cache(self._folder, self._look, warn, progress, attributes=attributes)
+        self._cache = Cache(self._folder, self._look, warn, progress, extras=extras)
         prices.list_rates |= load_list_prices(self._folder)
 
     def refresh(self) -> bool:
@@ -101,7 +111,7 @@ class FileSource(SqlSource):
     ) -> AbstractContextManager[Rows]:
         return self._cache.reading(
             lambda connection: sandbox.run(self._priced(connection), query, where, limit),
-            attributes=sandbox.may_read_attributes(query),
+            extras=sandbox.extras_needed(query, where),
         )
 
     def damaged(self) -> list[str]:
@@ -110,13 +120,22 @@ class FileSource(SqlSource):
     def close(self) -> None:
         self._cleanup.close()
 
-    def _query(
-        self, sql: str, parameters: Parameters, where: Filter, *, attributes: bool = False
-    ) -> Sequence[Sequence[Any]]:
-        return self._cache.read(
-            lambda connection: self._priced(connection).execute(sql, parameters).fetchall(),
-            attributes=attributes,
+    def _query(self, sql: str, parameters: Parameters, where: Filter) -> Sequence[Sequence[Any]]:
+        return self._fetch(sql, parameters, where, Connection.fetchall)
+
+    def _stream(self, sql: str, parameters: Parameters, where: Filter) -> Iterator[Sequence[Any]]:
+        return self._fetch(
+            sql, parameters, where, lambda result: spooled(iter(partial(result.fetchmany, _ROWS_AT_ONCE), []))
         )
+
+    def _fetch(self, sql: str, parameters: Parameters, where: Filter, take: Callable[[Connection], T]) -> T:
+        matching = where if MATCHED in sql else EVERYTHING
+
+        def work(connection: Connection) -> T:
+            self._matched.create_table(self._priced(connection), matching, self._rates[0])
+            return take(connection.execute(sql, parameters))
+
+        return self._cache.read(work, extras=extras_in(sql) | extras_for(matching))
 
     def _trace_ids(self, prefix: str) -> list[str]:
         sql = "SELECT DISTINCT trace_id FROM unpriced_runs WHERE starts_with(trace_id, $prefix) LIMIT 2"

@@ -3,7 +3,7 @@
 import gc
 import json
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ import msgspec
 from samespan_analysis.ingest.formats.files import Position, UnreadableFileError, open_trace_file
 from samespan_analysis.model.source import Progress
 from samespan_analysis.store.duckdb.database import Connection
+from samespan_analysis.store.duckdb.extra_rows import ExtraWriter
 from samespan_analysis.store.duckdb.row_writer import RowWriter
 from samespan_analysis.store.files.locations import FileStat, FoundFile
 
@@ -47,8 +48,12 @@ class FileState:
 class State:
     """What the database holds."""
 
-    attributes: bool = False
+    extras: list[str] = field(default_factory=list)
+    """The `EXTRAS` that are filled."""
     files: dict[str, FileState] = field(default_factory=dict)
+
+    def lacks(self, extras: Collection[str]) -> list[str]:
+        return sorted(name for name in extras if name not in self.extras)
 
     def covers(self, found: Mapping[str, FoundFile]) -> bool:
         return self.files.keys() == found.keys() and all(map(self.is_current, found, found.values()))
@@ -121,8 +126,8 @@ def read_new(
     connection.commit()
 
 
-def read_attributes(rows: RowWriter, state: State, progress: Progress) -> None:
-    """Add the attributes of the spans that have been read without them, and update `state`."""
+def read_extras(rows: ExtraWriter, state: State, progress: Progress) -> None:
+    """Give `rows` the spans that have been read before."""
     files = {path: known for path, known in state.files.items() if not known.skipped}
     done, total = 0, sum(known.stat.size for known in files.values() if known.stat)
     with _rare_collections():
@@ -132,12 +137,12 @@ def read_attributes(rows: RowWriter, state: State, progress: Progress) -> None:
                     for place, batch in reader.pieces(Position()):
                         if known.position.appendable and place >= known.position.offset:
                             break
-                        rows.add_attributes(batch.spans, known.number)
+                        rows.add(batch.spans, known.number)
                         progress(min(done + reader.bytes_read, total), total)
             except (FileNotFoundError, PermissionError, UnreadableFileError) as error:
                 raise FileChangedError from error
             done += known.stat.size if known.stat else 0
-    state.attributes = True
+        rows.finish()
 
 
 def _read(path: Path, file: FoundFile, known: FileState, rows: RowWriter) -> Iterator[int]:

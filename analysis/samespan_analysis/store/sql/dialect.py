@@ -14,9 +14,11 @@ class Dialect:
     """List `{0}` holds `{1}`."""
     mentions: str
     """Text `{0}` holds text `{1}`, in any case."""
-    any_mentions: str
-    """A text in list `{0}` does."""
-    map_values: str
+    spans_with_text: str
+    """A query for `trace_id` and `span_id` where people read `$needle`, which is `searchable`."""
+    map_keys: str
+    quotient: str
+    """Whole number `{0}` divided by `{1}`, without the remainder."""
     concat: str
     """The lists `{0}`, separated by commas, as one."""
     unnest: str

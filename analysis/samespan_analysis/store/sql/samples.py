@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from samespan_analysis.model.source import RUN_FIELDS, Filter, Sample
-from samespan_analysis.store.sql.attributes import join_attribute
+from samespan_analysis.store.sql.attributes import Attribute
 from samespan_analysis.store.sql.dialect import Dialect
 from samespan_analysis.store.sql.filters import condition
 from samespan_analysis.store.sql.scores import as_run_scores, scored_runs
@@ -21,10 +21,9 @@ class SamplesQuery:
                 labels.append(f"{name or 'NULL'} AS {role}_label")
             else:
                 self.parameters[role] = name
-                value, join = join_attribute(role, dialect)
+                value, join = Attribute(role, name, dialect).join()
                 labels.append(value)
                 joins += join
-        self.reads_attributes = bool(joins)
         self.sql = f"""
             SELECT {", ".join(labels)}, model, status, duration_ms, model_ms, tool_ms, own_ms,
                 model_calls, tool_calls,

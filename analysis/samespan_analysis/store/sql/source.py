@@ -7,42 +7,52 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import tzinfo
 from functools import partial
 from itertools import starmap
 from typing import Any, NamedTuple
 
 from samespan_analysis.base.errors import TraceNotFoundError
 from samespan_analysis.ingest.conventions.content import add_content
+from samespan_analysis.ingest.conventions.readable import is_content
 from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.ingest.prices.rates import PriceKey
+from samespan_analysis.model.runs import Run
 from samespan_analysis.model.scores import Batch, Score
 from samespan_analysis.model.source import (
+    DAY,
     EVERYTHING,
     Figures,
     Filter,
+    Group,
     Grouping,
     Order,
     RunPage,
     Sample,
     ScoreFigures,
     Source,
+    sorted_groups,
 )
 from samespan_analysis.model.spans import MODEL_KINDS
 from samespan_analysis.model.traces import Trace, split_into_runs
+from samespan_analysis.store.sql.attributes import attribute_names_query
 from samespan_analysis.store.sql.dialect import Dialect, Parameters
 from samespan_analysis.store.sql.expressions import kind_in
 from samespan_analysis.store.sql.figures import FiguresQuery, as_figures, with_estimates
 from samespan_analysis.store.sql.filters import condition, of_chosen_runs
-from samespan_analysis.store.sql.run_list import (
-    SCORED_RUN_COLUMNS,
-    as_run,
-    names_query,
-    order_by,
-    search_test,
+from samespan_analysis.store.sql.labels import (
+    Labels,
+    as_values,
+    group_labels,
+    local_day,
+    period_labels,
+    utc_day,
 )
+from samespan_analysis.store.sql.run_list import SCORED_RUN_COLUMNS, as_run, order_by
 from samespan_analysis.store.sql.samples import SamplesQuery, as_sample
 from samespan_analysis.store.sql.scores import as_score_figures, score_figures_query, scored_runs
 from samespan_analysis.store.sql.stored_runs import StoredRun, stored_runs
+from samespan_analysis.store.sql.suggestions import names_query, values_query
 from samespan_analysis.store.sql.tables import SCORE_FIELDS
 
 _SPANS_STORED_AT_ONCE = 100_000
@@ -64,14 +74,16 @@ class SqlSource(Source):
     _prices: Prices
 
     @abstractmethod
-    def _query(
-        self, sql: str, parameters: Parameters, where: Filter, *, attributes: bool = False
-    ) -> Sequence[Sequence[Any]]:
-        """Run `sql`, in which `$name` is a bound parameter, over `run_rows` and `span_rows`.
+    def _query(self, sql: str, parameters: Parameters, where: Filter) -> Sequence[Sequence[Any]]:
+        """Run `sql`, in which `$name` is a bound parameter. The tables hold at least what `where` chooses.
 
-        The tables hold at least the runs that `where` chooses. With `attributes`, the query may also read the
-        maps `attributes` and `resource` in `span_attributes`, which has `trace_id`, `span_id` and `start_ns`.
+        They are `run_rows`, `span_rows`, `score_rows`, `EXTRAS` and the `MATCHED` of `where`, and two that
+        spare the work of pricing: `unpriced_runs`, and `split_spans` with those of traces of several runs.
         """
+
+    @abstractmethod
+    def _stream(self, sql: str, parameters: Parameters, where: Filter) -> Iterator[Sequence[Any]]:
+        """The same for more rows than should be in memory. Reading them holds up no other query."""
 
     @abstractmethod
     def _trace_ids(self, prefix: str) -> list[str]:
@@ -132,41 +144,67 @@ class SqlSource(Source):
             yield from (trace for trace in _runs_of(batch) if not trace.run.is_run)
 
     def runs(
-        self,
-        where: Filter = EVERYTHING,
-        *,
-        order: Order = "newest",
-        search: str = "",
-        search_content: bool = False,
-        offset: int = 0,
-        limit: int = 50,
+        self, where: Filter = EVERYTHING, *, order: Order = "newest", offset: int = 0, limit: int = 50
     ) -> RunPage:
         chosen, parameters = condition(where, self._dialect)
-        if search := search.strip():
-            chosen += f" AND {search_test(self._dialect, content=search_content)}"
-            parameters["search"] = search
-        attributes = bool(search) and search_content
         page = f"{_limit(limit)} OFFSET {min(max(int(offset), 0), 2**60)}"
         sql = f"""SELECT {SCORED_RUN_COLUMNS}, count(*) OVER ()
             FROM {scored_runs(self._dialect)} WHERE {chosen} {order_by(order)}{page}"""
-        if rows := self._query(sql, parameters, where, attributes=attributes):
+        if limit > 0 and (rows := self._query(sql, parameters, where)):
             return RunPage([as_run(row[:-1]) for row in rows], rows[0][-1])
-        sql = f"SELECT count(*) FROM run_rows WHERE {chosen}"
-        return RunPage([], self._query(sql, parameters, where, attributes=attributes)[0][0])
+        sql = f"SELECT count(*) FROM unpriced_runs WHERE {chosen}"
+        return RunPage([], self._query(sql, parameters, where)[0][0])
+
+    def all_runs(self, where: Filter = EVERYTHING, *, order: Order = "newest") -> Iterator[Run]:
+        chosen, parameters = condition(where, self._dialect)
+        sql = (
+            f"SELECT {SCORED_RUN_COLUMNS} FROM {scored_runs(self._dialect)} WHERE {chosen} {order_by(order)}"
+        )
+        return map(as_run, self._stream(sql, parameters, where))
+
+    def time_range(self, where: Filter = EVERYTHING) -> tuple[int, int] | None:
+        chosen, parameters = condition(where, self._dialect)
+        sql = f"SELECT min(start_ns), max(start_ns) FROM unpriced_runs WHERE {chosen} AND start_ns > 0"
+        ((first, last),) = self._query(sql, parameters, where)
+        return (first, last) if first else None
+
+    def values(
+        self, field: str, where: Filter = EVERYTHING, *, search: str = "", limit: int = 20
+    ) -> list[str]:
+        sql, parameters = values_query(field, where, search, self._dialect)
+        return [row[0] for row in self._query(sql + _limit(limit), parameters, where)]
+
+    def attribute_names(self, where: Filter = EVERYTHING) -> list[str]:
+        chosen, parameters = condition(where, self._dialect)
+        rows = self._query(attribute_names_query(chosen, self._dialect), parameters, where)
+        return sorted(name for (name,) in rows if not is_content(name))
 
     def names(self, where: Filter = EVERYTHING, *, search: str = "") -> list[str]:
-        chosen, parameters = condition(where, self._dialect)
-        sql = names_query(chosen, self._dialect)
-        return sorted(row[0] for row in self._query(sql, parameters | {"search": search.strip()}, where))
+        return sorted(row[0] for row in self._query(*names_query(where, search, self._dialect), where))
 
     def totals(self, where: Filter = EVERYTHING) -> Figures:
-        found = self._figures(None, where, 1)
-        return replace(found[0], name=None) if found else as_figures(None)
+        return self._figures(None, where).get(("all",)) or as_figures(None)
 
     def totals_by(
         self, by: Grouping, where: Filter = EVERYTHING, *, limit: int | None = None
     ) -> list[Figures]:
-        return self._figures(by, where, limit)
+        return [replace(one, name=name) for (name,), one in self._figures(by, where, limit).items()]
+
+    def groups(
+        self, by: Sequence[str], where: Filter = EVERYTHING, *, zone: tzinfo | None = None
+    ) -> list[Group]:
+        if not by:
+            return [Group((), self.totals(where))]
+        chosen, parameters = condition(where, self._dialect)
+        sql = f"SELECT DISTINCT {utc_day(self._dialect)} FROM unpriced_runs WHERE {chosen}"
+        days = [row[0] for row in self._query(sql, parameters, where)] if DAY in by else []
+        labels = group_labels(by, local_day(days, zone, self._dialect), self._dialect)
+        return sorted_groups(Group(as_values(key), one) for key, one in self._figures(labels, where).items())
+
+    def periods(self, where: Filter, start_ns: int, step_ns: int, count: int) -> list[Figures]:
+        found = self._figures(period_labels(start_ns, step_ns, count, self._dialect), where)
+        no_runs = as_figures(None)
+        return [found.get((number,), no_runs) for number in range(count)]
 
     def score_totals(self, where: Filter = EVERYTHING) -> list[ScoreFigures]:
         chosen, parameters = condition(where, self._dialect)
@@ -187,8 +225,7 @@ class SqlSource(Source):
 
     def samples(self, by: str, where: Filter = EVERYTHING, *, pair_by: str | None = None) -> list[Sample]:
         query = SamplesQuery(by, pair_by, where, self._dialect)
-        rows = self._query(query.sql, query.parameters, where, attributes=query.reads_attributes)
-        return list(map(as_sample, rows))
+        return list(map(as_sample, self._query(query.sql, query.parameters, where)))
 
     def _stored(self, keys: Sequence[RunKey], where: Filter) -> Iterator[StoredRun]:
         """What only the whole trace tells about each of these runs, fetched for many at once."""
@@ -196,12 +233,21 @@ class SqlSource(Source):
         for chunk in chunks(keys, _SPANS_STORED_AT_ONCE, self._dialect.max_ids):
             yield from stored_runs([key.run_id for key in chunk], query, self._dialect)
 
-    def _figures(self, by: Grouping | None, where: Filter, limit: int | None) -> list[Figures]:
+    def _figures(
+        self, by: Grouping | Labels | None, where: Filter, limit: int | None = None
+    ) -> dict[tuple[Any, ...], Figures]:
+        """By their labels, the largest first."""
         query = FiguresQuery(by, where, self._dialect)
-        found = list(map(as_figures, self._query(query.totals() + _limit(limit), query.parameters, where)))
-        if any(figures.estimated for figures in found):
-            rows = {row[0]: row for row in self._query(query.estimates(), query.parameters, where)}
-            return [with_estimates(one, rows[one.name]) if one.estimated else one for one in found]
+
+        def by_labels(sql: str) -> dict[tuple[Any, ...], Sequence[Any]]:
+            rows = self._query(sql, query.parameters, where)
+            return {tuple(row[: query.width]): row[query.width :] for row in rows}
+
+        found = {key: as_figures(row) for key, row in by_labels(query.totals() + _limit(limit)).items()}
+        if any(figures.estimated for figures in found.values()):
+            for key, row in by_labels(query.estimates()).items():
+                if key in found and found[key].estimated:
+                    found[key] = with_estimates(found[key], row)
         return found
 
 

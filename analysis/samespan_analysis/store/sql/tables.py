@@ -14,8 +14,8 @@ def _columns(**by_type: str) -> dict[str, str]:
 
 
 SPAN_FIELDS = _columns(
-    VARCHAR="trace_id span_id parent_id name kind error_type outcome service framework session agent"
-    " provider host service_tier model response_model response_id tool tool_call_id scope run_id",
+    VARCHAR="trace_id span_id parent_id name kind error_type outcome service framework session user"
+    " agent provider host service_tier model response_model response_id tool tool_call_id scope run_id",
     BIGINT="start_ns end_ns first_chunk_ns input_tokens output_tokens cache_read_tokens cache_write_tokens "
     + " ".join(f"cache_write_{lifetime}_tokens" for lifetime in CACHE_LIFETIMES),
     DOUBLE="chance sampling_rate weight",
@@ -32,7 +32,7 @@ RUN_COSTS = {"cost": "DOUBLE", "calls_without_cost": "BIGINT"}
 """The columns of `run_rows` that depend on prices."""
 _COUNTS = [name for name in TOTALS if name not in RUN_COSTS]
 _RUN_FIELDS = _columns(
-    VARCHAR="run_id trace_id span_id ending_span_id name status error_type service session framework",
+    VARCHAR="run_id trace_id span_id ending_span_id name status error_type service session user framework",
     BOOLEAN="is_run",
     BIGINT="start_ns end_ns spans",
     DOUBLE="duration_ms first_token_ms weight sampling_rate",
@@ -50,10 +50,22 @@ SCORE_FIELDS = _columns(VARCHAR="trace_id span_id name", BIGINT="time_ns", DOUBL
 }
 """The columns of `given_scores`, which may hold a score more than once."""
 
+LABELS, ATTRIBUTES, TEXTS = EXTRAS = ("span_labels", "span_attributes", "span_texts")
+"""The tables that may hold content, which a cache has only once a query has named them.
+
+`span_attributes` has `trace_id`, `span_id`, `start_ns` and the maps `attributes` and `resource`.
+`span_labels` is the same, but may lack messages, arguments and results. `span_texts` serves searches.
+"""
+
 score_row = operator.attrgetter(*SCORE_FIELDS)
 _run_row = operator.attrgetter(*_RUN_FIELDS)
 span_row = operator.attrgetter(*SPAN_FIELDS)
 _counts_row = operator.attrgetter(*_COUNTS)
+
+
+def extras_in(sql: str) -> frozenset[str]:
+    """The `EXTRAS` that a query of ours reads."""
+    return frozenset(name for name in EXTRAS if name in sql)
 
 
 def span_from_row(row: Iterable[Any], columns: Iterable[str]) -> Span:

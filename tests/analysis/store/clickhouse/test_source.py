@@ -7,7 +7,7 @@ import pytest
 
 from samespan_analysis.base import limits
 from samespan_analysis.base.errors import UserError
-from samespan_analysis.model.source import Filter, ScoreTest
+from samespan_analysis.model.source import Filter, NameSearch, ScoreTest
 from samespan_analysis.model.traces import split_into_runs
 from samespan_analysis.store.clickhouse import session
 from samespan_analysis.store.opening import open_source
@@ -166,7 +166,8 @@ def test_pages_are_the_same(engines, order):
     [("éCRIV", False, True), ("zürich", False, False), ("zürich", True, True)],
 )
 def test_search_is_the_same(engines, search, content, any_found):
-    page = agree(engines, lambda source: source.runs(search=search, search_content=content))
+    where = Filter(text=search, names_only=None if content else NameSearch())
+    page = agree(engines, lambda source: source.runs(where))
     assert (page.total > 0) is any_found
 
 

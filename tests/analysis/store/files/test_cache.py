@@ -9,6 +9,7 @@ from threading import Event
 
 import pytest
 
+from samespan_analysis.model.source import Filter
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import agent, chat, request, run, write
 from tests.analysis.full_disk import with_room
@@ -46,7 +47,7 @@ def test_a_command_under_a_pager_holds_up_no_other_and_keeps_its_answer(change, 
 
         def look():
             source.refresh()
-            return source.runs(search="gpt", search_content=change == "attributes").total
+            return source.runs(Filter(text="gpt" if change == "attributes" else None)).total
 
         assert thread.submit(look).result(timeout=30) == runs
         assert (json.loads(paged.stdout.read()), paged.wait()) == ([{"runs": 2}] * 30000, 0)

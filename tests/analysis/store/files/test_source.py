@@ -12,7 +12,9 @@ from samespan_analysis.base.errors import TraceNotFoundError
 from samespan_analysis.ingest.formats import otlp
 from samespan_analysis.ingest.prices.published import PublishedPrices
 from samespan_analysis.ingest.prices.rates import Rate
+from samespan_analysis.model.source import Filter
 from samespan_analysis.store.duckdb import row_writer
+from samespan_analysis.store.figures_only import FiguresOnly
 from samespan_analysis.store.files import list_prices
 from samespan_analysis.store.files.cache import folder_for
 from samespan_analysis.store.opening import open_source
@@ -104,9 +106,9 @@ def test_the_cache_is_private_apart_and_without_content(tmp_path, cache_dir):
     path = write(tmp_path / "t.jsonl", one_run())
     before = path.read_bytes(), path.stat().st_mtime_ns
     with opened(tmp_path) as source:
-        assert source.runs(search="secret").total == 0
+        assert FiguresOnly(source).runs(Filter(text="secret")).total == 0
         assert not any(b"secret" in file.read_bytes() for file in cache_dir.glob("*/*") if file.is_file())
-        assert source.runs(search="SECRET W", search_content=True).total == 1
+        assert source.runs(Filter(text="SECRET W")).total == 1
     assert all(entry.stat().st_mode & 0o077 == 0 for entry in [cache_dir, *cache_dir.rglob("*")])
     assert (list(tmp_path.iterdir()), (path.read_bytes(), path.stat().st_mtime_ns)) == ([path], before)
 

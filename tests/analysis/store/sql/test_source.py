@@ -76,7 +76,7 @@ def test_attributes_and_searches_go_by_run(path):
     spans, turns = connection()
     with opened(write(path, spans)) as source:
         assert [sample.group for sample in source.samples("variant")] == ["shared", "shared", "own"]
-        found = source.runs(search="turn 20", search_content=True).runs
+        found = source.runs(Filter(text="turn 20")).runs
     assert [one.span_id for one in found] == [turns[1].span_id]
 
 

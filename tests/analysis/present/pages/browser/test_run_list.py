@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 from contextlib import closing
+from dataclasses import replace
 from importlib.resources import files
 
 from samespan_analysis.analyses.filters import parse_score_tests
@@ -57,9 +58,8 @@ def test_a_report_lists_the_same_runs_as_the_store(browser, samespan, tmp_path):
             )
             fields = {name: value for name, value in question.items() if name not in ("search", "score")}
             where = Filter(**fields, scores=parse_score_tests(filter(None, [question.get("score")])))
-            stored = source.runs(
-                where, order=order, search=question.get("search", ""), offset=40 * (number - 1), limit=40
-            )
+            where = replace(where, text=question.get("search"))
+            stored = source.runs(where, order=order, offset=40 * (number - 1), limit=40)
             assert ([one["id"] for one in offline["runs"]], offline["total"]) == (
                 [one.run_id for one in stored.runs],
                 stored.total,
