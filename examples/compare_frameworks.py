@@ -126,11 +126,23 @@ def print_trees(cases, real_model):
     return not differing
 
 
+def program():
+    """The command of this Python's environment, which need not be on the PATH."""
+    return shutil.which("samespan", path=sysconfig.get_path("scripts")) or "samespan"
+
+
 def run_command(*arguments):
     print(f"\n$ samespan {shlex.join(arguments)}", flush=True)
-    program = shutil.which("samespan", path=sysconfig.get_path("scripts")) or "samespan"
-    if status := subprocess.run([program, *arguments]).returncode:
+    if status := subprocess.run([program(), *arguments]).returncode:
         sys.exit(status)
+
+
+def print_serve_command(traces, prices):
+    """With whole paths, since `scripts/run.py` runs this in the clone, wherever it was started."""
+    words = [program(), "serve", os.path.abspath(traces)]
+    words += ["--prices", os.path.abspath(prices)] if prices else []
+    quoted = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    print(f"\nTo explore these runs in a browser:\n{quoted}")
 
 
 def main():
@@ -164,6 +176,7 @@ def main():
         run_command("report", *options, "--by", "framework", "-o", arguments.report)
     for field in ("framework", "prompt") if len(frameworks) > 1 else ("prompt",):
         run_command("compare", *options, "--by", field)
+    print_serve_command(arguments.traces, prices)
     is_sound = identical and not any(one.error for one in result.tries)
     return 0 if is_sound or is_real else 1
 

@@ -1,7 +1,11 @@
 """The comparison runs, on its own server and on another, and its verdict can be no."""
 
 import importlib
+import json
+import os
 import re
+import subprocess
+from urllib.request import Request, urlopen
 
 import pytest
 from opentelemetry.trace import SpanKind, StatusCode
@@ -22,6 +26,21 @@ def _row(table, title):
     return row.split()
 
 
+def _runs_served_by(command, folder):
+    """The command is typed into a shell in another folder, which has nothing of samespan on its PATH."""
+    environment = os.environ | {"PATH": os.defpath, "XDG_CACHE_HOME": str(folder / "cache")}
+    with subprocess.Popen(
+        f"exec {command} --port 0", shell=True, cwd="/", env=environment, stdout=subprocess.PIPE, text=True
+    ) as served:
+        try:
+            address, token = re.search(r"(http\S+)#token=(\S+)", served.stdout.readline()).groups()
+            request = Request(f"{address}api/runs", headers={"Authorization": f"Bearer {token}"})
+            with urlopen(request) as answer:
+                return json.load(answer)["total"]
+        finally:
+            served.terminate()
+
+
 def test_the_script_shows_a_difference_between_prompts_and_none_between_frameworks(tmp_path):
     result = _compare(tmp_path, "--report", "report.html")
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
@@ -37,6 +56,7 @@ def test_the_script_shows_a_difference_between_prompts_and_none_between_framewor
     assert _row(by_prompt, "Cost")[1] == "$0.000255"
     assert "unknown" not in by_framework + by_prompt
     assert (tmp_path / "report.html").exists()
+    assert _runs_served_by(result.stdout.splitlines()[-1], tmp_path) == 30 * len(FRAMEWORKS)
 
 
 def test_real_model_that_calls_a_tool_only_once(tmp_path, server):

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from samespan_analysis.model.runs import add_up
+from samespan_analysis.model.runs import Run, add_up
 from samespan_analysis.model.scores import Score, latest
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
@@ -38,15 +38,20 @@ def full_record(trace: Trace, span: Span) -> dict[str, Any]:
 
 
 def run_record(trace: Trace) -> dict[str, Any]:
-    run, totals = trace.run, trace.totals
+    return run_fields(trace.run)
+
+
+def run_fields(run: Run) -> dict[str, Any]:
+    totals = run.totals
     return {
-        "run_id": _run_id(trace),
+        "run_id": run.run_id if run.is_run else None,
         "trace_id": run.trace_id,
         "name": run.name,
         "status": run.status,
         "error_type": run.error_type,
         "service": run.service,
         "session": run.session,
+        "user": run.user,
         "framework": run.framework,
         "start_ns": run.start_ns,
         "duration_ms": run.duration_ms,

@@ -1,8 +1,24 @@
 """The figures of `samespan summary`, as plain values."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 
-from samespan_analysis.model.source import EVERYTHING, Figures, Filter, Grouping, ScoreFigures, Source
+from samespan_analysis.analyses.filters import hint
+from samespan_analysis.model.source import (
+    DAY,
+    EVERYTHING,
+    RUN_FIELDS,
+    USER,
+    Figures,
+    Filter,
+    Group,
+    Grouping,
+    ScoreFigures,
+    Source,
+)
+
+TOP = 20
 
 _STREAM_OPTIONS = 'stream_options={"include_usage": True}'
 # A plain client in a graph node or a tool has that framework's name, so it can be behind any of them.
@@ -36,24 +52,56 @@ class Summary:
     scores: list[ScoreFigures]
     damaged: list[str]
     """What could not be read. The messages may quote a file."""
+    by: Sequence[str] = ()
+    """What `groups` go by. With any, the four lists are empty."""
+    groups: Sequence[Group] = ()
+    unknown_attributes: Sequence[str] = ()
+    """A message for each of `by` that no run has."""
 
 
-def summarize(source: Source, where: Filter = EVERYTHING, *, top: int = 20) -> Summary:
+def parse_grouping(texts: Iterable[str]) -> list[str]:
+    """Each text is a name, or several with commas between them."""
+    return list(dict.fromkeys(filter(None, (name.strip() for text in texts for name in text.split(",")))))
+
+
+def is_attribute(name: str) -> bool:
+    return name not in (*RUN_FIELDS, USER, DAY)
+
+
+def summarize(
+    source: Source,
+    where: Filter = EVERYTHING,
+    *,
+    top: int | None = TOP,
+    by: Sequence[str] = (),
+    zone: tzinfo | None = None,
+) -> Summary:
+    """With `top=None`, the lists are whole. Days are those of `zone`, or else local."""
     groupings: list[Grouping] = ["agent", "model", "session", "tool"]
-    found = {by: source.totals_by(by, where, limit=top + 1) for by in groupings}
+    found = {one: [] if by else source.totals_by(one, where, limit=top and top + 1) for one in groupings}
     overall = source.totals(where)
     streams = source.streams_without_usage(where) if overall.totals.calls_without_tokens else {}
+    groups = source.groups(by, where, zone=zone) if by else []
+    unknown = [
+        name
+        for place, name in enumerate(by)
+        if groups and is_attribute(name) and all(group.values[place] is None for group in groups)
+    ]
+    known = [*RUN_FIELDS, USER, DAY, *source.attribute_names(where)] if unknown else []
     return Summary(
         overall=overall,
         agents=found["agent"][:top],
         models=found["model"][:top],
         sessions=found["session"][:top],
         tools=found["tool"][:top],
-        cut_short=[by for by in groupings if len(found[by]) > top],
+        cut_short=[one for one in groupings if top and len(found[one]) > top],
         streams_without_usage=[
             StreamsWithoutUsage(framework, calls, _FRAMEWORK_SETTINGS.get(framework, {}) | _PLAIN_SETTING)
             for framework, calls in streams.items()
         ],
         scores=source.score_totals(where),
         damaged=source.damaged(),
+        by=by,
+        groups=groups,
+        unknown_attributes=[f"no run has an attribute named {name!r}{hint(name, known)}" for name in unknown],
     )

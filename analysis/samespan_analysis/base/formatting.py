@@ -56,14 +56,15 @@ def score(value: float | None, *, estimate: bool = False) -> str:
 
 
 def moment(time_ns: int, zone: tzinfo | None = None) -> str:
-    """A time in `zone`, or else the local one. The offset is there since a name such as CST is ambiguous."""
+    """A time in `zone`, or else the local one, which it names."""
     if not time_ns:  # unset
         return UNKNOWN
     local = datetime.fromtimestamp(time_ns // 10**9, UTC).astimezone(zone)
-    written, name = local.isoformat(" "), local.tzname() or ""
-    if name == "UTC" and not local.utcoffset():
-        return f"{written[:19]} UTC"
-    return f"{written[:19]} {written[19:]} {name if name.isalpha() else ''}".rstrip()
+    return f"{local:%Y-%m-%d %H:%M:%S} {_zone_of(local)}"
+
+
+def local_zone() -> str:
+    return _zone_of(datetime.now().astimezone())
 
 
 def plural(number: int, noun: str, *, estimate: bool = False) -> str:
@@ -78,3 +79,11 @@ def _three_digits(value: float) -> str:
     if value == 0:
         return "0"
     return f"{value:,.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f}"
+
+
+def _zone_of(local: datetime) -> str:
+    """With the offset, since a name such as CST is ambiguous."""
+    name = local.tzname() or ""
+    if name == "UTC" and not local.utcoffset():
+        return name
+    return f"{local.isoformat(timespec='seconds')[19:]} {name if name.isalpha() else ''}".rstrip()

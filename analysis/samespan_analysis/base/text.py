@@ -13,6 +13,13 @@ def plain(value: object, limit: int | None = None) -> str:
     return text if limit is None or len(text) <= limit else text[: limit - 1] + "…"
 
 
+def shortened(name: str, limit: int) -> str:
+    """`plain`, but cut in the middle, since long names often differ only at their end."""
+    end = (limit - 1) // 2
+    text = plain(name if len(name) <= 2 * limit else name[:limit] + name[-limit:])
+    return text if len(text) <= limit else f"{text[: limit - 1 - end]}…{text[len(text) - end :]}"
+
+
 def excerpt(text: str, limit: int = 120) -> str:
     """The start of a text, on one line."""
     start = text.lstrip()

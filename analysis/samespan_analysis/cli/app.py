@@ -13,6 +13,7 @@ from samespan_analysis.cli.compare import compare
 from samespan_analysis.cli.explain import diagnose, diff, show, why
 from samespan_analysis.cli.prune import prune
 from samespan_analysis.cli.report import report
+from samespan_analysis.cli.runs import runs
 from samespan_analysis.cli.serve import serve
 from samespan_analysis.cli.sql import sql
 from samespan_analysis.cli.standard_output import whole_output
@@ -28,7 +29,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(lambda: None)
-    for command in (summary, compare, show, diff, why, diagnose, report, serve, check, sql, prune):
+    for command in (summary, runs, compare, show, diff, why, diagnose, report, serve, check, sql, prune):
         app.command()(command)
     return app
 

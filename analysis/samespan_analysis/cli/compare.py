@@ -7,10 +7,12 @@ import typer
 from samespan_analysis.analyses import compare as comparing
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.text import plain
+from samespan_analysis.cli.formats import AsCsv, require_one_format
 from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces, require_text
 from samespan_analysis.present.comparison import comparison_json
+from samespan_analysis.present.csv import comparison_csv
 from samespan_analysis.present.terminal.compare import print_comparison
-from samespan_analysis.present.terminal.output import print_json
+from samespan_analysis.present.terminal.output import print_csv, print_json
 
 
 @reads_traces
@@ -35,9 +37,11 @@ def compare(
     ] = None,
     reading: ReadOptions,
     as_json: AsJson = False,
+    as_csv: AsCsv = False,
 ) -> None:
     """The same figures side by side, with confidence intervals."""
     require_text(by, pair_by)
+    require_one_format(as_json, as_csv)
     if by == comparing.BY_SOURCE and sources and sources[1:]:
         names = [_source_name(source) for source in sources]
         if len(set(names)) < len(names):
@@ -51,6 +55,8 @@ def compare(
             found = comparing.compare(source, by, reading.where, pair_by=pair_by)
     if as_json:
         print_json(comparison_json(found))
+    elif as_csv:
+        print_csv(comparison_csv(found), found.warnings)
     else:
         print_comparison(found)
 

@@ -8,7 +8,7 @@ from samespan_analysis.analyses.compare import BY_SOURCE, Comparison, Estimate, 
 from samespan_analysis.analyses.comparing.metrics import COST, FIRST_TOKEN, SUCCESS, TIME, Metric
 from samespan_analysis.analyses.comparing.verdicts import Verdict
 from samespan_analysis.base import formatting
-from samespan_analysis.base.text import excerpt
+from samespan_analysis.base.text import shortened
 from samespan_analysis.model.spans import FAILED_STATUSES
 from samespan_analysis.present.tables import Cell, Column, Table, figure_table
 
@@ -129,8 +129,8 @@ def _rows_below(metric: Metric, comparison: Comparison, groups: Sequence[Group])
 
 
 def brief_name(name: str, by: str, width: int = NAME_WIDTH) -> str:
-    """Paths differ at their end, so that is what a narrow column keeps."""
-    return f"…{name[1 - width :]}" if by == BY_SOURCE and len(name) > width else excerpt(name, width)
+    """Paths differ at their end, so that is all that a narrow column keeps of them."""
+    return f"…{name[1 - width :]}" if by == BY_SOURCE and len(name) > width else shortened(name, width)
 
 
 def _estimate_cell(metric: Metric, group: Group, verdict: Verdict | None) -> Cell:

@@ -7,10 +7,10 @@ from typing import Any
 
 from samespan_analysis.analyses.summary import Summary
 from samespan_analysis.base import formatting
-from samespan_analysis.model.source import Figures, Latency
+from samespan_analysis.model.source import DAY, Figures, Latency
 from samespan_analysis.present import totals
 from samespan_analysis.present.scores import score_table
-from samespan_analysis.present.tables import Headline, Table, figure_table
+from samespan_analysis.present.tables import Cell, Column, Headline, Table, figure_table
 
 _Columns = dict[str, Callable[[Figures], str]]
 
@@ -131,6 +131,8 @@ def summary_tables(summary: Summary, *, how_to_see_more: str = "") -> list[Table
         return " ".join(filter(None, notes))
 
     scores = [score_table(summary.scores, estimate=summary.overall.estimated)] if summary.scores else []
+    if summary.groups:
+        return [*scores, _group_table(summary)]
     return scores + [
         figure_table(
             [by.capitalize(), f"{noun.capitalize()}s", *columns],
@@ -155,6 +157,21 @@ def summary_tables(summary: Summary, *, how_to_see_more: str = "") -> list[Table
     ]
 
 
+def _group_table(summary: Summary) -> Table:
+    columns = [Column(Cell(name), "left") for name in summary.by]
+    columns += [Column(Cell(heading)) for heading in ("Runs", *_USAGE_COLUMNS)]
+    rows = [
+        [
+            *(Cell("(none)", emphasis="muted") if value is None else Cell(value) for value in group.values),
+            Cell(formatting.count(group.figures.runs, estimate=group.figures.estimated)),
+            *(Cell(cell(group.figures)) for cell in _USAGE_COLUMNS.values()),
+        ]
+        for group in summary.groups
+    ]
+    note = f"Days are those of the local zone, now {formatting.local_zone()}." if DAY in summary.by else ""
+    return Table(columns, rows, f"By {' and '.join(summary.by)}", note)
+
+
 def summary_json(found: Summary) -> dict[str, Any]:
     def pick(row: Figures, *keys: str) -> dict[str, Any]:
         return {key: getattr(row, key) for key in keys}
@@ -175,6 +192,11 @@ def summary_json(found: Summary) -> dict[str, Any]:
             {"name": row.name, "runs": row.runs, "calls": row.count, "failed": row.failed}
             | pick(row, "cancelled", "failure_rate", "latency", "untimed", "estimated")
             for row in found.tools
+        ],
+        "groups": [
+            {"by": dict(zip(found.by, group.values, strict=True))}
+            | entry(group.figures, runs=group.figures.runs)
+            for group in found.groups
         ],
         "cut_short": [f"{grouping}s" for grouping in found.cut_short],
         "streams_without_usage": [asdict(streams) for streams in found.streams_without_usage],

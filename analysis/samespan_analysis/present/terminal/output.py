@@ -1,5 +1,6 @@
 """Writing to the terminal. Text from a trace passes through `safe` or `plain` first."""
 
+import io
 import json
 import os
 import sys
@@ -43,6 +44,16 @@ def print_json_list(items: Iterable[object]) -> None:
         before = ","
     sys.stdout.write("[]\n" if before == "[" else "\n]\n")
     sys.stdout.flush()
+
+
+def print_csv(lines: Iterable[str], notes: Iterable[str] = ()) -> None:
+    """In UTF-8, whatever the locale. What a reader must know of the figures goes to standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.writelines(lines)
+    sys.stdout.flush()
+    for note in notes:
+        warn(note)
 
 
 def _json(value: object) -> str:

@@ -5,6 +5,7 @@ from itertools import islice
 from numbers import Number
 
 from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.text import plain
 from samespan_analysis.model.source import Rows
 from samespan_analysis.present.tables import Cell, Column, Table
 from samespan_analysis.present.terminal.output import console, print_json_list, safe, warn
@@ -31,7 +32,7 @@ def print_rows(found: Rows) -> None:
     screen.width = max(screen.width, 16 * len(columns))
     screen.print(draw_table(Table(columns, rows), _MAX_TEXT))
     if more:
-        screen.print(f"These are the first {len(rows):,} rows; --json prints all.")
+        screen.print(f"These are the first {len(rows):,} rows; --json and --csv print all.")
     for note in found.notes.values():
         screen.print(safe(note, style="yellow"), soft_wrap=True)
 
@@ -49,4 +50,4 @@ def print_rows_as_json(found: Rows) -> None:
 def _cell(value: object) -> Cell:
     if value is None:
         return Cell("NULL", emphasis="muted")
-    return Cell(f"{value:.10g}" if isinstance(value, float) else str(value)[: _MAX_TEXT + 1])
+    return Cell(f"{value:.10g}" if isinstance(value, float) else plain(value, _MAX_TEXT))

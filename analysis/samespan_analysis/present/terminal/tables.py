@@ -4,8 +4,9 @@ from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from samespan_analysis.base.text import shortened
 from samespan_analysis.present.tables import Cell, Table
-from samespan_analysis.present.terminal.output import safe
+from samespan_analysis.present.terminal.output import console, safe
 
 _STYLES = {"": "", "good": "bold green", "bad": "bold red", "warning": "yellow", "muted": "dim"}
 
@@ -15,7 +16,7 @@ def draw_table(table: Table, max_text: int = 60) -> RichTable:
 
     def draw(cell: Cell) -> Text:
         cell = cell.brief or cell
-        text = Text.assemble(safe(cell.text, max_text, _STYLES[cell.emphasis]))
+        text = Text.assemble(Text(shortened(cell.text, max_text), _STYLES[cell.emphasis]))
         return text.append_text(safe(f" {cell.note}", max_text, "dim")) if cell.note else text
 
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
@@ -24,3 +25,12 @@ def draw_table(table: Table, max_text: int = 60) -> RichTable:
     for row in table.rows:
         grid.add_row(*map(draw, row))
     return grid
+
+
+def print_unfolded(table: Table) -> None:
+    """With one line for each row, however narrow the terminal, so that an id or a time can be copied whole."""
+    screen, grid = console(), draw_table(table)
+    screen.width = max(
+        screen.width, screen.measure(grid, options=screen.options.update_width(10_000)).maximum
+    )
+    screen.print(grid)
