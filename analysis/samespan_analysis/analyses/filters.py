@@ -64,11 +64,11 @@ def near_misses(source: Source, where: Filter, within: Filter = EVERYTHING) -> l
             continue
         known = source.attribute_names(around)
         if name not in known and (name in NAME_FILTERS or not source.values(name, around, limit=1)):
-            messages.append(f"{no_run} has an attribute named {name!r}{_hint(name, known)}")
+            messages.append(f"{no_run} has an attribute named {name!r}{hint(name, known)}")
         else:
             # To `values`, a name such as `agent` means the run's own field.
-            hint = "" if name in NAME_FILTERS else _close_values(source, name, value, around)
-            messages.append(f"{no_run} has {value!r} as its attribute {name!r}{hint}")
+            close = "" if name in NAME_FILTERS else _close_values(source, name, value, around)
+            messages.append(f"{no_run} has {value!r} as its attribute {name!r}{close}")
     return messages or _unknown_scores(source, where)
 
 
@@ -81,10 +81,10 @@ def _close_values(source: Source, field: str, wanted: str, where: Filter) -> str
     if len(known) == _MAX_NAMES_COMPARED:  # then also the rarer ones that share a half with it
         for half in (wanted[: len(wanted) // 2], wanted[len(wanted) // 2 :]):
             known += source.values(field, where, search=half, limit=_MAX_NAMES_COMPARED)
-    return _hint(wanted, known)
+    return hint(wanted, known)
 
 
-def _hint(wanted: str, known: Iterable[str]) -> str:
+def hint(wanted: str, known: Iterable[str]) -> str:
     """The end of a message: what is close to `wanted`, or else what there is."""
     names = {excerpt(name).lower(): excerpt(name) for name in known}
     close = get_close_matches(wanted.lower(), names, _MAX_CLOSE_NAMES)

@@ -91,7 +91,7 @@ def test_filters(options, tokens, traces, samespan):
     assert found["input_tokens"] == sum(model["input_tokens"] for model in found["models"]) == tokens
 
 
-@pytest.mark.parametrize("options", ["--since yesterday", "--status good", "--prices nowhere.toml"])
+@pytest.mark.parametrize("options", ["--since someday", "--status good", "--prices nowhere.toml"])
 def test_a_bad_option_is_one_line(options, traces, samespan):
     result = samespan("summary", traces, *options.split())
     assert (result.code, result.err.count("\n")) == (2, 1)

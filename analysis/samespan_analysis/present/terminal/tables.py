@@ -28,7 +28,7 @@ def draw_table(table: Table, max_text: int = 60) -> RichTable:
 
 
 def print_unfolded(table: Table) -> None:
-    """With one line for each row, however narrow the terminal, so that an id or a time can be copied whole."""
+    """One line for each row, however narrow the terminal, so that an id or a time can be copied whole."""
     screen, grid = console(), draw_table(table)
     screen.width = max(
         screen.width, screen.measure(grid, options=screen.options.update_width(10_000)).maximum
