@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import tzinfo
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.runs import Run, Totals
@@ -84,6 +84,14 @@ NAME_FILTERS = ("service", "session", "agent", "framework", "user")
 """The fields of `Filter` that hold a name from a trace."""
 
 EVERYTHING = Filter()
+
+
+class Matchable(NamedTuple):
+    """What `Filter.text` and `Filter.attributes` look at in one run, beside its own fields."""
+
+    texts: list[str]
+    """Each is `searchable`."""
+    attributes: list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -261,6 +269,9 @@ class Source(Protocol):
 
     def attribute_names(self, where: Filter = EVERYTHING) -> list[str]:
         """Those of the runs' spans and resources, sorted, but for messages, arguments and results."""
+
+    def matchable(self, where: Filter, run_ids: Collection[str]) -> dict[str, Matchable]:
+        """By id, for these of the chosen runs. For a page that filters by itself."""
 
     def names(self, where: Filter = EVERYTHING, *, search: str = "") -> list[str]:
         """The distinct `Run.names` that contain `search`, in any case, sorted."""

@@ -21,6 +21,7 @@ from samespan_analysis.model.source import (
     Filter,
     Group,
     Grouping,
+    Matchable,
     NameSearch,
     Order,
     Rows,
@@ -198,6 +199,15 @@ class FiguresOnly(Source):
 
     def attribute_names(self, where: Filter = EVERYTHING) -> list[str]:
         return [name for name in self._source.attribute_names(self._unmask(where)) if name in self._allowed]
+
+    def matchable(self, where: Filter, run_ids: Collection[str]) -> dict[str, Matchable]:
+        found = self._source.matchable(self._unmask(where), run_ids)
+        return {
+            run_id: Matchable(
+                [], sorted(shown for pair in one.attributes for shown in self._keep(dict([pair])).items())
+            )
+            for run_id, one in found.items()
+        }
 
     def names(self, where: Filter = EVERYTHING, *, search: str = "") -> list[str]:
         shown = map(self._names.mask, self._source.names(self._unmask(where)))

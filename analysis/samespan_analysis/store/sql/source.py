@@ -5,7 +5,7 @@ No result column is named like a column of the tables, because ClickHouse would 
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 from functools import partial
@@ -26,6 +26,7 @@ from samespan_analysis.model.source import (
     Filter,
     Group,
     Grouping,
+    Matchable,
     Order,
     RunPage,
     Sample,
@@ -48,6 +49,7 @@ from samespan_analysis.store.sql.labels import (
     period_labels,
     utc_day,
 )
+from samespan_analysis.store.sql.matchable import matchable_runs
 from samespan_analysis.store.sql.run_list import SCORED_RUN_COLUMNS, as_run, order_by
 from samespan_analysis.store.sql.samples import SamplesQuery, as_sample
 from samespan_analysis.store.sql.scores import as_score_figures, score_figures_query, scored_runs
@@ -178,6 +180,11 @@ class SqlSource(Source):
         chosen, parameters = condition(where, self._dialect)
         rows = self._query(attribute_names_query(chosen, self._dialect), parameters, where)
         return sorted(name for (name,) in rows if not is_content(name))
+
+    def matchable(self, where: Filter, run_ids: Collection[str]) -> dict[str, Matchable]:
+        trace_ids, wanted = dict.fromkeys(run_id.partition("-")[0] for run_id in run_ids), set(run_ids)
+        batches = self._read([RunKey(trace_id, trace_id, 1) for trace_id in trace_ids], where)
+        return dict(found for batch in batches for found in matchable_runs(batch.spans, wanted))
 
     def names(self, where: Filter = EVERYTHING, *, search: str = "") -> list[str]:
         return sorted(row[0] for row in self._query(*names_query(where, search, self._dialect), where))
