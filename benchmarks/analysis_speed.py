@@ -1,6 +1,7 @@
 """CPU time and memory of the command on generated traces: reading them, their scores and their attributes.
 
 Each measurement is a whole fresh process, start-up included, and the best of a few. Needs Linux or macOS.
+List pages, searches and charts are timed by the clock, in a source that is open, so use an idle machine.
 Exits with 1 if a target is missed.
 """
 
@@ -35,23 +36,40 @@ MODELS = [("openai", "gpt-4o"), ("anthropic", "claude-sonnet-4-5"), ("deepseek",
 
 SAMESPAN = "from samespan_analysis.cli import main; main()"
 BASELINE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
-RUN_LIST = """
-import sys, time
+PAGES = """
+import json, sys, time
 from samespan_analysis.model.source import Filter
 from samespan_analysis.store.opening import open_source
-source, slowest = open_source([sys.argv[1]]), 0
-for order in ("newest", "slowest", "failures", "session"):
-    for search in ("", "lookup", "no such text"):
-        start = time.process_time()
-        source.runs(Filter(text=search), order=order, offset=5000)
-        slowest = max(slowest, time.process_time() - start)
-print(slowest)
+source = open_source([sys.argv[1]], attributes=True, search=True)
+first, last = source.time_range()
+
+def slowest(ask, questions):
+    times = []
+    for question in questions:
+        start = time.perf_counter()
+        ask(question)
+        times.append(time.perf_counter() - start)
+    return max(times)
+
+def page(where, order="session"):
+    source.runs(where, order=order, offset=5000)
+
+def chart(where):
+    source.periods(where, first, (last - first) // 100 + 1, 100)
+
+# Each search differs, since a source remembers what its last few found.
+print(json.dumps({
+    "list page": slowest(lambda order: page(Filter(), order), ["newest", "slowest", "failures", "session"]),
+    "by attribute": slowest(page, [Filter(attributes=(("server.port", port),)) for port in ("443", "80")]),
+    "search": slowest(page, [Filter(text=text) for text in ("lookup", "shipped", "订单 soon", "nowhere")]),
+    "chart": slowest(chart, [Filter(), Filter(status="failed"), Filter(text="should arrive")]),
+}))
 """
 CONTENT_SEARCH = """
 import sys
 from samespan_analysis.model.source import Filter
 from samespan_analysis.store.opening import open_source
-print(open_source([sys.argv[1]]).runs(Filter(text="SHIPPED")).total)
+print(open_source([sys.argv[1]]).runs(Filter(text="LOOKUP")).total)
 """
 BY_ATTRIBUTE = "SELECT attributes['server.port'] AS port, count(*) AS spans FROM spans GROUP BY ALL"
 
@@ -236,8 +254,9 @@ def measure_size(spans, content, rounds):
             print(f"  {name:16}{result[name]:8.2f} s{peaks[name]:6.0f} MB")
         result["memory"] = max(peaks.values())
         result["attribute"] = max(result[name] for name in attribute_queries(path, runs))
-        result["page"] = float(measure(RUN_LIST, path).output)
-        print(f"  {'page of runs':16}{result['page']:8.2f} s", flush=True)
+        result["pages"] = json.loads(measure(PAGES, path).output)
+        for name, seconds in result["pages"].items():
+            print(f"  {name:16}{seconds:8.2f} s of wall time", flush=True)
         return result
 
 
@@ -268,7 +287,7 @@ def main():
         (f"first read with scores / without at {large:,}", largest["with scores"] / largest["first"], 1.2),
         ("time for each span, largest / smallest size", growth, 1.2),
         ("peak memory in MB", max(result["memory"] for result in results.values()), 1000),
-        ("seconds for a page of runs", largest["page"], 1),
+        *((f"{name} at {large:,}, in seconds", wall, 1) for name, wall in largest["pages"].items()),
     ]
     for name, value, limit in targets:
         print(f"{'met   ' if value <= limit else 'MISSED'} {name}: {value:.2f} (at most {limit})")

@@ -46,6 +46,7 @@ def _request(chance, index):
         framework=chance.choice(["agentscope", "langchain", "autogen", "custom", None]),
         session=chance.choice([None, "s1", "s2", "it's \\ 会话 {x:String} $table %s"]),
         attrs={
+            "user.id": [None, "ann", "bo"][index % 3],
             "task": chance.choice([None, "t1", "t2", 3]),
             "samespan.sampling.chance": chance.choice([None] * 4 + [0.1, 0.3]),
             "samespan.sampling.rate": chance.choice([None] * 4 + [0.0, 0.1]),

@@ -108,7 +108,11 @@ def test_ctrl_c_stops_a_long_query(traces, samespan):
 
 def test_the_table_fetches_only_the_rows_that_it_shows(traces, samespan):
     result = samespan("sql", "FROM range(1000000000000)", traces)
-    assert result.out.split("\n")[-3:] == ["  999", "These are the first 1,000 rows; --json and --csv print all.", ""]
+    assert result.out.split("\n")[-3:] == [
+        "  999",
+        "These are the first 1,000 rows; --json and --csv print all.",
+        "",
+    ]
 
 
 @pytest.mark.parametrize("count", [0, 1, 700])

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from samespan_analysis.analyses.diagnose.run import findings
+from samespan_analysis.analyses.filters import near_misses
 from samespan_analysis.model.source import RUN_FIELDS, Filter, RunPage
-from samespan_analysis.store.figures_only import FiguresOnly, NotAllowedError
+from samespan_analysis.store.figures_only import ALLOWED_ATTRIBUTES, FiguresOnly, NotAllowedError
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import agent, chat, run, write
 from tests.analysis.runs import ADDRESS, PHONE, PRIVATE_ID, SECRET, personal
@@ -135,3 +136,47 @@ def test_a_guess_at_what_is_masked_finds_nothing(masked):
     assert masked.names(search="dana") == []
     assert masked.totals(Filter(session=f"chat:{ADDRESS}")).runs == 0
     assert masked.totals(masked.mask_filter(Filter(session=f"chat:{ADDRESS}"))).runs == 2
+
+
+def test_no_suggestion_or_group_holds_what_is_masked_and_each_can_be_chosen(masked):
+    fields = ("service", "session", "agent", "framework", "gen_ai.conversation.id")
+    answers = [list(map(masked.values, fields)), masked.groups([*RUN_FIELDS, "day", "service.name"])]
+    ids = [one.run_id for one in masked.all_runs()]
+    answers += [list(masked.all_runs()), masked.matchable(Filter(), ids)]
+    assert all("REDACTED" in repr(answer) for answer in answers)
+    assert not re.search(f"dana|example|{PHONE}", repr(answers))
+    assert masked.values("session", search="dana") == []
+    pairs = [("gen_ai.conversation.id", one) for one in (*masked.values(fields[-1]), f"chat:{ADDRESS}")]
+    assert sorted(masked.runs(Filter(attributes=(pair,))).total for pair in pairs) == [0, 1, 2]
+    assert not re.search("dana@", repr(near_misses(masked, Filter(session="chat:dana"))))
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        lambda source: source.runs(Filter(user=SECRET)),
+        lambda source: source.runs(Filter(user="[hidden 1]")),
+        lambda source: source.totals(Filter(attributes=(("task", "task-0"),))),
+        lambda source: source.values("user"),
+        lambda source: source.values("gen_ai.input.messages"),
+        lambda source: source.groups(["day", "user"]),
+        lambda source: source.groups(["task"]),
+    ],
+)
+def test_a_hidden_attribute_is_neither_shown_nor_tested(source, question):
+    with pytest.raises(NotAllowedError, match="--allow-attribute"):
+        question(FiguresOnly(source))
+
+
+def test_only_allowed_attributes_are_suggested(source):
+    limited = FiguresOnly(source, ["user.id"])
+    assert set(limited.attribute_names()) - ALLOWED_ATTRIBUTES == {"user.id"}
+    assert (limited.values("user"), limited.runs(Filter(user=SECRET)).total) == ([SECRET], 1)
+    assert SECRET not in repr(FiguresOnly(source).matchable(Filter(), [PRIVATE_ID]))
+
+
+def test_the_filters_of_the_owner_work_and_do_not_show(source):
+    limited = FiguresOnly(source)
+    where = limited.mask_filter(Filter(user=SECRET, attributes=(("user.id", SECRET),), text=SECRET))
+    assert [one.run_id for one in limited.runs(where).runs] == [PRIVATE_ID]
+    assert SECRET not in repr(where)

@@ -54,7 +54,9 @@ JSON_LEVELS = (OUTER_JSON, INNER_JSON, INNER_JSON)
 BINARY = "^(?:data:[^,]*;base64,|[A-Za-z0-9+/]{200})[A-Za-z0-9+/=]*$"
 SPACES = f"{_SPACE}+"
 
-_tokens, _string = re.compile(TOKEN).findall, re.compile(STRING).findall
+# With `*+`, which ClickHouse lacks, Python does not step back through each string that is no key.
+_tokens = re.compile(TOKEN.replace("]*", "]*+")).findall
+_string = re.compile(STRING).findall
 _is_json = [re.compile(pattern).match for pattern in JSON_LEVELS]
 _is_binary, _spaces = re.compile(BINARY).match, re.compile(SPACES)
 _decode = msgspec.json.Decoder(str).decode
@@ -97,9 +99,9 @@ def _texts_in(text: str, level: int) -> Iterator[str]:
 def _unescaped(token: str) -> str:
     if token[0] != '"':
         return token
-    for attempt in range(2):
-        try:
-            return _decode(_string(token)[0] + '"' if attempt else token)
-        except (msgspec.DecodeError, UnicodeError):
-            pass
-    return token
+    if "\\" not in token:
+        return token[1:].removesuffix('"')
+    try:
+        return _decode(_string(token)[0] + '"')
+    except (msgspec.DecodeError, UnicodeError):
+        return token

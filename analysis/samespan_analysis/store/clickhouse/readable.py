@@ -23,13 +23,14 @@ SPAN_TEXTS = f"""
 
 _LOWER = "replaceAll(lowerUTF8({}), 'ς', 'σ')"
 # Taking JSON apart is slow, so it is done only where the needle's longest word is there as written.
-# JSON writers escape no letter or digit of ASCII, but some escape all others.
+# JSON writers escape no letter or digit of ASCII, but some write all others with a backslash and a u.
 _WORD = "arraySort(word -> -length(word), extractAll($needle, '{}'))[1]"
 _MAY_MATCH = f"""positionCaseInsensitive(text, {_WORD.format("[a-z0-9]+")}) > 0 AND (
-    position(text, '\\\\u') > 0 OR {_WORD.format("[[:^ascii:]]+")} = ''
+    position(text, char(92, 117)) > 0 OR {_WORD.format("[[:^ascii:]]+")} = ''
     OR position({_LOWER.format("text")}, {_WORD.format("[[:^ascii:]]+")}) > 0)"""
 _UNESCAPED = """if(startsWith(token, '"'), arrayMap(
-    quoted -> if(isValidJSON(quoted), JSONExtractString(quoted), token),
+    quoted -> multiIf(position(quoted, char(92)) = 0, substring(quoted, 2, length(quoted) - 2),
+        isValidJSON(quoted), JSONExtractString(quoted), token),
     [extract(token, $json_string) || '"'])[1], token)"""
 
 

@@ -25,6 +25,8 @@ PAGE_SPANS = 100_000
 MAX_SPANS_STORED = 200_000
 """Up to here, planning a query costs more than running it, so the figures are worked out once and kept in the
 server's memory. Beyond it, each query reads the Collector's table."""
+MAX_SPANS_OF_STORED_RUNS = 2_000_000
+"""Up to here the runs' figures are still kept, which is all that a list or a chart reads."""
 # The server drops a session, and its temporary tables, after a minute without a query.
 _SESSION_SECONDS = 45
 _TABLES = {
@@ -50,8 +52,9 @@ class Session:
         self.temporary = f"samespan_{secrets.token_hex(4)}"
         """The start of each temporary table's name."""
         self.has_logs = False
-        self._scope = EVERYTHING
-        self._matching: Matching | None = None
+        self._prepared = self._scope = EVERYTHING
+        """The scope that the tables were made for, and that of the present query, which it covers."""
+        self._matched: tuple[Matching, Filter] | None = None
         self._other_names = False
         self._fresh_until = 0.0
         self._tables: list[str] = []
@@ -62,12 +65,12 @@ class Session:
     @contextmanager
     def serving(self, where: Filter) -> Iterator[None]:
         """Hold the session, with temporary tables that serve this filter."""
-        scope = statements.scope_of(where)
         with self.lock:
-            if scope != self._scope or time.monotonic() > self._fresh_until:
-                self._scope, self._fresh_until = scope, 0.0
+            scope = self._scope = statements.scope_of(where)
+            if not statements.covers(self._prepared, scope) or time.monotonic() > self._fresh_until:
+                self._prepared, self._fresh_until = scope, 0.0
                 self._prepare()
-            if (matching := Matching.of(where)) and matching != self._matching:
+            if matching := Matching.of(where):
                 self._match(matching)
             yield
             self._fresh_until = time.monotonic() + _SESSION_SECONDS
@@ -85,7 +88,7 @@ class Session:
             self._connection.command(f"DROP TEMPORARY TABLE IF EXISTS {self.temporary}_{self._tables.pop()}")
 
     def _prepare(self) -> None:
-        self._matching = None
+        self._matched = None
         self.drop_tables()
         for name, columns in _TABLES.items():
             self._create(name, columns)
@@ -100,18 +103,25 @@ class Session:
         self._split_complex_traces()
         if size <= MAX_SPANS_STORED:
             self._store("span_rows")
+        if size <= MAX_SPANS_OF_STORED_RUNS:
             self._store("run_rows")
         if self.has_logs:
             self._place_scores()
 
     def _match(self, matching: Matching) -> None:
-        self._matching = None
+        if (
+            self._matched
+            and self._matched[0] == matching
+            and statements.covers(self._matched[1], self._scope)
+        ):
+            return
+        self._matched = None
         for name in (MATCHED, LISTED):
             self._connection.command(f"DROP TEMPORARY TABLE IF EXISTS {self.temporary}_{name}")
             self._create(name, _TABLES[name])
         self._insert(LISTED, matching.listed_names)
         self._fill(MATCHED, *matching.query(self._dialect))
-        self._matching = matching
+        self._matched = matching, self._scope
 
     def _split_complex_traces(self) -> None:
         chosen = f"trace_id IN ({statements.COMPLEX_TRACES})"

@@ -6,7 +6,6 @@ come back through temporary tables, so the rules of the tree are written once.
 """
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
 from samespan_analysis.ingest.prices.rates import PriceKey
 from samespan_analysis.model.source import Filter
@@ -28,6 +27,7 @@ from samespan_analysis.store.sql.tables import RUN_COLUMNS, SCORE_FIELDS, SPAN_C
 LONGEST_RUN_NS = 86_400 * 10**9
 """A time filter looks this far beyond its ends for the rest of a run, so other partitions are never read."""
 
+_SCOPE_NAMES = ("service", "session", "framework", "run_id")
 _TYPES = {"VARCHAR": "String", "BIGINT": "Int64", "DOUBLE": "Float64", "BOOLEAN": "Bool"}
 _NEVER_NULL = (
     "trace_id",
@@ -176,8 +176,17 @@ def _between(where: Filter, margin: int) -> str:
 
 def scope_of(where: Filter) -> Filter:
     """The part of a filter that decides which rows are read."""
-    names: dict[str, Any] = {"service": where.service, "session": where.session, "framework": where.framework}
-    return Filter(where.since_ns, where.until_ns, run_id=where.run_id, **names)
+    return Filter(where.since_ns, where.until_ns, **{name: getattr(where, name) for name in _SCOPE_NAMES})
+
+
+def covers(wide: Filter, narrow: Filter) -> bool:
+    """Whether the rows of one scope include those of another."""
+    since, until = wide.since_ns, wide.until_ns
+    return (
+        (since is None or (narrow.since_ns is not None and narrow.since_ns >= since))
+        and (until is None or (narrow.until_ns is not None and narrow.until_ns <= until))
+        and all(getattr(wide, name) in (None, getattr(narrow, name)) for name in _SCOPE_NAMES)
+    )
 
 
 def _scope(where: Filter) -> str:

@@ -4,6 +4,7 @@ DuckDB reads and writes a fixed number of rows at a time, however large they are
 is followed by empty rows, which take no room on disk and keep that number of rows to a few megabytes.
 """
 
+import functools
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -42,10 +43,12 @@ class ExtraWriter:
     def add(self, spans: list[Span], file: int) -> None:
         for span in spans if self._rows else ():
             if ATTRIBUTES in self._rows:
-                self._add_maps(ATTRIBUTES, span, span.attributes, file)
+                self._add_maps(ATTRIBUTES, span, _texts(span.attributes), file)
             if LABELS in self._rows:
-                labels = {key: value for key, value in span.attributes.items() if not is_content(key)}
-                self._add_maps(LABELS, span, labels, file)
+                labels = span.attributes.copy()
+                for key in _content_keys(tuple(labels)):
+                    del labels[key]
+                self._add_maps(LABELS, span, _texts(labels), file)
             if TEXTS in self._rows:
                 self._hold_texts(span, file)
             if self._bytes > _BYTES_HELD:
@@ -65,8 +68,8 @@ class ExtraWriter:
             rows.clear()
         self._readers, self._bytes = {}, 0
 
-    def _add_maps(self, table: str, span: Span, own: Mapping[str, Any], file: int) -> None:
-        attributes, resource = _texts(own), _texts(span.resource)
+    def _add_maps(self, table: str, span: Span, attributes: dict[str, str], file: int) -> None:
+        resource = _texts(span.resource)
         size = 50 * (len(attributes) + len(resource)) + sum(map(len, attributes.values()))
         self._add_row(table, (file, span.trace_id, span.span_id, span.start_ns, attributes, resource), size)
         self._bytes += size
@@ -85,6 +88,11 @@ class ExtraWriter:
         self._rows[table].append(row)
         if size > _BYTES_PER_ROW:
             self._rows[table] += [row[:1]] * (size // _BYTES_PER_ROW)
+
+
+@functools.lru_cache(maxsize=256)
+def _content_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(filter(is_content, keys))
 
 
 def _texts(values: Mapping[str, Any]) -> dict[str, str]:

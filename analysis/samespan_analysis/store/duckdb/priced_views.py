@@ -17,7 +17,8 @@ _KEY_COLUMNS = {f"rate_{name}": "VARCHAR" for name in _KEY_TEXTS} | {"rate_perio
 _COLUMNS = _KEY_COLUMNS | RATE_COLUMNS | {"to_tokens": "BIGINT"}
 _PERIOD = f"start_ns // {PERIOD_NS}"
 _VIEWS = f"""
-    CREATE TEMP VIEW split_spans AS FROM unpriced_spans WHERE run_id != trace_id;
+    CREATE TEMP VIEW split_spans AS FROM unpriced_spans
+    WHERE run_id IN (SELECT run_id FROM unpriced_runs WHERE run_id != trace_id);
 
     CREATE TEMP VIEW span_rows AS
     SELECT unpriced_spans.*, {SPAN_COST} AS cost FROM unpriced_spans LEFT JOIN rates

@@ -52,6 +52,6 @@ def of_chosen_runs(where: Filter, dialect: Dialect) -> tuple[str, dict[str, str 
     """The same for a row of `span_rows` or `score_rows`. With no filter, all rows meet it."""
     chosen, parameters = condition(where, dialect, runs_only=False)
     return (
-        f"run_id IN (SELECT run_id FROM run_rows WHERE {chosen})" if chosen != "true" else chosen,
+        f"run_id IN (SELECT run_id FROM unpriced_runs WHERE {chosen})" if chosen != "true" else chosen,
         parameters,
     )

@@ -1,6 +1,9 @@
 import json
 import socket
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from zoneinfo import ZoneInfo
 
 import clickhouse_connect
 import pytest
@@ -15,6 +18,7 @@ from samespan_analysis.store.sql.source import RunKey
 from tests.analysis import priced_calls, runs
 from tests.analysis.builders import T0, agent, chat, logs_request, request, run, span, tool, write
 from tests.analysis.random_runs import random_requests, random_scores
+from tests.analysis.store import searches
 from tests.analysis.store.answers import approx, exact
 from tests.analysis.store.clickhouse import collector
 
@@ -93,8 +97,12 @@ def outline(trace):
     return trace.run, trace.scores, spans
 
 
-def test_a_table_too_large_to_keep_in_memory_gives_the_same(engines, monkeypatch):
+@pytest.mark.parametrize("runs_kept", [0, 10**6])
+def test_a_table_too_large_to_keep_in_memory_gives_the_same(engines, runs_kept, monkeypatch, request):
     monkeypatch.setattr(session, "MAX_SPANS_STORED", 0)
+    monkeypatch.setattr(session, "MAX_SPANS_OF_STORED_RUNS", runs_kept)
+    engines[1]._session.expire()
+    request.addfinalizer(engines[1]._session.expire)
     where = Filter(since_ns=T0 + 1)
     assert agree(engines, lambda source: source.runs(where, limit=1000)).total > 300
     assert agree(engines, lambda source: source.totals_by("model", where))
@@ -178,12 +186,77 @@ def test_search_is_the_same(engines, search, content, any_found):
         Filter(since_ns=T0 + 40 * HOUR + 10**6, until_ns=T0 + 90 * HOUR + 10**6, status="failed"),
         Filter(service="mail", agent="planner", framework="crewai"),
         Filter(session=ODD_SESSION),
+        Filter(user="ann", attributes=(("task", "3"), ("route", "/a"))),
         Filter(scores=(ScoreTest("correct", "<", 1), ScoreTest("tone", "=", "good"))),
     ],
 )
 def test_filters_are_the_same(engines, where):
+    engines[1]._session.expire()  # or it would answer from what it prepared for a wider filter
     assert agree(engines, lambda source: source.totals(where)).runs > 0
     agree(engines, lambda source: source.totals_by("model", where))
+
+
+def test_what_was_prepared_serves_narrower_filters_only(engines, monkeypatch):
+    prepare, prepared = session.Session._prepare, []
+    monkeypatch.setattr(session.Session, "_prepare", lambda self: prepared.append(prepare(self)))
+    engines[1]._session.expire()
+    wide = Filter(since_ns=T0 + 40 * HOUR, text="zürich")
+    narrow = replace(wide, since_ns=T0 + 60 * HOUR, until_ns=T0 + 90 * HOUR, session="s1")
+    for where, times in (
+        (replace(wide, text=None), 1),
+        (narrow, 1),
+        (wide, 1),
+        (replace(wide, since_ns=None), 2),
+    ):
+        assert agree(engines, partial(lambda where, source: source.totals(where), where)).runs > 0
+        assert len(prepared) == times
+
+
+def test_groups_periods_and_lists_are_the_same(engines):
+    zone = ZoneInfo("America/St_Johns")
+    assert len(agree(engines, lambda source: source.groups(["day", "user", "route"], zone=zone))) > 20
+    first, last = agree(engines, lambda source: source.time_range())
+    assert agree(engines, lambda source: source.periods(Filter(), first, (last - first) // 7, 9))[7].runs
+    assert agree(engines, lambda source: source.time_range(Filter(agent="nobody"))) is None
+    listed = agree(engines, lambda source: list(source.all_runs(order="session")))
+    assert listed == engines[0].runs(order="session", limit=1000).runs
+
+
+def test_suggestions_are_the_same(engines):
+    for field in ("agent", "user", "route"):
+        assert len(agree(engines, partial(lambda field, source: source.values(field), field))) == 2
+    assert agree(engines, lambda source: source.values("session", search="IT'S")) == [ODD_SESSION]
+    assert {"route", "service.name"} < set(agree(engines, lambda source: source.attribute_names()))
+
+
+def test_a_report_is_given_what_the_filters_match(engines):
+    ids = [one.run_id for one in engines[0].all_runs()]
+    found = agree(engines, lambda source: {k: v.texts for k, v in source.matchable(Filter(), ids).items()})
+    chosen = engines[0].all_runs(Filter(text="in zürich"))
+    assert {one.run_id for one in chosen} == {key for key in ids if "sunny in zürich" in found[key]}
+    held, pair = engines[0].matchable(Filter(), ids), ("route", "/b")
+    chosen = engines[0].all_runs(Filter(attributes=(pair,)))
+    assert {one.run_id for one in chosen} == {key for key in ids if pair in held[key].attributes}
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_a_search_finds_what_people_read(server, as_json):
+    collector.create_table(server, "read", as_json=as_json)
+    collector.export(server, [request(spans) for spans in searches.runs()], "read")
+    with closing(open_source([f"{ADDRESS}?table=read"])) as source:
+        wanted = dict(list(searches.FOUND.items())[:: 4 if as_json else 1])
+        assert {text: searches.found(source, text) for text in wanted} == wanted
+
+
+def test_names_that_a_search_must_miss_or_find_are_the_same(engines):
+    where = Filter(text="s1", names_only=NameSearch(missed=("s1",), found=(ODD_SESSION,)))
+    assert agree(engines, lambda source: source.values("session", where)) == [ODD_SESSION]
+
+
+def test_a_user_query_takes_a_search(engines):
+    where = Filter(text="zürich", attributes=(("task", "t1"),), session="s1")
+    (count,) = agree(engines, lambda source: rows(source, "SELECT count(*) FROM runs", where))[0]
+    assert count == engines[0].runs(where).total > 0
 
 
 def test_a_filter_is_a_value_and_never_sql(engines):
