@@ -26,6 +26,8 @@ _PLAIN_SETTING = {"openai SDK": _STREAM_OPTIONS}
 _FRAMEWORK_SETTINGS: dict[str | None, dict[str, str]] = {
     "langchain": {"ChatOpenAI": "stream_usage=True"},
     "autogen": {"OpenAIChatCompletionClient": _STREAM_OPTIONS},
+    "llama_index": {"OpenAI, OpenAILike": 'additional_kwargs={"stream_options": {"include_usage": True}}'},
+    "openai_agents": {"OpenAIChatCompletionsModel": "ModelSettings(include_usage=True)"},
 }
 
 
