@@ -1,8 +1,9 @@
 """How fast the dashboard answers with many stored runs, and how a run of 5,000 spans feels in a browser.
 
-    python benchmarks/dashboard_speed.py [--runs 100000]
+    python benchmarks/dashboard_speed.py [--runs 250000]
 
-It starts the real `samespan serve` on loopback, and exits with 1 if a list page takes more than a second.
+It starts the real `samespan serve` on loopback with runs of four spans. It exits with 1 if a list page, a
+search or a chart takes more than a second, or a session of 300 turns more than two.
 It needs httpx and psutil, and for the browser part Playwright and a `chromium` on PATH.
 """
 
@@ -24,7 +25,8 @@ from tests.analysis.builders import agent, chat, run, tool, write
 from tests.analysis.serving import QUIET_CHROMIUM, serving
 
 REPEATS = 5
-LIST_PAGE_LIMIT_S = 1.0
+LIMIT_S = 1.0
+SESSION, SESSION_TURNS, SESSION_LIMIT_S = "long-chat", 300, 2.0
 
 
 def stored_run(number):
@@ -36,38 +38,58 @@ def stored_run(number):
         chat(250, took, input=question, output=f"Order {number} has shipped."),
     )
     turn = agent(f"agent{number % 20}", 0, took + 5, *steps, error=error)
-    return run(turn, at=number * 1000, framework=runs.FRAMEWORKS[number % 3], session=f"s{number // 4}")
+    names = {"framework": runs.FRAMEWORKS[number % 3], "session": f"s{number // 4}"}
+    return run(turn, at=number * 1000, attrs={"user.id": f"u{number // 40}", "tenant": number % 50}, **names)
+
+
+def long_session():
+    """Each turn's model call is sent all the turns before it."""
+    history = []
+    for number in range(SESSION_TURNS):
+        question, answer = f"And where is parcel {number}?", f"Parcel {number} left the depot this morning."
+        history.append({"role": "user", "parts": [{"type": "text", "content": question}]})
+        turn = agent(
+            "support", 0, 500, chat(0, 490, input=history, output=answer), input=question, output=answer
+        )
+        history.append({"role": "assistant", "parts": [{"type": "text", "content": answer}]})
+        yield run(turn, at=number * 1000, session=SESSION)
 
 
 def measure_requests(served, stored):
-    """Prints each request's medians, and returns the wall time of the slowest list page."""
+    """Prints each request's medians, and returns whether all that have a limit kept to it."""
     list_pages = {
         "first page, by session": "runs",
         "last page, by session": f"runs?page={stored // 25}",
         "failures first": "runs?order=failures",
         "filtered": "runs?framework=autogen&status=failed",
-        "search in names and messages": "runs?search=order 77 has",
+        "by user": "runs?user=u1",
+        # Each repeat asks for something else, since the server remembers what its last few searches found.
+        "by attribute": "runs?attribute=tenant={}",
+        "search in names and messages": "runs?search=order 7{} has",
     }
+    limited = list_pages | {"chart": "periods", "chart of a search": "periods?search=order 8{}"}
     others = {
         "look for new runs": "about",
         "totals": "overview",
+        "suggestions": "suggestions?field=session&typed=7{}",
         "comparison": "comparison",
+        "session of 300 turns": f"session?id={SESSION}",
         "run of 5,000 spans": f"runs/{runs.LARGE_ID}",
     }
     server, walls = psutil.Process(served.pid), {}
     base = f"http://127.0.0.1:{served.port}/api/"
     with httpx.Client(base_url=base, headers=served.headers("content"), timeout=300, trust_env=False) as web:
-        for name, path in (list_pages | others).items():
+        for name, path in (limited | others).items():
             times = []
-            for _ in range(REPEATS):
+            for repeat in range(REPEATS):
                 cpu, began = sum(server.cpu_times()[:2]), time.perf_counter()
-                answer = web.get(path).raise_for_status()
+                answer = web.get(path.format(repeat)).raise_for_status()
                 times.append((time.perf_counter() - began, sum(server.cpu_times()[:2]) - cpu))
             if name in list_pages and not answer.json()["runs"]:
                 raise SystemExit(f"{name}: the page is empty")
             walls[name], cpu = map(statistics.median, zip(*times, strict=True))
             print(f"{name:34}{walls[name]:7.2f} s wall{cpu:7.2f} s CPU")
-    return max(walls[name] for name in list_pages)
+    return max(map(walls.get, limited)) <= LIMIT_S and walls["session of 300 turns"] <= SESSION_LIMIT_S
 
 
 def measure_browser(served, chromium):
@@ -101,19 +123,20 @@ def measure_browser(served, chromium):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=100_000)
+    parser.add_argument("--runs", type=int, default=250_000)
     stored = parser.parse_args().runs
     with tempfile.TemporaryDirectory() as folder:
         traces = Path(folder, "traces")
         for first in range(0, stored, 1000):
             write(traces / "runs.jsonl", *map(stored_run, range(first, min(first + 1000, stored))))
         write(traces / "large.jsonl", runs.large())
+        write(traces / "session.jsonl", *long_session())
         print(f"{stored:,} stored runs of 4 spans with content; medians of {REPEATS}")
         with serving(Path(folder, "cache"), traces) as served:
-            slowest = measure_requests(served, stored)
+            in_time = measure_requests(served, stored)
             if chromium := shutil.which("chromium"):
                 measure_browser(served, chromium)
-    return int(slowest > LIST_PAGE_LIMIT_S)
+    return int(not in_time)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,13 @@
+from contextlib import closing
+
 import pytest
 
 import samespan as library
+from samespan_analysis.model.source import Filter
+from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import agent, chat, run, tool, write
+from tests.parity import drivers
+from tests.support import Call, Reply
 
 
 @pytest.fixture
@@ -78,3 +84,21 @@ def test_load_takes_the_same_filters(path):
     assert len(library.load(path, attribute="tenant=a=b")) == 1
     with pytest.warns(UserWarning, match="did you mean 'billing'"):
         assert len(library.load(path, agent="biling")) == 0
+
+
+@pytest.mark.parametrize("framework", drivers.FRAMEWORKS)
+async def test_a_real_run_is_found_by_what_was_said_in_it(framework, server, telemetry, tmp_path):
+    def find_file(folder: str) -> str:
+        """Find a file."""
+        return 'The 发票 is marked "paid twice".'
+
+    driver = drivers.load(framework)
+    getattr(library, f"instrument_{framework}")(capture_content=True)
+    server.script("m", Reply(calls=[Call("find_file", {"folder": "C:\\temp"})]), "Done.")
+    clerk = driver.agent("clerk", driver.model(server.url, "m"), system="Be brief.", tools=[find_file])
+    with closing(library.record(tmp_path / "traces")), library.session(user_id="u7"):
+        await driver.ask(clerk, 'She said "refund now".')
+
+    with closing(open_source([tmp_path / "traces"])) as source:
+        texts = ('said "refund now"', "C:\\temp", '发票 is marked "paid', "role", "parts", "folder")
+        assert [source.runs(Filter(user="u7", text=text)).total for text in texts] == [1, 1, 1, 0, 0, 0]

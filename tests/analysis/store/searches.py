@@ -37,6 +37,9 @@ FOUND = {
     "%": ["path"],
     "dana-7": ["quotes"],
     "describes": [],
+    "said \\": [],
+    "n  second": [],
+    "(at [last": [],
 }
 
 

@@ -52,7 +52,9 @@ OUTER_JSON = f'{INNER_JSON}|^"{_BODY}"$'
 JSON_LEVELS = (OUTER_JSON, INNER_JSON, INNER_JSON)
 """A message holds a tool's result as text, which is often JSON, and may hold JSON as text again."""
 BINARY = "^(?:data:[^,]*;base64,|[A-Za-z0-9+/]{200})[A-Za-z0-9+/=]*$"
-SPACES = f"{_SPACE}+"
+SPACES = rf"{_SPACE}{{2,}}|[\t\r\n]"
+PROSE = rf'"content": ?"[^"\\{{\[ ][^"\\ ]* {_BODY}'
+"""The start of a message's text that is surely neither JSON nor binary, up to any place in it."""
 
 # With `*+`, which ClickHouse lacks, Python does not step back through each string that is no key.
 _tokens = re.compile(TOKEN.replace("]*", "]*+")).findall

@@ -9,6 +9,7 @@ PATTERNS = {
     "json_token": readable.TOKEN,
     "json_string": readable.STRING,
     "binary": readable.BINARY,
+    "prose": readable.PROSE,
     "spaces": readable.SPACES,
     **{f"json_level_{level}": pattern for level, pattern in enumerate(readable.JSON_LEVELS)},
 }
@@ -28,6 +29,9 @@ _WORD = "arraySort(word -> -length(word), extractAll($needle, '{}'))[1]"
 _MAY_MATCH = f"""positionCaseInsensitive(text, {_WORD.format("[a-z0-9]+")}) > 0 AND (
     position(text, char(92, 117)) > 0 OR {_WORD.format("[[:^ascii:]]+")} = ''
     OR position({_LOWER.format("text")}, {_WORD.format("[[:^ascii:]]+")}) > 0)"""
+# Nor is it done where the needle plainly stands in a message, as a common word does in most.
+_IS_PLAIN = """arrayExists(text -> match(text, $prose || '(?i)' || regexpQuoteMeta($needle)), candidates)
+    AND position($needle, '"') + position($needle, char(92)) = 0"""
 _UNESCAPED = """if(startsWith(token, '"'), arrayMap(
     quoted -> multiIf(position(quoted, char(92)) = 0, substring(quoted, 2, length(quoted) - 2),
         isValidJSON(quoted), JSONExtractString(quoted), token),
@@ -42,13 +46,15 @@ def _taken_apart(texts: str, is_json: str) -> str:
 
 
 def _spans_with_text() -> str:
-    texts = f"arrayFilter(text -> {_MAY_MATCH}, written)"
+    texts = "arrayFilter(text -> NOT is_plain, candidates)"
     for level in range(len(readable.JSON_LEVELS)):
         texts = _taken_apart(texts, f"$json_level_{level}")
     searchable = _LOWER.format("replaceRegexpAll(text, $spaces, ' ')")
     return f"""
-        SELECT trace_id, span_id FROM span_texts
-        WHERE arrayExists(text -> position({searchable}, $needle) > 0,
+        SELECT trace_id, span_id FROM (
+            SELECT *, arrayFilter(text -> {_MAY_MATCH}, written) AS candidates, {_IS_PLAIN} AS is_plain
+            FROM span_texts)
+        WHERE is_plain OR arrayExists(text -> position({searchable}, $needle) > 0,
             arrayPushBack(arrayFilter(text -> NOT match(text, $binary), {texts}), failure))"""
 
 
