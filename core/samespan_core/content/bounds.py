@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from samespan_core.content.cache import Entry
+from samespan_core.content.cuts import ELLIPSIS, MARK_BYTES, cut
 
 Truncator = Callable[[Any, int], Any]
 """A function that truncates every string and list in its data to a given length."""
@@ -13,7 +14,6 @@ Truncator = Callable[[Any, int], Any]
 to_json = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False
 ).encode
-_ELLIPSIS = "…"
 _CONTENT_FIELDS = ("content", "arguments", "response", "uri", "description")
 _SERVER_TOOL_FIELDS = ("server_tool_call", "server_tool_call_response")
 
@@ -27,8 +27,13 @@ def with_size(text: str) -> Entry:
 
 
 def truncate_text(text: str, budget: int) -> str:
-    remaining = budget - len(_ELLIPSIS.encode())
-    return text[:remaining].encode()[:remaining].decode(errors="ignore") + _ELLIPSIS if remaining >= 0 else ""
+    """A text of more than `budget` bytes, cut to fit."""
+    has_room = budget >= 5 * MARK_BYTES  # a character has up to four bytes
+    remaining = budget - (MARK_BYTES if has_room else len(ELLIPSIS.encode()))
+    if remaining < 0:
+        return ""
+    start = text[:remaining].encode()[:remaining].decode(errors="ignore")
+    return cut(text, len(start)) if has_room else start + ELLIPSIS
 
 
 def truncate_entry(entry: Entry, budget: int, truncate: Truncator) -> Entry | None:
@@ -67,7 +72,7 @@ def fit_entries(entries: Iterable[Entry], budget: int, min_bytes: int, truncate:
 
 def truncate_value(value: Any, max_length: int) -> Any:
     if isinstance(value, str):
-        return value if len(value) <= max_length else value[:max_length] + _ELLIPSIS
+        return value if len(value) <= max_length else value[:max_length] + ELLIPSIS
     if isinstance(value, list):
         return [truncate_value(member, max_length) for member in value[:max_length]]
     if isinstance(value, dict):
@@ -87,6 +92,8 @@ def truncate_record(record: dict[str, Any], max_length: int) -> dict[str, Any]:
         if key == "parameters" or (key == "content" and record.get("type") == "blob"):
             if encode(value)[1] > max_length:
                 del short[key]
+        elif key in ("content", "response") and isinstance(value, str):
+            short[key] = cut(value, max_length)
         elif key in _CONTENT_FIELDS:
             short[key] = truncate_value(value, max_length)
         elif key in _SERVER_TOOL_FIELDS:

@@ -19,6 +19,7 @@ Encoded = tuple[str | None, bool]
 
 _MIN_ENTRY_BYTES = 200
 _MAX_NEW_MESSAGES = 4
+_OMITTED_BYTES = len(',"omitted_before":1234567')
 _text, _size = itemgetter(0), itemgetter(1)
 
 
@@ -56,8 +57,13 @@ class Encoder:
                 break
         if size > limit:
             entries = bounds.fit_entries(
-                chain(entries, map(self._message, older)), limit, limit // 4, bounds.truncate_message
+                chain(entries, map(self._message, older)),
+                limit - _OMITTED_BYTES,
+                limit // 4,
+                bounds.truncate_message,
             )
+            if (omitted := len(messages) - len(entries)) and entries[system_count:]:
+                entries[-1] = bounds.with_size(f'{entries[-1][0][:-1]},"omitted_before":{omitted}}}')
         return _array(entries[:system_count] + entries[system_count:][::-1]), size > limit
 
     def output_messages(self, messages: Sequence["Message"], finish_reasons: Sequence[str]) -> Encoded:

@@ -8,6 +8,7 @@ from typing import Any
 
 from samespan_core.base.messages import Document, Message, ToolDefinition
 from samespan_core.content.bounds import to_json
+from samespan_core.content.cuts import clean_start
 from samespan_core.content.encoder import Encoded, Encoder
 from samespan_core.content.redaction import Redactor, clean_text, clean_value, with_blob_limit
 
@@ -75,7 +76,7 @@ class FilteredEncoder(Encoder):
 
         if text.startswith(("{", "[")) and _is_json(text):
             text = _JSON_STRING.sub(clean_string, text)
-        return clean_text(text, self._filter, self.limit)
+        return clean_start(text, self._filter, self.limit)
 
 
 def _is_json(text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from samespan_core.base.labels import label
 from samespan_core.content.bounds import encode, to_json, with_size
 from samespan_core.content.cache import Cache, Entry
+from samespan_core.content.cuts import clean_start
 from samespan_core.content.redaction import Redactor, clean_arguments, clean_text, clean_value
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class JsonWriter:
         if not isinstance(parts, str):
             parts = self._parts(parts)
         elif parts:
-            parts = f'{{"type":"text","content":{quote(clean_text(parts, self._redactor, self._limit))}}}'
+            parts = f'{{"type":"text","content":{quote(clean_start(parts, self._redactor, self._limit))}}}'
         role = _COMMON_ROLES.get(role) or _quoted_label(role)
         name = f',"name":{_quoted_label(name)}' if name else ""
         return with_size(f'{{"role":{role},"parts":[{parts}]{name}}}')
@@ -71,7 +72,10 @@ class JsonWriter:
         data: dict[str, Any] = {} if document.id is None else {"id": label(document.id, _MAX_LABEL_BYTES)}
         if document.score is not None and math.isfinite(document.score):
             data["score"] = float(document.score)
-        data["content"] = clean_value(document.content, self._redactor, self._limit)
+        if type(content := document.content) is str:
+            data["content"] = clean_start(content, self._redactor, self._limit)
+        else:
+            data["content"] = clean_value(content, self._redactor, self._limit)
         return encode(data)
 
     def _arguments(self, tool_name: str, arguments: object, limit: int) -> Entry:
@@ -84,7 +88,7 @@ class JsonWriter:
         return with_size(to_json(data))
 
     def _plain_text(self, text: str, limit: int) -> Entry:
-        return with_size(clean_text(text, self._redactor, limit))
+        return with_size(clean_start(text, self._redactor, limit))
 
     def _parts(self, parts: Any) -> str:
         """The members of a JSON array, without its brackets."""
@@ -97,7 +101,7 @@ class JsonWriter:
             if kind in ("text", "reasoning"):
                 if not part.content:
                     continue
-                text = clean_text(part.content, self._redactor, limit)
+                text = clean_start(part.content, self._redactor, limit)
                 fields, size = f'"content":{quote(text)}', len(text)
             elif kind in ("blob", "uri", "file"):
                 fields = self._media_fields(part, limit)

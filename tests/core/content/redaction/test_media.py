@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 
 import pytest
 from hypothesis import given
@@ -165,7 +166,8 @@ def test_a_limit_never_shows_what_the_whole_text_hides(shape, overlap, count, ma
     block = json.dumps(SHAPES[shape](RAW))
     for edge in (256, 256 + 4096):
         text = f"password='{'x' * max(edge - overlap, 1)}' " + block * count + " word" * 1000
-        assert exported(text, max_blob_bytes).startswith(exported(text, max_blob_bytes, 256)[:-1])
+        start = re.sub(r"( \[\d+ more characters\])?…\Z", "", exported(text, max_blob_bytes, 256))
+        assert exported(text, max_blob_bytes).startswith(start)
 
 
 @pytest.mark.parametrize(
