@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from samespan_analysis.model.spans import MODEL_KINDS, TOOL_KINDS, Span
 from samespan_analysis.model.traces import Trace
 
+_HEAD_START = 0.1
+"""Steps count as started together if their starts differ by no more than this part of the slower one."""
+
 _Windows = list[tuple[int, int]]
 """Starts and ends, the latest first."""
 
@@ -38,7 +41,8 @@ def critical_path(trace: Trace) -> list[Segment]:
         below = trace.roots if owner is None else trace.children(owner)
         # Calls choose first. A listener that stays open beside them ends last, yet nothing waits for it.
         for is_working in True, False:
-            taken, windows = _share(windows, [s for s in below if (s in working) == is_working], begin, reach)
+            spans = [span for span in below if (span in working) == is_working]
+            taken, windows = _share(windows, _slowest(spans, begin, reach) if owner else spans, begin, reach)
             pending += taken.items()
         if owner is not None:
             path += [
@@ -47,6 +51,18 @@ def critical_path(trace: Trace) -> list[Segment]:
                 if start < owner.end_ns
             ]
     return sorted(path, key=lambda segment: segment.start_ns)
+
+
+def _slowest(spans: list[Span], begin: dict[Span, int], reach: dict[Span, int]) -> list[Span]:
+    """Of steps that were started together, the one that ended last. A head start holds nothing up."""
+    kept: list[Span] = []
+    for span in sorted(spans, key=lambda span: (-reach[span], begin[span])):
+        if kept and (slow := kept[-1]).kind == span.kind:
+            head_start = begin[slow] - begin[span]
+            if begin[slow] < reach[span] and head_start <= (reach[slow] - begin[slow]) * _HEAD_START:
+                continue
+        kept.append(span)
+    return kept
 
 
 def _share(

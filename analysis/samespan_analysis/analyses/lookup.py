@@ -13,6 +13,11 @@ _ID = re.compile(r"[0-9a-f]+(-[0-9a-f]*)?")
 _MAX_IDS_LISTED = 10
 
 
+def is_run_name(name: str) -> bool:
+    wanted = name.strip().lower()
+    return wanted == LAST or _ID.fullmatch(wanted) is not None
+
+
 def find_runs(source: Source, name: str, where: Filter) -> list[Trace]:
     """`name` is `last`, a run or trace id, or the start of one. Only runs that pass the filters count."""
     wanted = name.strip().lower()
@@ -23,7 +28,7 @@ def find_runs(source: Source, name: str, where: Filter) -> list[Trace]:
                 "there is no run" + ("" if where == EVERYTHING else " that passes the filters")
             )
         return [source.trace(newest[0].run_id)]
-    if not _ID.fullmatch(wanted):
+    if not is_run_name(name):
         raise TraceNotFoundError(
             f"{name!r} names no run: give a run or trace id, its first characters or 'last', then the source"
         )

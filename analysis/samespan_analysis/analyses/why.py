@@ -1,17 +1,20 @@
-"""The answer to `why`: what fed a span, in its own run and in the runs that it links to."""
+"""The answer to `why`: what fed a span, in its own run, in those that it links to and in earlier turns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from samespan_analysis.analyses.dataflow.links import DataLink
+from samespan_analysis.analyses.dataflow.origins import Origins
 from samespan_analysis.analyses.dataflow.provenance import Feed, fed_by
 from samespan_analysis.analyses.diagnose.finding import Finding, RunContext
 from samespan_analysis.analyses.diagnose.rules.installed import InstalledRules
 from samespan_analysis.analyses.diagnose.run import diagnose_run
 from samespan_analysis.base.errors import TraceNotFoundError
+from samespan_analysis.model.histories import Line
 from samespan_analysis.model.source import Warn
 from samespan_analysis.model.spans import Link, Span
 from samespan_analysis.model.traces import Trace
+from samespan_analysis.model.transcript import Transcript
 
 _MAX_LINKS_FOLLOWED = 20
 
@@ -26,11 +29,17 @@ class Explanation:
     """Links to spans that are not in the source, or are past the number that is followed."""
     contexts: dict[Span, RunContext]
     """The run of each span in the runs that were reached."""
+    turns_earlier: dict[Trace, int]
+    """For the runs of the start's session."""
 
 
-def explain(trace: Trace, start: Span, find: Callable[[str], list[Trace]], warn: Warn) -> Explanation:
-    """`find` gives the runs of a trace."""
-    runs = _Runs(trace, find)
+def explain(
+    turns: Sequence[Trace], start: Span, find: Callable[[str], list[Trace]], warn: Warn
+) -> Explanation:
+    """`start` is in the last of a session's `turns`. `find` gives the runs of a trace."""
+    runs = _Runs(turns, find)
+    origins = Origins(Transcript(*turns) if turns[1:] else Transcript())
+    quoted = set[Line]()
     contexts = runs.contexts
     feeds: list[Feed] = []
     unfollowed: list[Link] = []
@@ -45,6 +54,19 @@ def explain(trace: Trace, start: Span, find: Callable[[str], list[Trace]], warn:
                 seen.add(feed.link.source)
                 feeds.append(Feed(feed.link, feed.into, offset + feed.distance))
                 reached.append((feed.link.source, offset + feed.distance))
+
+        for span, distance in reached:
+            for origin in origins.of(span):
+                line = origin.line
+                if line in quoted or (line.is_output and line.span in seen):
+                    continue
+                quoted.add(line)
+                runs.reach(origin.trace)
+                feeds.append(Feed(DataLink(line.span, span, "text"), span, distance + 1, origin))
+                # What a span was given came from outside, so the walk ends there.
+                if line.is_output:
+                    seen.add(line.span)
+                    entries.append((line.span, distance + 1))
 
         for span, distance in reached:
             holder: Span | None = span
@@ -66,29 +88,29 @@ def explain(trace: Trace, start: Span, find: Callable[[str], list[Trace]], warn:
     installed = InstalledRules(warn)
     found = [finding for context in runs.reached for finding in diagnose_run(context, installed)]
     on_the_way = [finding for finding in found if finding.span in seen]
-    return Explanation(start, feeds, on_the_way, unfollowed, contexts)
+    turns_earlier = {turn: back for back, turn in enumerate(reversed(turns))}
+    return Explanation(start, feeds, on_the_way, unfollowed, contexts, turns_earlier)
 
 
 class _Runs:
     """The runs that links have led to. Each trace is fetched once."""
 
-    def __init__(self, home: Trace, find: Callable[[str], list[Trace]]) -> None:
-        self._find = find
+    def __init__(self, turns: Sequence[Trace], find: Callable[[str], list[Trace]]) -> None:
+        self._turns, self._find = turns, find
         self._by_trace: dict[str, list[Trace]] = {}
         self.reached: list[RunContext] = []
         self.contexts: dict[Span, RunContext] = {}
-        self._reach(home)
+        self.reach(turns[-1])
 
     def look_up(self, link: Link) -> Span | None:
         for trace in self._candidates(link.trace_id):
             if trace.trace_id == link.trace_id and (span := trace.get(link.span_id)):
-                if span not in self.contexts:
-                    self._reach(trace)
+                self.reach(trace)
                 return span
         return None
 
     def _candidates(self, trace_id: str) -> Iterator[Trace]:
-        yield from [context.trace for context in self.reached]
+        yield from [*self._turns, *(context.trace for context in self.reached)]
         if trace_id not in self._by_trace:
             try:
                 self._by_trace[trace_id] = self._find(trace_id)
@@ -96,6 +118,7 @@ class _Runs:
                 self._by_trace[trace_id] = []
         yield from self._by_trace[trace_id]
 
-    def _reach(self, trace: Trace) -> None:
-        self.reached.append(RunContext(trace, None))
-        self.contexts.update(dict.fromkeys(trace.spans, self.reached[-1]))
+    def reach(self, trace: Trace) -> None:
+        if trace.spans[0] not in self.contexts:
+            self.reached.append(RunContext(trace, None))
+            self.contexts.update(dict.fromkeys(trace.spans, self.reached[-1]))

@@ -1,13 +1,16 @@
 """`show`, `diff`, `why` and `diagnose`. Each imports late what it needs, so that others start fast."""
 
+import os
 import sys
 from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
 
-from samespan_analysis.analyses.lookup import choose_span, choose_trace, find_runs
+from samespan_analysis.analyses.lookup import LAST, choose_span, choose_trace, find_runs, is_run_name
+from samespan_analysis.base.errors import UserError
 from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces
+from samespan_analysis.model.source import EVERYTHING
 from samespan_analysis.present.terminal.output import print_json, warn
 
 _BASELINE_RUNS = 500
@@ -18,7 +21,10 @@ TraceName = Annotated[str, typer.Argument(metavar="RUN", help=_NAMING, show_defa
 
 @reads_traces
 def show(
-    name: TraceName,
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[RUN]", help=f"{_NAMING} Leave it out with --session.", show_default=False),
+    ] = None,
     sources: Sources = None,
     *,
     span: Annotated[
@@ -32,19 +38,47 @@ def show(
     reading: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
-    """A run, or each run of a trace, as a tree with a timeline and the critical path."""
+    """A run as a tree with a timeline and the critical path, or with --session alone a whole conversation."""
+    from samespan_analysis.analyses.sessions import neighbours
     from samespan_analysis.present.explain_json import show_json
     from samespan_analysis.present.terminal.show import print_runs
 
+    session = reading.where.session
+    if session is not None and (name is None or not _is_run(name)):
+        if span is not None:
+            raise UserError("--span needs a run")
+        _show_session(session, [name, *(sources or ())] if name else None, reading, as_json=as_json)
+        return
+    if name is None:
+        raise UserError("name a run, such as 'last', or a session with --session")
     with reading.open(sources) as source:
         traces, top = find_runs(source, name, reading.where), None
-    if span is not None:
-        trace, top = choose_span(traces, span)
-        traces = [trace]
+        if span is not None:
+            trace, top = choose_span(traces, span)
+            traces = [trace]
+        around = None if traces[1:] else neighbours(source, traces[0], EVERYTHING)
     if as_json:
-        print_json(show_json(traces, top))
+        print_json(show_json(traces, top, around))
     else:
-        print_runs(traces, top, with_content=content, every_span=every_span)
+        print_runs(traces, top, around, with_content=content, every_span=every_span)
+
+
+def _is_run(argument: str) -> bool:
+    """Whether the first argument names a run. With --session, it may be the first source."""
+    return argument == LAST or (is_run_name(argument) and not os.path.exists(argument))
+
+
+def _show_session(name: str, sources: list[str] | None, reading: ReadOptions, *, as_json: bool) -> None:
+    from samespan_analysis.analyses.sessions import read_session
+    from samespan_analysis.present.explain_json import session_json
+    from samespan_analysis.present.terminal.session import print_session
+
+    with reading.open(sources) as source:
+        session = read_session(source, name, reading.where)
+    if as_json:
+        print_json(session_json(session))
+    else:
+        print_session(session)
 
 
 @reads_traces
@@ -84,6 +118,7 @@ def why(
 ) -> None:
     """Walk back from a run's answer or failure to the steps that fed it."""
     from samespan_analysis.analyses.dataflow.provenance import starting_point
+    from samespan_analysis.analyses.sessions import turns_up_to
     from samespan_analysis.analyses.why import explain
     from samespan_analysis.present.explain_json import why_json
     from samespan_analysis.present.terminal.why import print_explanation
@@ -95,7 +130,7 @@ def why(
             start = starting_point(trace)
         else:
             trace, start = choose_span(find_runs(source, name, reading.where), span)
-        found = explain(trace, start, source.find, warn)
+        found = explain(turns_up_to(source, trace, EVERYTHING), start, source.find, warn)
     if as_json:
         print_json(why_json(found))
     else:

@@ -4,6 +4,7 @@ The attributes are those that `Span` promises. One of an unexpected shape counts
 """
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -18,12 +19,25 @@ RESULT = "gen_ai.tool.call.result"
 QUERY = "gen_ai.retrieval.query.text"
 DOCUMENTS = "gen_ai.retrieval.documents"
 FINISH_REASONS = "gen_ai.response.finish_reasons"
+TRUNCATED = "samespan.content.truncated"
 MESSAGE_ATTRIBUTES = frozenset({INSTRUCTIONS, INPUT, OUTPUT, ARGUMENTS, RESULT, QUERY, DOCUMENTS})
 
 MEDIA_TYPES = ("blob", "uri", "file")
 REDACTION_MARK = "[REDACTED"
+# An escaped backslash, a surrogate pair, or one character.
+_ESCAPES = re.compile(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4}|\\u[0-9a-fA-F]{4}")
+_CUT_MARK = re.compile(r"(?: \[([0-9]{1,15}) more characters\])?…\Z")
 
-MessageKind = Literal["message", "arguments", "query", "result", "document"]
+MessageKind = Literal["message", "arguments", "query", "result", "document", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """What is left of a text that was too long to record."""
+
+    start: str
+    missing: int | None
+    """In characters. `None` if the trace does not say."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +54,7 @@ class Part:
     tool: str | None = None
     media: str | None = None
     """An attachment's modality, MIME type and address."""
+    cut: Cut | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.tool}({self.text})" if self.type == "tool_call" and self.tool else self.text
@@ -53,21 +68,27 @@ class Message:
     parts: tuple[Part, ...]
     name: str | None = None
     kind: MessageKind = "message"
+    omitted_before: int | None = field(default=0, compare=False)
+    """How many older messages were too many to record. `None` if some may have been."""
 
 
-def input_messages(attributes: Mapping[str, Any]) -> list[Message] | None:
+KnownMessages = dict[tuple[int, bool], tuple[object, Message]]
+"""Messages that were read before, by the identity of their JSON, which the calls of one chat share."""
+
+
+def input_messages(attributes: Mapping[str, Any], known: KnownMessages | None = None) -> list[Message] | None:
     """The input, system instructions first, or `None` if it was not recorded."""
     if not has_input(attributes):
         return None
-    found = _chat_messages(attributes.get(INPUT))
-    if instructions := _parts(attributes.get(INSTRUCTIONS)):
+    truncated = is_truncated(attributes)
+    found = _chat_messages(attributes.get(INPUT), truncated, known)
+    if instructions := _parts(attributes.get(INSTRUCTIONS), truncated):
         found.insert(0, Message("system", instructions))
     if (arguments := attributes.get(ARGUMENTS)) is not None:
-        found.append(
-            Message(None, (Part("tool_call", canonical_text(arguments), arguments),), kind="arguments")
-        )
+        part = Part("tool_call", canonical_text(arguments), arguments, cut=_cut(arguments, truncated))
+        found.append(Message(None, (part,), kind="arguments"))
     if (query := attributes.get(QUERY)) is not None:
-        found.append(_plain_message("query", query, query))
+        found.append(_plain_message("query", query, query, truncated))
     return found
 
 
@@ -75,12 +96,18 @@ def output_messages(attributes: Mapping[str, Any]) -> list[Message] | None:
     """The output, or `None` if it was not recorded."""
     if all(attributes.get(key) is None for key in (OUTPUT, RESULT, DOCUMENTS)):
         return None
-    found = _chat_messages(attributes.get(OUTPUT))
+    truncated = is_truncated(attributes)
+    found = _chat_messages(attributes.get(OUTPUT), truncated, None)
     if (result := attributes.get(RESULT)) is not None:
-        found.append(_plain_message("result", result, result))
+        found.append(_plain_message("result", result, result, truncated))
     for document in _dicts(attributes.get(DOCUMENTS)):
-        found.append(_plain_message("document", document.get("content", document), document))
+        found.append(_plain_message("document", document.get("content", document), document, truncated))
     return found
+
+
+def is_truncated(attributes: Mapping[str, Any]) -> bool:
+    """Whether some of the content was too long to record."""
+    return attributes.get(TRUNCATED) is True
 
 
 def has_input(attributes: Mapping[str, Any]) -> bool:
@@ -98,8 +125,28 @@ def finish_reasons(attributes: Mapping[str, Any]) -> list[str]:
 def canonical_text(value: object) -> str:
     """A value as text. Equal values give equal text, whatever the order of their keys."""
     if isinstance(value, str):
-        return value
+        return readable(value)
     return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+
+
+def canonical_json(text: str) -> str:
+    """JSON text as `canonical_text` spells its value. Other text stays as it is."""
+    try:
+        return canonical_text(json.loads(text))
+    except (ValueError, RecursionError):
+        return text
+
+
+def readable(text: str) -> str:
+    """JSON text with its `\\uXXXX` escapes as characters. Other text stays as it is."""
+    if "\\u" not in text or not text.lstrip().startswith(("{", "[", '"')):
+        return text
+    return _ESCAPES.sub(_unescaped, text)
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    characters: str = json.loads(f'"{found[0]}"')
+    return characters if not characters.isascii() and characters.isprintable() else found[0]
 
 
 def gist(parts: list[Part] | None, limit: int = 120) -> str | None:
@@ -113,30 +160,56 @@ def _dicts(value: object) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def _plain_message(kind: MessageKind, content: object, value: object) -> Message:
-    return Message(None, (Part("text", canonical_text(content), value),), kind=kind)
+def _plain_message(kind: MessageKind, content: object, value: object, truncated: bool) -> Message:
+    part = Part("text", canonical_text(content), value, cut=_cut(content, truncated))
+    return Message(None, (part,), kind=kind)
 
 
-def _chat_messages(value: object) -> list[Message]:
-    return [Message(str(one.get("role")), _parts(one.get("parts")), one.get("name")) for one in _dicts(value)]
+def _chat_messages(value: object, truncated: bool, known: KnownMessages | None) -> list[Message]:
+    if known is None:
+        return [_chat_message(one, truncated) for one in _dicts(value)]
+    found = []
+    for one in _dicts(value):
+        if (key := (id(one), truncated)) not in known:
+            known[key] = one, _chat_message(one, truncated)
+        found.append(known[key][1])
+    return found
 
 
-def _parts(value: object) -> tuple[Part, ...]:
-    return tuple(map(_part, _dicts(value)))
+def _chat_message(one: dict[str, Any], truncated: bool) -> Message:
+    parts = _parts(one.get("parts"), truncated)
+    return Message(str(one.get("role")), parts, one.get("name"), omitted_before=one.get("omitted_before", 0))
 
 
-def _part(part: dict[str, Any]) -> Part:
+def _parts(value: object, truncated: bool) -> tuple[Part, ...]:
+    return tuple([_part(part, truncated) for part in _dicts(value)])
+
+
+def _cut(value: object, truncated: bool) -> Cut | None:
+    """A text may also end in `…` of itself, so that counts only on a span that is marked as truncated."""
+    if not truncated:
+        return None
+    text = canonical_text(value)
+    if not isinstance(value, str):
+        return Cut(text.partition('…"')[0], None) if '…"' in text else None
+    found = _CUT_MARK.search(text, max(len(text) - 40, 0)) if text.endswith("…") else None
+    return Cut(text[: found.start()], int(found[1]) if found[1] else None) if found else None
+
+
+def _part(part: dict[str, Any], truncated: bool) -> Part:
     kind = str(part.get("type"))
     if kind in ("text", "reasoning"):
         text = canonical_text(part.get("content") or "")
-        return Part(kind, text, text)
+        return Part(kind, text, text, cut=_cut(text, truncated))
     call_id = str(part["id"]) if part.get("id") else None
     tool = str(part["name"]) if part.get("name") else None
     if kind == "tool_call":
-        return Part(kind, _arguments_text(part.get("arguments")), part.get("arguments", {}), call_id, tool)
+        arguments = part.get("arguments", {})
+        text = _arguments_text(part.get("arguments"))
+        return Part(kind, text, arguments, call_id, tool, cut=_cut(arguments, truncated))
     if kind == "tool_call_response":
         response = part.get("response", part.get("result"))
-        return Part(kind, canonical_text(response), response, call_id)
+        return Part(kind, canonical_text(response), response, call_id, cut=_cut(response, truncated))
     if kind == "server_tool_call":
         return Part(kind, f"[{kind}]", part.get("arguments", part.get(kind, {})), call_id, tool)
     if kind == "server_tool_call_response":
@@ -150,8 +223,5 @@ def _part(part: dict[str, Any]) -> Part:
 
 def _arguments_text(value: object) -> str:
     if isinstance(value, str):
-        try:
-            return canonical_text(json.loads(value))
-        except (ValueError, RecursionError):
-            return value
+        return canonical_json(value)
     return "" if value is None else canonical_text(value)

@@ -1,117 +1,194 @@
-"""A run as one conversation, without what its spans repeat of each other.
+"""A run or a session as one conversation, in which each message stands once, at the span that brought it.
 
 A model call is sent the history again, a team passes a text to each member, and an agent's answer is its last
-call's. The transcript shows each of these at one span.
+call's. `histories` tells those repeats from what is new.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
-from samespan_analysis.model.messages import Message, input_messages, output_messages
+from samespan_analysis.model.histories import Item, Line, Lines, Listener, Splitter
+from samespan_analysis.model.messages import (
+    KnownMessages,
+    Message,
+    input_messages,
+    is_truncated,
+    output_messages,
+)
 from samespan_analysis.model.spans import AGENT_KINDS, Span
+from samespan_analysis.model.steps import Steps
 from samespan_analysis.model.traces import Trace
-from samespan_analysis.model.tree import start_order
-
-_LAST_STEPS = 5
-"""An answer is looked for in this many of a span's last children."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Entry:
-    """What one span adds to the conversation, before and after the spans below it."""
+    """What one span adds to the conversation. All but `after` stands before the spans below it."""
 
-    before: list[Message]
-    after: list[Message]
+    instructions: list[Message] = field(default_factory=list)
+    earlier: list[Message] = field(default_factory=list)
+    """A history that it was handed, from turns that are not in the transcript."""
+    before: list[Message] = field(default_factory=list)
+    after: list[Message] = field(default_factory=list)
 
 
 class Transcript:
-    """The messages of a trace. A span's are read when they are first needed, and only once."""
+    """The conversation of some runs, which are given oldest first."""
 
-    def __init__(self, trace: Trace) -> None:
-        self.trace = trace
-        self._inputs: dict[Span, list[Message]] = {}
-        self._outputs: dict[Span, list[Message]] = {}
+    def __init__(self, *traces: Trace) -> None:
+        self.traces = traces
+        self._steps: dict[Span, Steps] = {}
+        self._entries: dict[Span, Entry] = {}
+        self._lines, self._splitter = Lines(), Splitter()
+        self._known: KnownMessages = {}
+        self._listeners: dict[object, Listener] = {}
+        self._instructions: set[object] = set()
+        self._requests: set[tuple[str | None, str | None, str]] = set()
+        self._turn_start = 0
+        self._has_input = False
+        """Whether an agent or a model of the run that is being added has been given anything yet."""
+        for trace in traces:
+            self._add(trace)
+
+    @property
+    def lines(self) -> list[Line]:
+        """All but instructions and tools' arguments, in the order in which they were found."""
+        return self._lines.all
+
+    def entry(self, span: Span) -> Entry:
+        return self._entries.get(span) or Entry()
+
+    def trace_of(self, span: Span) -> Trace:
+        return self._steps[span].trace
 
     def inputs(self, span: Span) -> list[Message]:
         """All that the span was given."""
-        if span not in self._inputs:
-            self._inputs[span] = input_messages(span.attributes) or []
-        return self._inputs[span]
+        return input_messages(self._steps[span].attributes(span), self._known) or []
 
     def outputs(self, span: Span) -> list[Message]:
         """All that the span gave back."""
-        if span not in self._outputs:
-            self._outputs[span] = output_messages(span.attributes) or []
-        return self._outputs[span]
+        return output_messages(self._steps[span].attributes(span)) or []
 
-    def entry(self, span: Span) -> Entry:
-        answer = _spoken(self.outputs(span))
-        last_steps = self._steps(span)[-_LAST_STEPS:]
-        repeated = answer and any(_spoken(self.outputs(step)) == answer for step in last_steps)
-        return Entry(self._new_inputs(span), [] if repeated else self.outputs(span))
+    def _add(self, trace: Trace) -> None:
+        steps, self._turn_start, self._has_input = Steps(trace), len(self.lines), False
+        self._steps |= dict.fromkeys(trace.spans, steps)
+        wanted = set(steps.all)
+        running: dict[Span, tuple[Listener | None, int]] = {}
+        for span, is_start in starts_and_ends(trace):
+            if span not in wanted:
+                continue
+            if is_start:
+                self._entries[span] = Entry()
+                running[span] = self._start(steps, span), len(self.lines)
+            else:
+                self._end(steps, span, *running.pop(span))
 
-    def _steps(self, span: Span) -> list[Span]:
-        return sorted(self.trace.steps(span), key=start_order)
+    def _start(self, steps: Steps, span: Span) -> Listener | None:
+        given = self.inputs(span)
+        if span.kind != "model" and span.kind not in AGENT_KINDS:
+            self._entries[span].before = [one for one in given if not self._was_requested(span, one)]
+            return None
+        instructions = list(takewhile(lambda message: message.role in ("system", "developer"), given))
+        prompt = tuple(self._splitter.split(instructions)[0])
+        self._add_instructions(steps, span, instructions, prompt)
+        given = given[len(instructions) :]
+        items, pieces = self._splitter.split(given)
+        listener = self._listener(span, prompt, items)
+        if items:
+            self._hear(steps, span, listener, items, pieces)
+        return listener
 
-    def _new_inputs(self, span: Span) -> list[Message]:
-        if span.kind == "tool" and span.tool_call_id in self._requested_calls:
-            return []
-        if span.kind == "agent":
-            return [one for one in self.inputs(span) if self._first_spans.get(_spoken([one]), span) is span]
-        if span.kind != "model":
-            return self.inputs(span)
-        if span in self._below_input:
-            return []
-        previous = self._previous_calls.get(span)
-        if previous is None or not self.inputs(previous):
-            return self.inputs(span)
-        history = set(self.inputs(previous))
-        return [
-            one for one in self.inputs(span) if one not in history and one.role not in ("assistant", "tool")
-        ]
+    def _was_requested(self, span: Span, message: Message) -> bool:
+        """Whether a model's reply shows these arguments already."""
+        return message.kind == "arguments" and (span.tool_call_id, span.tool, message.parts[0].text) in (
+            self._requests
+        )
 
-    @cached_property
-    def _requested_calls(self) -> set[str]:
-        """The ids of the tool calls that stand in a model's output."""
-        replies = [one for span in self.trace.spans if span.kind == "model" for one in self.outputs(span)]
-        return {
-            part.call_id for one in replies for part in one.parts if part.type == "tool_call" and part.call_id
-        }
+    def _add_instructions(
+        self, steps: Steps, span: Span, instructions: list[Message], prompt: tuple[Item, ...]
+    ) -> None:
+        """An agent's first instructions stand before what it was asked, as they do for the model."""
+        owner, holder = steps.owner(span), span
+        if owner and owner.kind == "agent" and span.kind == "model":
+            first = next(step for step in steps.under(owner) if step.kind == "model")
+            holder = owner if first is span else span
+        if (span.agent, prompt) not in self._instructions:
+            self._instructions.add((span.agent, prompt))
+            self._entries[holder].instructions += instructions
 
-    @cached_property
-    def _first_spans(self) -> dict[str, Span]:
-        """For each text, the first agent or workflow that was given it, or the first agent that said it."""
-        first: dict[str, Span] = {}
-        for span, _ in self.trace.walk():
-            if span.kind in AGENT_KINDS:
-                for message in [*self.inputs(span), *(self.outputs(span) if span.kind == "agent" else ())]:
-                    if text := _spoken([message]):
-                        first.setdefault(text, span)
-        return first
+    def _listener(self, span: Span, prompt: tuple[Item, ...], items: list[Item]) -> Listener:
+        """Instructions tell a graph's nodes apart, but they may also change within one chat."""
+        name = span.kind, span.agent
+        own, last = self._listeners.get((name, prompt)), self._listeners.get(name)
+        if last and last is not own and not (own and own.follows(items)) and last.follows(items):
+            own = replace(last, heard=dict(last.heard))
+        own = self._listeners[name] = self._listeners[name, prompt] = own or Listener()
+        return own
 
-    @cached_property
-    def _below_input(self) -> set[Span]:
-        """The spans with an ancestor whose input is shown."""
-        below: set[Span] = set()
-        for span, _ in self.trace.walk():
-            if (children := self.trace.children(span)) and (span in below or self.inputs(span)):
-                below.update(children)
-        return below
+    def _hear(
+        self, steps: Steps, span: Span, listener: Listener, items: list[Item], pieces: list[Message]
+    ) -> None:
+        is_first, self._has_input = not self._has_input, True
+        repeated = listener.repeated(items, is_agent=span.kind in AGENT_KINDS)
+        # A run always brings something, even if it asks again what got no answer.
+        if is_first and items[-1].voice == "user":
+            repeated = min(repeated, len(items) - 1)
 
-    @cached_property
-    def _previous_calls(self) -> dict[Span, Span]:
-        """For each model call, the one before it in the same operation."""
-        previous: dict[Span, Span] = {}
-        for span in self.trace.spans:
-            if span.kind != "other" or self.trace.parent(span) is None:
-                calls = [step for step in self._steps(span) if step.kind == "model"]
-                previous.update(zip(calls[1:], calls, strict=False))
-        return previous
+        unsure = [at for at in range(repeated) if items[at].key not in listener.heard]
+        found = {at: self._lines.newest(items[at]) for at in unsure}
+        found |= enumerate(self._lines.passed_on(items[repeated:], listener, self._turn_start), repeated)
+        holder, history_end = self._place_of_history(steps, span, items, found, is_first=is_first)
+        if history_end and not pieces[0].omitted_before and is_truncated(span.attributes):
+            pieces[0] = replace(pieces[0], omitted_before=None)
+        for at, line in found.items():
+            if line is None:
+                is_history = at < history_end
+                line = self._lines.add(items[at], holder if is_history else span, pieces[at], is_output=False)
+                (self._entries[holder].earlier if is_history else self._entries[span].before).append(
+                    pieces[at]
+                )
+            listener.heard[items[at].key] = max(line.number, listener.heard.get(items[at].key, -1))
+        listener.history, listener.answered = items, False
+
+    def _place_of_history(
+        self, steps: Steps, span: Span, items: list[Item], found: dict[int, Line | None], *, is_first: bool
+    ) -> tuple[Span, int]:
+        """The span before which new items go that are older than this turn, and where those items end."""
+        of_turn = [(at, line) for at, line in found.items() if line and line.number >= self._turn_start]
+        replies = [at for at, line in found.items() if line is None and items[at].voice == "reply"]
+        if replies and of_turn and replies[0] < of_turn[0][0]:
+            holder = min((line for _, line in of_turn), key=lambda line: line.number).span
+            return holder if holder.kind in AGENT_KINDS else steps.owner(holder) or holder, of_turn[0][0]
+        return (steps.under(None)[0], replies[-1] + 1) if replies and is_first else (span, 0)
+
+    def _end(self, steps: Steps, span: Span, listener: Listener | None, first_inner_line: int) -> None:
+        for message in self.outputs(span):
+            items, pieces = self._splitter.split([message])
+            is_new = not items and not steps.under(span)
+            for item, piece in zip(items, pieces, strict=True):
+                line = self._lines.newest(item)
+                # What a step inside has said is only handed up.
+                if not (
+                    line and line.is_output and line.number >= first_inner_line and line.span is not span
+                ):
+                    line, is_new = self._lines.add(item, span, piece, is_output=True), True
+                if listener:
+                    listener.history.append(Item(item.key, "reply"))
+                    listener.heard[item.key], listener.answered = line.number, True
+            if is_new:
+                self._entries[span].after.append(message)
+            for part in message.parts:
+                if part.type == "tool_call":
+                    self._requests |= {(part.call_id, part.tool, part.text), (None, part.tool, part.text)}
 
 
-def _spoken(messages: Iterable[Message]) -> str:
-    """The texts and tool results in these messages, as one text."""
-    return "\n".join(
-        part.text for one in messages for part in one.parts if part.type in ("text", "tool_call_response")
-    )
+def starts_and_ends(trace: Trace) -> Iterator[tuple[Span, bool]]:
+    """Each span with `True`, then the spans below it, then the span again with `False`."""
+    above: list[Span] = []
+    for span, depth in trace.walk():
+        while len(above) > depth:
+            yield above.pop(), False
+        yield span, True
+        above.append(span)
+    for span in reversed(above):
+        yield span, False

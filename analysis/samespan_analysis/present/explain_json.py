@@ -5,13 +5,14 @@ from typing import Any
 from samespan_analysis.analyses.critical_path import critical_path
 from samespan_analysis.analyses.diff import Difference
 from samespan_analysis.analyses.records import full_record, run_record, score_records, span_record
+from samespan_analysis.analyses.sessions import Neighbours, Session
 from samespan_analysis.analyses.why import Explanation
-from samespan_analysis.model.messages import gist
+from samespan_analysis.model.messages import Message, gist
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
 
 
-def show_json(traces: list[Trace], top: Span | None) -> dict[str, Any]:
+def show_json(traces: list[Trace], top: Span | None, around: Neighbours | None) -> dict[str, Any]:
     runs = [run_record(trace) for trace in traces if trace.run.is_run]
     in_trace = {span.span_id: trace for trace in traces for span in trace.spans}
     spans, path = [], []
@@ -34,9 +35,55 @@ def show_json(traces: list[Trace], top: Span | None) -> dict[str, Any]:
     return {
         "run": runs[-1] if runs else run_record(traces[0]),
         "runs": runs,
+        "neighbours": around and _neighbours(around),
         "spans": spans,
         "critical_path": path,
         "scores": [record for trace in traces for record in score_records(trace)],
+    }
+
+
+def _neighbours(around: Neighbours) -> dict[str, Any]:
+    return {
+        "turn": around.turn,
+        "previous": around.previous and around.previous.run_id,
+        "next": around.next and around.next.run_id,
+        "resumes": [{"trace_id": link.trace_id, "span_id": link.span_id} for link in around.resumes],
+        "resumed_by": [run.run_id for run in around.resumed_by],
+    }
+
+
+def session_json(session: Session) -> dict[str, Any]:
+    return {
+        "session": session.id,
+        "turns": [
+            {
+                "run": run_record(turn),
+                "scores": score_records(turn),
+                "messages": [
+                    _message(message)
+                    | {"span_id": span.span_id, "agent": span.agent, "from_history": earlier}
+                    for span, message, earlier in session.blocks(turn)
+                ],
+            }
+            for turn in session.turns
+        ],
+    }
+
+
+def _message(message: Message) -> dict[str, Any]:
+    parts = [
+        {
+            "type": part.type,
+            "text": part.media or part.text,
+            "tool": part.tool,
+            "call_id": part.call_id,
+            "is_cut": part.cut is not None,
+            "missing_characters": part.cut.missing if part.cut else 0,
+        }
+        for part in message.parts
+    ]
+    return {key: getattr(message, key) for key in ("kind", "role", "name", "omitted_before")} | {
+        "parts": parts
     }
 
 
@@ -73,6 +120,9 @@ def why_json(explanation: Explanation) -> dict[str, Any]:
                 "distance": feed.distance,
                 "basis": feed.link.basis,
                 "inferred": feed.link.inferred,
+                "turns_earlier": explanation.turns_earlier.get(explanation.contexts[feed.link.source].trace),
+                "message": feed.origin and _message(feed.origin.line.message),
+                "shared_words": feed.origin and feed.origin.shared,
             }
             for feed in explanation.feeds
         ],

@@ -18,6 +18,7 @@ from samespan_analysis.base.errors import TraceFileError, TraceNotFoundError, Us
 from samespan_analysis.model.source import EVERYTHING, Filter, Source, Warn
 from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.present.pages.document import build_page
+from samespan_analysis.server import sessions
 from samespan_analysis.server.access import Role, Tokens
 from samespan_analysis.server.api import Dashboard, Viewer, json_response, router
 from samespan_analysis.server.changes import Changes
@@ -55,6 +56,7 @@ def build_app(
     )
     app.state.dashboard = Dashboard(tokens, sources, filters, logs, Changes(source, warn), warn)
     app.include_router(router)
+    app.include_router(sessions.router)
     for failure in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(failure, _explain)
     for unreadable in (TraceFileError, OSError):

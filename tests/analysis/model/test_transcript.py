@@ -1,19 +1,28 @@
-from samespan_analysis.model.messages import parts_of
-from samespan_analysis.model.transcript import Transcript
+import pytest
+
+from samespan_analysis.analyses.sessions import Session
 from tests.analysis import runs
 from tests.analysis.builders import agent, chat, run, step, tool, trace_of, workflow
-from tests.analysis.runs import call, message
+from tests.analysis.runs import call, message, response
 
 
-def told(spans):
-    """Each part of the transcript, with the span that shows it, span by span."""
-    transcript = Transcript(trace_of(spans))
-    return [
-        (span.name.split()[-1], str(part))
-        for span, _ in transcript.trace.walk()
-        for entry in [transcript.entry(span)]
-        for part in parts_of([*entry.before, *entry.after])
-    ]
+def told(*turns):
+    """Each part of the transcript, with the span that shows it, in the order of reading."""
+    session = Session("s", list(map(trace_of, turns)))
+    blocks = [block for turn in session.turns for block in session.blocks(turn)]
+    return [(span.name.split()[-1], str(part)) for span, one, _ in blocks for part in one.parts]
+
+
+def texts(*turns):
+    return [text for _, text in told(*turns)]
+
+
+def user(*parts):
+    return message("user", *parts)
+
+
+def reply(*parts):
+    return message("assistant", *parts)
 
 
 def test_a_teams_conversation_has_each_text_once():
@@ -58,3 +67,79 @@ def test_step_spans_change_nothing():
     plain = conversation(lambda call: call)
     assert [text for _, text in plain] == ["Hi", "Hello", "Bye", "Bye now"]
     assert conversation(lambda call: step("speak", call.start, call.end, call)) == plain
+
+
+def test_a_tool_shows_the_arguments_that_it_ran_with_if_they_were_changed():
+    asks = chat(0, 1, output=[reply(call("a", "c1", {"n": 1}))])
+    ran = tool("a", 1, 2, call_id="c1", arguments={"n": 5})
+    assert told(run(agent("x", 0, 2, asks, ran))) == [("gpt-4o", 'a({"n": 1})'), ("a", '{"n": 5}')]
+
+
+def test_a_result_that_was_changed_on_its_way_to_the_model_is_shown_in_both_forms():
+    asks = reply(call("a", "c1", {}), call("b", "c2", {}))
+    steps = (
+        chat(0, 1, input="Go", output=[asks]),
+        tool("a", 1, 2, call_id="c1", result="secret"),
+        tool("b", 1, 2, call_id="c2", result='{"y": 1, "x": 2}'),
+        chat(2, 3, input=[user("Go"), asks, response("c1", "masked"), response("c2", {"x": 2, "y": 1})]),
+    )
+    assert texts(run(agent("x", 0, 3, *steps)))[3:] == ["secret", '{"y": 1, "x": 2}', "masked"]
+
+
+def test_each_node_of_a_graph_shows_its_instructions_and_its_prompt():
+    def node(at, name, *given, output):
+        return step(
+            name, at, at + 1, chat(at, at + 1, input=[message("system", name), *given], output=output)
+        )
+
+    nodes = (
+        node(0, "Plan.", user("Topic: tea"), output="1. Boil"),
+        node(1, "Write.", user("tea"), user("1. Boil"), output="Boil it."),
+        node(2, "Plan.", user("Topic: more tea"), output="2. Pour"),
+    )
+    assert texts(run(workflow("w", 0, 3, *nodes, input="tea", output="2. Pour"))) == [
+        *("tea", "Plan.", "Topic: tea", "1. Boil", "Write.", "Boil it.", "Topic: more tea", "2. Pour")
+    ]
+
+
+@pytest.mark.parametrize("remembers", [True, False])
+def test_the_same_question_with_another_image_is_another_message(remembers):
+    question = user("What is this?", {"type": "blob", "modality": "image", "mime_type": "image/png"})
+    second = [question, reply("A cat."), question] if remembers else [question]
+    calls = chat(0, 1, input=[question], output="A cat."), chat(1, 2, input=second, output="A dog.")
+    assert texts(run(agent("x", 0, 2, *calls))) == [
+        *("What is this?", "[blob]", "A cat.", "What is this?", "[blob]", "A dog.")
+    ]
+
+
+def test_a_user_who_says_to_one_agent_what_another_said_is_heard():
+    first = agent("a", 0, 1, chat(0, 1, input="Ready?", output="yes"), input="Ready?", output="yes")
+    second = agent("b", 0, 1, chat(0, 1, input="yes", output="Good."), input="yes", output="Good.")
+    assert texts(run(first), run(second, at=5)) == ["Ready?", "yes", "yes", "Good."]
+
+
+def test_a_call_on_the_side_and_a_retry_do_not_repeat_the_history():
+    history = [user("Hi"), reply("Hello"), user("Bye")]
+    calls = (
+        chat(0, 1, input=history[:1], output="Hello"),
+        chat(1, 2, input=[message("system", "Is it safe?"), *history], output="safe"),
+        chat(2, 3, input=history, error="500"),
+        chat(3, 4, input=history, output="Bye now"),
+    )
+    assert texts(run(agent("x", 0, 4, *calls))) == [
+        "Hi",
+        "Hello",
+        "Is it safe?",
+        "Bye",
+        "safe",
+        "500",
+        "Bye now",
+    ]
+
+
+def test_a_resumed_run_has_its_history_before_its_tools_result():
+    asks = reply(call("pay", "c1", {}))
+    paused = run(agent("x", 0, 1, chat(0, 1, input="Pay", output=[asks]), input="Pay", outcome="paused"))
+    answers = chat(1, 2, input=[user("Pay"), asks, response("c1", "paid")], output="Done.")
+    resumed = run(agent("x", 0, 2, tool("pay", 0, 1, call_id="c1", result="paid"), answers), at=9)
+    assert texts(paused, resumed) == texts(resumed) == ["Pay", "pay({})", "paid", "Done."]

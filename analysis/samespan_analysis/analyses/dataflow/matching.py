@@ -84,6 +84,36 @@ def is_quoted(output: str, texts: Iterable[str]) -> bool:
     )
 
 
+def clues(text: str, *, values: bool) -> set[str]:
+    """What would show that a later text drew on this one: its passages and its words with a digit.
+
+    With `values`, also a brief text as a whole, and each brief string of a JSON object.
+    """
+    words = _words(text)
+    found = set(_phrases(words, _PASSAGE_WORDS))
+    found.update(word for word in words if len(word) > 1 and _DIGIT.search(word))
+    for brief in map(_words, _JSON_VALUE.findall(text) or [text]) if values else ():
+        phrase = " ".join(brief)
+        if len(brief) < _PASSAGE_WORDS and len(phrase.encode()) >= _IDENTIFIER_CHARACTERS:
+            found.add(phrase)
+    return found
+
+
+def phrases(text: str) -> list[str]:
+    """All in a text that could be one of the `clues` of another, the longest first."""
+    words = _words(text)
+    return [*dict.fromkeys(one for size in range(_PASSAGE_WORDS, 0, -1) for one in _phrases(words, size))]
+
+
+def spelled(text: str) -> str:
+    """A text's words, as they stand in `clues`."""
+    return " ".join(_words(text))
+
+
+def _phrases(words: list[str], size: int) -> Iterator[str]:
+    return (" ".join(words[start : start + size]) for start in range(len(words) - size + 1))
+
+
 def _words(text: str) -> list[str]:
     return _WORD.findall(_NOISE.sub(" ", text).casefold())
 

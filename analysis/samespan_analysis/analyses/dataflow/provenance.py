@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from samespan_analysis.analyses.dataflow.links import DataLink, data_links
+from samespan_analysis.analyses.dataflow.origins import Origin
 from samespan_analysis.analyses.failures import failures
 from samespan_analysis.model.spans import AGENT_KINDS, Span
 from samespan_analysis.model.steps import Steps
@@ -18,6 +19,8 @@ class Feed:
     into: Span
     distance: int
     """1 for what fed the span directly."""
+    origin: Origin | None = None
+    """The message, if the link leads into an earlier turn of the session."""
 
 
 def starting_point(trace: Trace) -> Span:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -38,6 +40,9 @@ _NUMBERED = re.compile(r"(.+?)\.([0-9]{1,6})\.(.+)")
 _WRAPPERS = re.compile(r"^(?:message|document|tool_call|message_content)\.")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 
+_MAX_SHARED_BYTES = 2048
+_split_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
 Fields = dict[str, Any]
 
 
@@ -48,7 +53,7 @@ def add_content(span: Span) -> None:
             values.setdefault(key, found)
     for key, role in ((INPUT, "user"), (OUTPUT, "assistant")):
         if key in values:
-            values[key] = [_message(item, role) for item in _items(values[key])]
+            values[key] = _messages(values[key], role)
     if INSTRUCTIONS in values:
         values[INSTRUCTIONS] = _parts(values[INSTRUCTIONS])
     for key, label in (("gen_ai.tool.definitions", "name"), (DOCUMENTS, "content")):
@@ -151,6 +156,27 @@ def _numbered(values: Fields) -> dict[str, list[Fields]]:
     return {name: [items[index] for index in sorted(items)] for name, items in lists.items()}
 
 
+def _messages(value: object, role: str) -> list[Fields]:
+    """Each model call repeats the history, so spans share their short messages, which no one may change."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            return [
+                (_shared_message if len(one) <= _MAX_SHARED_BYTES else _read_message)(bytes(one), role)
+                for one in _split_list(value)
+            ]
+    return [_message(item, role) for item in _items(value)]
+
+
+def _read_message(text: bytes, role: str) -> Fields:
+    item = msgspec.json.decode(text)
+    if text.count(b"[") + text.count(b"{") >= MAX_NESTING and too_deep([item]):
+        raise RecursionError
+    return _message(item, role)
+
+
+_shared_message = lru_cache(maxsize=4096)(_read_message)
+
+
 def _message(item: object, role: str) -> Fields:
     fields = item if isinstance(item, dict) else {"content": item}
     role = as_text(fields.get("role")) or role
@@ -158,6 +184,8 @@ def _message(item: object, role: str) -> Fields:
     message: Fields = {"role": role, "parts": parts}
     if fields.get("name"):
         message["name"] = as_text(fields["name"])
+    if type(fields.get("omitted_before")) is int:
+        message["omitted_before"] = fields["omitted_before"]
     if fields.get("finish_reason"):
         message["finish_reason"] = _reason(fields["finish_reason"])
     return message

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from samespan_analysis.base import formatting
-from samespan_analysis.model.messages import MESSAGE_ATTRIBUTES
+from samespan_analysis.model.messages import MESSAGE_ATTRIBUTES, Message, is_truncated
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
 from samespan_analysis.model.transcript import Transcript
+from samespan_analysis.present.cuts import CUT_SPAN
 from samespan_analysis.present.pages.data import Data
 from samespan_analysis.present.pages.messages import message_view, page_text
+
+_REFERENCE_CHARACTERS = 5
 
 
 class ValuePool:
@@ -20,6 +23,7 @@ class ValuePool:
         self.values: list[object] = []
         self.characters = 0
         self._places: dict[str, int] = {}
+        self._messages: dict[int, tuple[Message, int]] = {}
 
     def add(self, value: object) -> int:
         key = json.dumps(value, ensure_ascii=False)
@@ -27,20 +31,28 @@ class ValuePool:
             self._places[key] = len(self.values)
             self.values.append(value)
             self.characters += len(key)
-        self.characters += 5  # the reference itself
+        self.characters += _REFERENCE_CHARACTERS
         return self._places[key]
+
+    def add_message(self, message: Message) -> int:
+        if id(message) not in self._messages:
+            self._messages[id(message)] = message, self.add(message_view(message))
+        else:
+            self.characters += _REFERENCE_CHARACTERS
+        return self._messages[id(message)][1]
 
 
 def span_details(transcript: Transcript, span: Span, pool: ValuePool) -> Data:
     """The sections of a span's details, each a list of indexes into the pool.
 
-    `before` and `after` are the span's entry in the transcript.
+    `instructions`, `earlier`, `before` and `after` are the span's entry in the transcript.
     """
     attributes = {key: span.attributes[key] for key in span.attributes.keys() - MESSAGE_ATTRIBUTES}
     events = [(event.name, _pairs(event.attributes)) for event in span.events]
     sections: dict[str, list[Any]] = {
-        "facts": _facts(transcript.trace, span),
+        "facts": _facts(transcript.trace_of(span), span),
         "error": [page_text(span.status_message)] if span.status_message else [],
+        "cut": [CUT_SPAN] if is_truncated(span.attributes) else [],
         "attributes": _pairs(attributes),
         "events": events,
         "resource": [_pairs(span.resource)] if span.resource else [],
@@ -49,11 +61,13 @@ def span_details(transcript: Transcript, span: Span, pool: ValuePool) -> Data:
     messages = {
         "input": transcript.inputs(span),
         "output": transcript.outputs(span),
+        "instructions": entry.instructions,
+        "earlier": entry.earlier,
         "before": entry.before,
         "after": entry.after,
     }
-    sections |= {name: list(map(message_view, found)) for name, found in messages.items()}
-    return {name: [pool.add(value) for value in values] for name, values in sections.items()}
+    places = {name: list(map(pool.add, values)) for name, values in sections.items()}
+    return places | {name: list(map(pool.add_message, found)) for name, found in messages.items()}
 
 
 def _pairs(attributes: Mapping[str, Any]) -> list[tuple[str, str]]:

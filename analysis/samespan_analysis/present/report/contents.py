@@ -29,7 +29,7 @@ class ReportOptions:
 
 class ReportContents:
     def __init__(self, source: Source, options: ReportOptions, warn: Warn) -> None:
-        self._source = source
+        self.source = source
         self.options = options
         self.made = formatting.moment(time.time_ns())
         self.summary: Summary = summarize(source, options.where)
@@ -41,7 +41,7 @@ class ReportContents:
 
     def runs(self) -> Iterator[Diagnosis]:
         """Failures first, then the slowest. They are read one by one, so stop when there is no more room."""
-        traces = self._source.traces(self.options.where, order="failures", limit=self.options.max_runs)
+        traces = self.source.traces(self.options.where, order="failures", limit=self.options.max_runs)
         return map(self._diagnoser.diagnose_run, traces)
 
     def survey(self) -> Survey:
@@ -60,14 +60,14 @@ class ReportContents:
     def _compare(self) -> list[Comparison]:
         options = self.options
         found = []
-        if options.by or options.pair_by or is_evaluation(self._source, options.where):
-            found.append(compare(self._source, options.by, options.where, pair_by=options.pair_by))
+        if options.by or options.pair_by or is_evaluation(self.source, options.where):
+            found.append(compare(self.source, options.by, options.where, pair_by=options.pair_by))
         asked = found[0].by if found else None
         usual = [one for by in _USUAL_GROUPINGS if by != asked and (one := self._compare_if_named(by))]
         return found + [one for one in usual if len(one.groups) > 1] or usual[:1]
 
     def _compare_if_named(self, by: str) -> Comparison | None:
         try:
-            return compare(self._source, by, self.options.where)
+            return compare(self.source, by, self.options.where)
         except UserError:  # no run has it
             return None

@@ -7,6 +7,7 @@ from samespan_analysis.present.pages.document import build_page
 from samespan_analysis.present.pages.overview import PAGE_SIZE, overview_view
 from samespan_analysis.present.pages.run import run_view
 from samespan_analysis.present.report.contents import ReportContents
+from samespan_analysis.present.report.sessions import ReportSessions
 
 MAX_BYTES = 25_000_000
 
@@ -14,6 +15,7 @@ MAX_BYTES = 25_000_000
 def interactive_report(contents: ReportContents) -> str:
     rows: list[Data] = []
     embedded, size = {}, 0
+    sessions = ReportSessions(contents.source, contents.options)
     for diagnosis in contents.runs():
         view = run_view(diagnosis, contents.options.logs)
         encoded = to_json(view)
@@ -22,6 +24,10 @@ def interactive_report(contents: ReportContents) -> str:
             break
         embedded[f"run-{view['run']['id']}"] = encoded
         rows.append(view["run"])
+        around = sessions.embed(diagnosis.context.trace, room=(MAX_BYTES - size) // 2)
+        size += sum(len(text.encode()) for text in around.values())
+        embedded |= around
+    embedded["sessions"] = to_json(sessions.ids)
 
     comparisons = contents.comparisons
     if comparisons and len(comparisons[0].groups) > 1:

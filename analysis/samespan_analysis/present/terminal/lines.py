@@ -7,6 +7,7 @@ from rich.text import Text
 
 from samespan_analysis.base import formatting
 from samespan_analysis.base.text import shared_start
+from samespan_analysis.model.runs import Run
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
 from samespan_analysis.present.scores import run_scores
@@ -46,9 +47,8 @@ class Lines:
 
     def run_heading(self, trace: Trace, title: str = "Run") -> None:
         run, totals = trace.run, trace.totals
-        status = f"{run.status} ({run.error_type[:40]})" if run.error_type else run.status
         if run.is_run:
-            name, ending = f"{title} {run.run_id}", (status, STATUS_STYLES.get(run.status, "yellow"))
+            name, ending = f"{title} {run.run_id}", run_status(run)
         else:
             name, ending = f"Trace {run.trace_id}", ("spans that are part of no run", "yellow")
         if join(name, "  ", ending).cell_len <= self.width:
@@ -103,6 +103,11 @@ def id_width(spans: Iterable[Span]) -> int:
     """How many characters tell these spans' ids apart."""
     ids = sorted({span.span_id for span in spans})
     return max([6, *(shared_start(*two) + 1 for two in pairwise(ids))])
+
+
+def run_status(run: Run) -> tuple[str, str]:
+    status = f"{run.status} ({run.error_type[:40]})" if run.error_type else run.status
+    return status, STATUS_STYLES.get(run.status, "yellow")
 
 
 def status_mark(span: Span) -> tuple[str, str]:

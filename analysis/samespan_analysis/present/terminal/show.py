@@ -9,11 +9,13 @@ from samespan_analysis.analyses.comparing.evaluations import task_of_try
 from samespan_analysis.analyses.critical_path import Segment, critical_path
 from samespan_analysis.analyses.failures import error_text
 from samespan_analysis.analyses.records import latest_scores
+from samespan_analysis.analyses.sessions import Neighbours
 from samespan_analysis.base import formatting
-from samespan_analysis.model.messages import gist, input_messages, output_messages, parts_of
+from samespan_analysis.model.messages import gist, input_messages, is_truncated, output_messages, parts_of
 from samespan_analysis.model.spans import MODEL_KINDS, TOOL_KINDS, Span
 from samespan_analysis.model.steps import label
 from samespan_analysis.model.traces import Trace
+from samespan_analysis.present.cuts import CUT_SPAN
 from samespan_analysis.present.scores import judged_step, verdict
 from samespan_analysis.present.terminal.lines import (
     CONTENT_HINT,
@@ -23,6 +25,7 @@ from samespan_analysis.present.terminal.lines import (
     join,
     status_mark,
 )
+from samespan_analysis.present.terminal.messages import write_message
 
 _MAX_INDENT = 8
 _MAX_UNFOLDED = 25
@@ -35,7 +38,9 @@ _KIND_STYLES = {
 }
 
 
-def print_runs(traces: list[Trace], top: Span | None, *, with_content: bool, every_span: bool) -> None:
+def print_runs(
+    traces: list[Trace], top: Span | None, around: Neighbours | None, *, with_content: bool, every_span: bool
+) -> None:
     """`traces` are all of one trace."""
     lines = Lines()
     if traces[1:]:
@@ -45,6 +50,8 @@ def print_runs(traces: list[Trace], top: Span | None, *, with_content: bool, eve
         if traces[1:]:
             lines.line()
         _write_run(lines, trace, top, with_content=with_content, every_span=every_span)
+    if around:
+        _write_neighbours(lines, around)
     if (top or with_content) and not any(_gists(span) for trace in traces for span in trace.spans):
         lines.line()
         lines.paragraph((f"This {'trace' if traces[1:] else 'run'} has no content. {CONTENT_HINT}", "dim"))
@@ -61,7 +68,8 @@ def _write_run(lines: Lines, trace: Trace, top: Span | None, *, with_content: bo
             path[segment.span].append(segment)
 
     shown = set(path) if every_span else _worth_showing(trace, path)
-    _write_tree(lines, trace, list(_branches(trace, top, shown)), path, with_content=with_content)
+    rows = list(_branches(trace, top, shown))
+    _write_tree(lines, trace, rows, _moved_up(trace, path, shown), with_content=with_content)
     if hidden := len(path) - len(shown):
         lines.line((f"… and {formatting.plural(hidden, 'minor span')}, which --all shows.", "dim"))
     lines.line(("█ on the critical path   ─ open, while the time counts for another span", "dim"))
@@ -78,6 +86,31 @@ def _write_run(lines: Lines, trace: Trace, top: Span | None, *, with_content: bo
         lines.paragraph(
             (f"{formatting.plural(orphans, 'span')} at the top had a missing or circular parent.", "dim")
         )
+
+
+def _write_neighbours(lines: Lines, around: Neighbours) -> None:
+    links = [
+        *([("Turn before", around.previous.run_id)] if around.previous else []),
+        *([("Turn after", around.next.run_id)] if around.next else []),
+        *(("Resumes", f"{link.trace_id}-{link.span_id}") for link in around.resumes),
+        *(("Resumed by", f"{run.run_id}  {run.status}") for run in around.resumed_by),
+    ]
+    if links:
+        lines.line()
+    if around.turn and around.turns > 1:
+        heading = f"Turn {around.turn:,} of {around.turns:,}"
+        lines.line((heading, "bold"), ("  samespan show --session ID prints them all.", "dim"))
+    for how, run_id in links:
+        lines.uncut(f"{how:12}{run_id}")
+
+
+def _moved_up(trace: Trace, path: dict[Span, list[Segment]], shown: set[Span]) -> dict[Span, list[Segment]]:
+    """The path with the time of each hidden span given to the nearest one above it that is shown."""
+    moved = {span: list(stretches) for span, stretches in path.items()}
+    for span in reversed(path):
+        if span not in shown and (parent := trace.parent(span)) and parent in moved:
+            moved[parent] += moved[span]
+    return moved
 
 
 def _worth_showing(trace: Trace, path: dict[Span, list[Segment]]) -> set[Span]:
@@ -216,6 +249,8 @@ def _gists(span: Span, limit: int = 80) -> list[tuple[str, str]]:
     if given and span.kind == "model":
         given = given[-1:]
     texts = {"in": gist(given, limit), "out": gist(made, limit), "error": error_text(span)}
+    if is_truncated(span.attributes):
+        texts["cut"] = "too long to record whole; --span says where"
     return [(what, text or "(empty)") for what, text in texts.items() if text is not None]
 
 
@@ -272,11 +307,11 @@ def _write_in_full(lines: Lines, span: Span) -> None:
         if messages is not None:
             lines.line()
             lines.line((title, "bold"))
-        for role, part in ((message.role, part) for message in messages or () for part in message.parts):
-            if role:
-                lines.line((f"  {role}" + ("" if part.type == "text" else f", {part.type}"), "dim"))
-            for line in str(part).split("\n"):
-                lines.paragraph(line.removesuffix("\r").expandtabs(4), indent=4)
+        for one in messages or ():
+            write_message(lines, one, one.role)
+    if is_truncated(span.attributes):
+        lines.line()
+        lines.paragraph((CUT_SPAN, "yellow"))
     if message := error_text(span):
         lines.line()
         lines.paragraph(("Error ", "bold"), message)

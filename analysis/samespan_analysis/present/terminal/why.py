@@ -6,6 +6,7 @@ from samespan_analysis.base import formatting
 from samespan_analysis.model.messages import gist
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.steps import label
+from samespan_analysis.present.sessions import turns_earlier
 from samespan_analysis.present.terminal.lines import (
     CONTENT_HINT,
     SEVERITY_STYLES,
@@ -34,7 +35,10 @@ def print_explanation(explanation: Explanation, limit: int) -> None:
         source = feed.link.source
         if explanation.contexts[source] is not shown_run:
             shown_run = explanation.contexts[source]
-            lines.uncut((f"In run {shown_run.trace.run.run_id}", "bold"))
+            back = explanation.turns_earlier.get(shown_run.trace)
+            when = f", {turns_earlier(back)}" if back else ""
+            lines.uncut((f"In run {shown_run.trace.run.run_id}{when}", "bold"))
+        given = feed.origin.line.message if feed.origin and not feed.origin.line.is_output else None
         of_agent = (
             f" of {source.agent}"
             if source.agent not in (None, feed.into.agent) and source.kind != "agent"
@@ -44,14 +48,19 @@ def print_explanation(explanation: Explanation, limit: int) -> None:
             (f"{source.span_id[:ids]} ", "dim"),
             fixed_width(
                 max(10, min(lines.width, 100) - 2 * ids - 25),
-                label(source),
+                f"{given.role} message to {label(source)}" if given else label(source),
                 status_mark(source),
                 (of_agent, "dim"),
             ),
             (f" → {feed.into.span_id[:ids]} ", "dim"),
             (feed.link.reason, "yellow" if feed.link.inferred else "green"),
         )
-        _write_output(lines, explanation, source, ids)
+        if given:
+            lines.line(" " * (ids + 3), (gist(list(given.parts), lines.width) or "", "italic"))
+        else:
+            _write_output(lines, explanation, source, ids)
+        if feed.origin:
+            lines.line(" " * (ids + 3), (f"Both have: {feed.origin.shared}", "dim"))
     if hidden := len(explanation.feeds[limit:]):
         lines.line((f"… and {hidden:,} more. Raise --limit to see them.", "dim"))
     for link in explanation.unfollowed[:limit]:

@@ -2,79 +2,88 @@
 
 const STEPS_AT_ONCE = 50;
 const STEPS_OPEN_AT_FIRST = 150;
-const LONG_TEXT = 900;
 
-function conversation(run, select) {
-  const steps = new Map();
-  const stepsOf = (spans) =>
-    inBatches(
-      spans.filter((span) => !span.plumbing),
-      STEPS_AT_ONCE,
-      step,
-    );
-  let marked;
+function conversation(select) {
+  const element = el("div.conversation");
+  // By span id, so that they last when the run grows.
+  const [opened, batches] = [new Map(), new Map()];
+  let [run, selected, whole] = [null, null, false];
+
+  const stepsBelow = (span) =>
+    (span?.children ?? run.spans.filter((one) => !one.parent)).filter((one) => !one.plumbing);
+  const batchOf = (span) => batches.get(span?.id) ?? batches.set(span?.id, {}).get(span?.id);
+  const stepList = (span) => inBatches(stepsBelow(span), whole ? Infinity : STEPS_AT_ONCE, step, batchOf(span));
 
   function step(span) {
-    const body = el("div.step-body");
-    const heading = el("summary", spanLabel(span), el("span.took", span.duration));
-    const build = () => {
-      if (!details.open || body.hasChildNodes()) return;
-      const [before, after] = entryOf(run, span);
-      setChildren(body, before.map(messageBlock), stepsOf(span.children), after.map(messageBlock));
+    if (!opened.has(span.id))
+      opened.set(span.id, (whole || opened.size < STEPS_OPEN_AT_FIRST) && span.depth < (whole ? 200 : DEEPEST_INDENT));
+    const ontoggle = ({ target }) => {
+      opened.set(span.id, target.open);
+      if (target.open && !target.lastChild.hasChildNodes()) setChildren(target.lastChild, stepBody(span));
     };
-    const inspect = el(
-      "button.inspect",
-      { onclick: () => select(span), "aria-label": `Details of ${span.name}` },
-      "Details",
+    const open = opened.get(span.id);
+    return el(
+      span === selected ? "div.step.selected" : "div.step",
+      { "data-key": span.id, style: { "--colour": colour(span.colour) } },
+      el(
+        "details",
+        { ontoggle, open: open ? "" : null },
+        el("summary", spanLabel(span), el("span.took", span.duration)),
+        el("div.step-body", open && stepBody(span)),
+      ),
+      el("button.inspect", { onclick: () => select(span), "aria-label": `Details of ${span.name}` }, "Details"),
     );
-    const details = el("details", { ontoggle: build }, heading, body);
-    const element = el("div.step", { style: { "--colour": colour(span.colour) } }, details, inspect);
-    steps.set(span, element);
-    details.open = steps.size <= STEPS_OPEN_AT_FIRST && span.depth < DEEPEST_INDENT;
-    build();
-    return element;
   }
 
-  const roots = run.spans.filter((span) => !span.parent);
+  function stepBody(span) {
+    if (!span.details) return [el("p.cut", "This run is too large to show all here: see Details."), stepList(span)];
+    const { instructions, earlier, before, after, error } = fromPool(span.details, run.pool);
+    const failure = error.map((text) => ({ parts: [{ kind: "error", label: "Error", text }] }));
+    const blocks = (messages) => messages.map((message) => messageBlock(message, whole));
+    return [
+      blocks(instructions),
+      earlierMessages(earlier, whole),
+      blocks(before),
+      stepList(span),
+      blocks([...after, ...failure]),
+    ];
+  }
+
+  function draw(put) {
+    const toggleWhole = () => {
+      whole = !whole;
+      [opened, batches].forEach((map) => map.clear());
+      keepingFocus(element, () => draw(setChildren));
+    };
+    put(element, el("div.controls", expandButton(whole, toggleWhole)), stepList(null));
+  }
+
+  const find = (span) => element.querySelector(`.step[data-key="${CSS.escape(span.id)}"]`);
   return {
-    element: el("div.conversation", stepsOf(roots)),
+    element,
+    update(...current) {
+      [run, selected] = current;
+      draw(updateChildren);
+    },
     show(span) {
-      marked?.classList.remove("selected");
-      marked = steps.get(span);
-      marked?.classList.add("selected");
+      selected = span;
+      element.querySelector(".step.selected")?.classList.remove("selected");
+      for (let one = span; one; one = one.parent) {
+        const [batch, place] = [batchOf(one.parent), stepsBelow(one.parent).indexOf(one)];
+        if (!whole && place >= (batch.shown ?? STEPS_AT_ONCE)) batch.shown = place + STEPS_AT_ONCE;
+        if (!one.parent) break;
+        opened.set(one.parent.id, true);
+        find(one.parent)?.firstChild.toggleAttribute("open", true);
+      }
+      if (!find(span)) draw(updateChildren);
+      find(span)?.classList.add("selected");
+      return find(span)?.querySelector("summary");
     },
   };
-}
-
-/** The span's entry in the transcript: what goes before and after its steps. */
-function entryOf(run, span) {
-  if (!span.details) return [[], []];
-  const { before, after, error } = fromPool(span.details, run.pool);
-  const failure = error.map((text) => ({ role: null, parts: [{ kind: "error", label: "Error", text }] }));
-  return [before, [...after, ...failure]];
 }
 
 function fromPool(details, pool) {
   return Object.fromEntries(
     Object.entries(details).map(([name, places]) => [name, places.map((place) => pool[place])]),
   );
-}
-
-function messageBlock({ role, name, parts }) {
-  const speaker = role && el("div.speaker.clipped", name ? `${role} · ${name}` : role);
-  const part = ({ kind, label, text }) =>
-    el(`div.part.${kind}`, label && el("div.part-label.clipped", label), longText(text));
-  return el("div.message", { "data-role": role }, speaker, parts.map(part));
-}
-
-function longText(text) {
-  if (!text) return el("div.muted", "(empty)");
-  if (text.length <= LONG_TEXT * 1.2) return el("div.prose", { dir: "auto" }, text);
-  const block = el("div.prose", { dir: "auto" }, `${text.slice(0, LONG_TEXT)}…`);
-  const onclick = ({ target }) => {
-    const whole = target.textContent === "Show less";
-    block.textContent = whole ? `${text.slice(0, LONG_TEXT)}…` : text;
-    target.textContent = whole ? "Show all" : "Show less";
-  };
-  return [block, el("button.more", { onclick }, "Show all")];
 }

@@ -10,10 +10,23 @@ const NODE_HEIGHT = 48;
 const WIDEST_LABEL = 170;
 const ruler = document.createElement("canvas").getContext("2d");
 
-function graph(run, select) {
+function graph(select) {
+  const element = el("div");
+  const show = (span) => {
+    const boxes = element.querySelectorAll(".node");
+    boxes.forEach((box, index) => box.setAttribute("aria-pressed", index === span.node));
+    return boxes[span.node];
+  };
+  const update = (run, selected) => {
+    updateChildren(element, drawGraph(run, select));
+    show(selected);
+  };
+  return { element, update, show };
+}
+
+function drawGraph(run, select) {
   const { nodes, edges, note } = run.graph;
-  if (!nodes.length)
-    return { element: el("p.empty", "This run has no agent, model or tool spans."), show() {} };
+  if (!nodes.length) return el("p.empty", "This run has no agent, model or tool spans.");
 
   const layout = new dagre.graphlib.Graph({ multigraph: true });
   layout.setGraph({ rankdir: "TB", nodesep: 28, edgesep: 22, ranksep: 56, marginx: 12, marginy: 12 });
@@ -48,10 +61,7 @@ function graph(run, select) {
     "div.legend",
     used.map(([kind, text]) => el("span", el(`span.stroke.${kind}`), text)),
   );
-  return {
-    element: el("div", legend, note && notice(note), el("div.graph", picture)),
-    show: (span) => boxes.forEach((box, index) => box.setAttribute("aria-pressed", index === span.node)),
-  };
+  return [legend, note && notice(note), el("div.graph", picture)];
 }
 
 function textWidth(text) {
@@ -59,11 +69,13 @@ function textWidth(text) {
   return ruler.measureText(text).width;
 }
 
+/** Cut in the middle, since long names often differ only at the end. */
 function fitted(text) {
-  if (textWidth(text) <= WIDEST_LABEL) return text;
-  const letters = [...text].slice(0, 60);
-  while (textWidth(`${letters.join("")}…`) > WIDEST_LABEL) letters.pop();
-  return `${letters.join("")}…`;
+  const letters = [...text];
+  let label = text;
+  for (let kept = Math.min(letters.length >> 1, 30); kept && textWidth(label) > WIDEST_LABEL; kept--)
+    label = `${letters.slice(0, kept).join("")}…${letters.slice(-kept).join("")}`;
+  return label;
 }
 
 function graphNode(node, { x, y, width, height, label }, onclick) {

@@ -1,30 +1,41 @@
-// One run: its figures and findings, three ways to see its spans, and the selected span.
-
-const RUN_TABS = [
-  ["timeline", "Timeline"],
-  ["graph", "Graph"],
-  ["conversation", "Conversation"],
-];
+// One run: its figures and findings, its links to other runs, and its spans.
 
 function runView(data, id, params) {
-  let shown;
-  const area = loadingArea(
-    () => data.run(id),
-    (answer) => {
-      shown = answer.run && answer;
-      if (!shown) return drawTrace(answer);
-      // A link may name any span of the run. From here on, the address has the run's own id.
-      if (shown.run.is_run && area.element.isConnected)
-        history.replaceState(null, "", addressOf(`run/${shown.run.id}`, params));
-      return drawRun(data, linked(shown), params);
-    },
-  );
-  // Redrawing loses the reader's place, so it happens only if this run has changed.
-  const refresh = async () => {
-    const size = shown && (await data.size(shown.run.id).catch(() => shown.size));
-    if (!shown || size !== shown.size) await area.reload();
+  const spans = workspace(data, params);
+  const memory = { scores: {}, findings: {}, origins: {} };
+  let [shown, neighbours, origins] = [null, null, null];
+
+  // A run is fetched again only if it has changed. Its neighbours can change without it.
+  const load = async (quietly) => {
+    const size = quietly && shown && (await data.size(shown.run.id).catch(() => shown.size));
+    const answer = size && size === shown.size ? shown : await data.run(id);
+    if (!answer.run) return answer;
+    const about = (what) => aboutRun(data, answer.run.id, what);
+    const isNew = answer !== shown && answer.has_content && answer.run.session;
+    [neighbours, origins] = await Promise.all([about("neighbours"), isNew ? about("origins") : origins]);
+    return answer;
   };
-  return { title: `Run ${id?.slice(0, 8)}`, element: area.element, refresh };
+  const draw = (answer) => {
+    if (!answer.run) return drawTrace(answer);
+    if (answer !== shown) spans.update((shown = linked(answer)));
+    // A link may name any span of the run. From here on, the address has the run's own id.
+    if (shown.run.is_run && area.element.isConnected)
+      history.replaceState(history.state, "", addressOf(`run/${shown.run.id}`, params));
+    const part = (key, content) => content && el("div", { "data-key": key }, content);
+    return [
+      runHeading(shown.run, neighbours),
+      part("no-run", !shown.run.is_run && notice("These spans are part of no run, so no figure counts them.")),
+      tiles(shown.tiles),
+      part("no-content", !shown.has_content && contentNotice(data, "run")),
+      part("scores", scoresCard(shown, spans.follow, memory.scores)),
+      part("findings", findingsCard(shown, spans.follow, memory.findings)),
+      part("origins", originsCard(origins, memory.origins)),
+      spans.element,
+    ];
+  };
+  const area = loadingArea(load, draw, updateChildren);
+  const ready = area.ready.then(() => area.element.isConnected && spans.settle());
+  return { title: `Run ${id?.slice(0, 8)}`, element: area.element, refresh: area.refresh, ready };
 }
 
 function drawTrace({ trace_id, runs }) {
@@ -59,64 +70,25 @@ function linked(run) {
   return run;
 }
 
-function drawRun(data, run, params) {
-  const panel = el("aside.card.details", { "aria-label": "Selected span", tabindex: 0 });
-  const body = el("div.tab-body", { role: "tabpanel" });
-  const made = {};
-  let selected = run.spans.find((span) => span.id === params.span) ?? run.spans[run.first];
-  let tab = RUN_TABS.some(([key]) => key === params.tab) ? params.tab : "timeline";
-
-  const select = (span) => {
-    selected = span;
-    updateAddress(params, { span: span.id });
-    made[tab].show(span);
-    showDetails(panel, data, run, span, select);
-  };
-  const openTab = (key) => {
-    tab = key;
-    made[tab] ??= { timeline, graph, conversation }[tab](run, select);
-    setChildren(body, made[tab].element);
-    made[tab].show(selected);
-  };
-  const tabBar = tabs("Ways to see the run", RUN_TABS, tab, (key) => {
-    updateAddress(params, { tab: key });
-    openTab(key);
-  });
-  const goTo = (span) => {
-    select(span);
-    panel.focus({ preventScroll: true });
-    panel.scrollIntoView({ block: "nearest" });
-  };
-  openTab(tab);
-  showDetails(panel, data, run, selected, select);
-  return [
-    runHeading(run.run),
-    !run.run.is_run && notice("These spans are part of no run, so no figure counts them."),
-    tiles(run.tiles),
-    !run.has_content && contentNotice(data),
-    scoresCard(run, goTo),
-    findingsCard(run, goTo),
-    el("div.workspace", el("section.card.spans", tabBar, body), panel),
-  ];
-}
-
-function runHeading(run) {
+function runHeading(run, neighbours) {
   const named = (key) => run[key] && `${key} ${run[key]}`;
-  const facts = [named("task"), run.framework, run.service, named("session"), run.started].filter(Boolean);
+  const facts = [named("task"), run.framework, run.service, named("user")].filter(Boolean);
   return el(
     "div.run-head",
     el("div.line", el("h1.clipped", { title: run.name }, run.name), statusBadge(run.status, run.error_type)),
     el(
       "div.facts.muted",
       facts.map((fact) => el("span.clipped", fact)),
+      momentElement(run.start_ms),
       el("code", run.id),
       run.id !== run.trace_id && el("a", { href: addressOf(`run/${run.trace_id}`) }, "All runs of its trace"),
       logLink(run),
     ),
+    runLinks(run, neighbours),
   );
 }
 
-function contentNotice(data) {
+function contentNotice(data, what) {
   if (!data.about.content) {
     const how = data.live
       ? "open the content address that samespan serve prints when it runs without --no-content"
@@ -124,7 +96,7 @@ function contentNotice(data) {
     return notice(`Messages are hidden here. To see them, ${how}.`);
   }
   return notice(
-    "This run was recorded without messages. To record them, call ",
+    `This ${what} was recorded without messages. To record them, call `,
     el("code", "samespan.configure(capture_content=True)"),
     " or set ",
     el("code", "OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT=SPAN_ONLY"),
@@ -132,21 +104,21 @@ function contentNotice(data) {
   );
 }
 
-function scoresCard({ scores, spans }, goTo) {
+function scoresCard({ scores, spans }, goTo, memory) {
   const draw = ({ name, verdict, explanation, span }) =>
     el(
       "div.score",
       el("div.line", el("b.clipped", name), el("span", verdict), span !== null && spanButton(spans[span], goTo)),
       explanation && el("div.muted", longText(explanation)),
     );
-  return scores.length > 0 && card("Scores", null, inBatches(scores, 5, draw));
+  return scores.length > 0 && card("Scores", null, inBatches(scores, 5, draw, memory));
 }
 
-function findingsCard({ findings }, goTo) {
+function findingsCard({ findings }, goTo, memory) {
   const draw = (finding) => findingEntry(finding, finding.span && spanButton(finding.span, goTo));
   return (
     findings.length > 0 &&
-    card("Findings", el("span.muted", String(findings.length)), inBatches(findings, 3, draw))
+    card("Findings", el("span.muted", String(findings.length)), inBatches(findings, 3, draw, memory))
   );
 }
 

@@ -1,14 +1,20 @@
 // The panel of the selected span.
 
-function showDetails(panel, data, run, span, select) {
-  const follow = (other) => {
-    select(other);
-    panel.focus({ preventScroll: true });
+const MESSAGES_AT_FIRST = 30;
+
+/** What comes from the span itself never changes, so an update in place keeps it as the reader left it. */
+function spanDetails(data, run, span, follow) {
+  const [facts, rest] = ["facts", "rest"].map((key) => el("div.stack", { "data-key": key, "data-keep": "" }));
+  const draw = ({ details, pool }) => {
+    const found = fromPool(details, pool);
+    const errors = found.error.map((text) => el("div.part.error", longText(text)));
+    const cut = found.cut.map((text) => el("p.cut", text));
+    setChildren(facts, errors, pairList("dl.pairs", found.facts), cut);
+    setChildren(rest, detailSections(found, span));
   };
-  const rest = el("div.stack");
-  const facts = el("div.stack");
-  setChildren(
-    panel,
+  if (span.details) draw({ details: span.details, pool: run.pool });
+  else data.span(run.run.id, span.id).then(draw, (error) => setChildren(rest, notice(error.message)));
+  return [
     el("h2.line", spanLabel(span), el("span.took", span.duration)),
     facts,
     section(
@@ -19,37 +25,32 @@ function showDetails(panel, data, run, span, select) {
     ),
     span.fed.length > 0 && section("Fed into", linkList(span.fed, follow)),
     rest,
-  );
-  panel.scrollTop = 0;
-
-  const draw = ({ details, pool }) => {
-    const found = fromPool(details, pool);
-    const errors = found.error.map((text) => el("div.part.error", longText(text)));
-    setChildren(facts, errors, pairList("dl.pairs", found.facts));
-    setChildren(rest, detailSections(found, span));
-  };
-  if (span.details) draw({ details: span.details, pool: run.pool });
-  else data.span(run.run.id, span.id).then(draw, (error) => setChildren(rest, notice(error.message)));
+  ];
 }
 
 function detailSections({ input, output, attributes, events, resource }, span) {
   const event = ([name, pairs]) => el("div", el("b.prose", name), pairList("dl.raw", pairs));
   return [
-    input.length > 0 && section("Input", inBatches(input, 30, messageBlock)),
-    output.length > 0 && section("Output", inBatches(output, 30, messageBlock)),
+    input.length > 0 && messageSection("Input", input),
+    output.length > 0 && messageSection("Output", output),
     events.length > 0 && folded(`Events (${events.length})`, () => inBatches(events, 30, event)),
     folded("Attributes", () => pairList("dl.raw", [["span id", span.id], ...attributes])),
     resource.map((pairs) => folded("Resource", () => pairList("dl.raw", pairs))),
   ];
 }
 
-function section(title, ...children) {
-  return el("section", el("h3", title), children);
+function messageSection(title, messages, whole = false) {
+  const onclick = ({ target }) => target.parentElement.replaceWith(messageSection(title, messages, true));
+  const left = messages.length - MESSAGES_AT_FIRST;
+  return section(
+    title,
+    (whole ? messages : messages.slice(0, MESSAGES_AT_FIRST)).map((message) => messageBlock(message, whole)),
+    !whole && left > 0 && el("button.more", { onclick }, `Show all (${plural(left, "more message")})`),
+  );
 }
 
-function folded(title, draw) {
-  const ontoggle = ({ target }) => target.childElementCount === 1 && target.append(el("div", draw()));
-  return el("details", { ontoggle }, el("summary", title));
+function section(title, ...children) {
+  return el("section", el("h3", title), children);
 }
 
 function pairList(selector, pairs) {
@@ -59,9 +60,8 @@ function pairList(selector, pairs) {
   );
 }
 
-function otherRunLink({ run, span, how }) {
-  const href = addressOf(`run/${encodeURIComponent(run)}`, { span });
-  return el("div.link", el("a", { href }, "Open the linked run"), el("span.muted", how));
+function otherRunLink(link) {
+  return el("div.link", el("a", { href: runAddress(link) }, "Open the linked run"), el("span.muted", link.how));
 }
 
 function linkList(links, follow) {

@@ -2,15 +2,30 @@
 
 const AGENTS_IN_LEGEND = 8;
 
-function timelineTrack(span, [from, to]) {
+/** Each span's part of the critical path. That of hidden plumbing, such as an HTTP request, goes to its call. */
+function criticalStretches(spans, plumbingIsHidden) {
+  const stretches = new Map(spans.map((span) => [span, [...span.critical]]));
+  for (const span of spans.toReversed()) {
+    const joined = [];
+    for (const [start, end] of stretches.get(span).sort((a, b) => a[0] - b[0])) {
+      if (joined.at(-1)?.[1] === start) joined.at(-1)[1] = end;
+      else joined.push([start, end]);
+    }
+    stretches.set(span, joined);
+    if (plumbingIsHidden && span.plumbing) joined.forEach((one) => stretches.get(span.parent)?.push(one));
+  }
+  return stretches;
+}
+
+function timelineTrack(span, critical, [from, to]) {
   const stretch = (selector, [start, end]) => {
     const [left, right] = [Math.max(start, from), Math.min(end, to)];
     const style = { left: percentOf(left - from, to - from), width: percentOf(right - left, to - from) };
     return left <= right && el(selector, { style });
   };
   // The instants between a parent's steps would only look like dust.
-  const visible = span.critical.filter(
-    ([start, end]) => !span.children.length || end - start > (to - from) / 100,
+  const visible = critical.filter(
+    ([start, end]) => end - start > Math.min((to - from) / 100, (span.end - span.start) / 2) || !span.children.length,
   );
   return el(
     "div.track",
@@ -39,10 +54,9 @@ function timeTicks([from, to]) {
 
 function timelineLegend({ agents }) {
   const entry = (name, index) => el("span", swatch(colour(index)), el("span.clipped", name));
-  return el(
-    "div.legend",
+  return [
     agents.slice(0, AGENTS_IN_LEGEND).map(entry),
     agents.length > AGENTS_IN_LEGEND && el("span", `and ${agents.length - AGENTS_IN_LEGEND} more`),
     el("span", el("span.critical"), "critical path"),
-  );
+  ];
 }
