@@ -25,6 +25,11 @@ def test_of_parallel_tools_only_the_slowest_is_on_the_path():
     assert milliseconds(run) == {"a@0": 7, "chat@5": 15, "slow@20": 60, "chat@80": 18}
 
 
+def test_a_quick_tool_that_started_a_moment_sooner_is_not_on_the_path():
+    run = agent("a", 0, 80, chat(0, 20), tool("quick", 20, 30), tool("slow", 22, 80))
+    assert milliseconds(run) == {"a@0": 2, "chat@0": 20, "slow@22": 58}
+
+
 def test_overlapping_steps_share_the_time():
     assert milliseconds(agent("a", 0, 50, chat(0, 30), tool("t", 20, 50))) == {"chat@0": 20, "t@20": 30}
 
