@@ -318,10 +318,10 @@ def test_a_tree_deeper_than_python_can_recurse(samespan, tmp_path):
 @given(tangles(), tangles())
 def test_any_tangle_of_spans_can_be_explained(capsys, spans, others):
     trace, other = runs_of(spans)[0], runs_of(others)[-1]
-    print_runs([trace], None, with_content=True, every_span=False)
+    print_runs([trace], None, None, with_content=True, every_span=False)
     tree = capsys.readouterr().out
     assert all(tree.count(f"\n{span.span_id[: id_width(trace.spans)]} ") == 1 for span in trace.spans)
-    found = explain(trace, starting_point(trace), lambda trace_id: [trace], pytest.fail)
+    found = explain([trace], starting_point(trace), lambda trace_id: [trace], pytest.fail)
     sources = [feed.link.source for feed in found.feeds]
     assert len({found.start, *sources}) == len(sources) + 1
     assert difference(trace, runs_of(spans)[0]).parting is None

@@ -21,7 +21,9 @@ def check(page, selector):
     assert page.evaluate("window.hacked") is None
     assert page.locator("main :is(script, img, image, iframe, [onerror], [onload])").count() == 0
     links = page.locator("main a").evaluate_all("all => all.map(one => one.getAttribute('href'))")
-    assert [link for link in links if not link.startswith(("#/run/", "https://logs.invalid/"))] == []
+    assert [
+        link for link in links if not link.startswith(("#/run/", "#/session/", "https://logs.invalid/"))
+    ] == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "the page is too wide"
 
 

@@ -65,17 +65,17 @@ function conversation(select) {
       [run, selected] = current;
       draw(updateChildren);
     },
-    show(span) {
+    show(span, unfold) {
       selected = span;
       element.querySelector(".step.selected")?.classList.remove("selected");
-      for (let one = span; one; one = one.parent) {
+      for (let one = span; unfold && one; one = one.parent) {
         const [batch, place] = [batchOf(one.parent), stepsBelow(one.parent).indexOf(one)];
         if (!whole && place >= (batch.shown ?? STEPS_AT_ONCE)) batch.shown = place + STEPS_AT_ONCE;
         if (!one.parent) break;
         opened.set(one.parent.id, true);
         find(one.parent)?.firstChild.toggleAttribute("open", true);
       }
-      if (!find(span)) draw(updateChildren);
+      if (unfold && !find(span)) draw(updateChildren);
       find(span)?.classList.add("selected");
       return find(span)?.querySelector("summary");
     },

@@ -11,8 +11,9 @@ function runView(data, id, params) {
     const answer = size && size === shown.size ? shown : await data.run(id);
     if (!answer.run) return answer;
     const about = (what) => aboutRun(data, answer.run.id, what);
-    const isNew = answer !== shown && answer.has_content && answer.run.session;
-    [neighbours, origins] = await Promise.all([about("neighbours"), isNew ? about("origins") : origins]);
+    const isLinked = (span) => span.status === "paused" || span.other_runs.length > 0;
+    if (answer.run.session || answer.spans.some(isLinked)) neighbours = await about("neighbours");
+    if (answer !== shown && answer.has_content && neighbours?.previous) origins = await about("origins");
     return answer;
   };
   const draw = (answer) => {

@@ -1,6 +1,7 @@
 // Three ways to see a run's spans, beside the selected one. It is made once, and updated as the run grows.
 //
-// A tab is `{element, update(run, selected), show(span)}`. `show` marks the span, and gives the element for it.
+// A tab is `{element, update(run, selected), show(span, unfold)}`. `show` marks the span and gives its element.
+// With `unfold`, it first draws all that leads up to it.
 
 const RUN_TABS = [
   ["timeline", "Timeline"],
@@ -32,7 +33,7 @@ function workspace(data, params) {
 
   /** Scrolls no further than it takes to see the selected span and its details. */
   function reveal() {
-    const marked = made[tab].show(selected);
+    const marked = made[tab].show(selected, true);
     const [row, details] = [marked ?? panel, panel].map((one) => () => one.getBoundingClientRect());
     (marked ?? panel).scrollIntoView({ block: "nearest", inline: "nearest" });
     const isBelow = details().left < row().right;
