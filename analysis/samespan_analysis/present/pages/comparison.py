@@ -1,30 +1,37 @@
 """The comparison: groups side by side."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 from samespan_analysis.analyses.compare import Comparison, Group
 from samespan_analysis.analyses.comparing.metrics import TIME, Metric
 from samespan_analysis.base import formatting
 from samespan_analysis.present.comparison import TIME_PARTS, comparison_table, shown_metrics, tasks_table
 from samespan_analysis.present.pages.data import Data
+from samespan_analysis.present.pages.tradeoffs import tradeoffs_view
+from samespan_analysis.present.tables import Cell, Column, Table
 
-MAX_GROUPS = 12
+_MAX_COLUMNS = 5
+"""More groups than this are rows."""
 _MAX_DOTS = 80
 
 
 def comparison_view(comparison: Comparison) -> Data:
-    largest = sorted(comparison.groups, key=lambda group: -group.runs)[:MAX_GROUPS]
-    names = {group.name for group in largest}
-    groups = [group for group in comparison.groups if group.name in names]
-    warnings = list(comparison.warnings)
-    if len(groups) < len(comparison.groups):
-        warnings.append(f"Of {len(comparison.groups):,} groups, the {len(groups)} with most runs are shown.")
+    groups = comparison.groups
+    table, tasks = comparison_table(comparison, groups), tasks_table(comparison, groups)
+    if tasks:  # its headings are cut for a terminal
+        tasks = replace(tasks, columns=[tasks.columns[0], *(Column(Cell(group.name)) for group in groups)])
+    as_rows = len(groups) > _MAX_COLUMNS
     drawn = [metric for metric in shown_metrics(comparison) if metric.unit != "rate" and metric.floor == 0]
     drawn.sort(key=lambda metric: not metric.is_amount)  # the page opens on the first, which is the time
     return {
         "by": comparison.by,
-        "table": comparison_table(comparison, groups),
-        "warnings": warnings,
+        "table": table,
+        "sections": _sections(table, comparison) if as_rows else None,
+        "warnings": comparison.warnings,
         "conclusions": comparison.conclusions,
-        "tasks": tasks_table(comparison, groups),
+        "tasks": _transposed(tasks) if tasks and as_rows else tasks,
+        "tradeoffs": tradeoffs_view(comparison) if groups[1:] else None,
         "groups": [
             {
                 "name": group.name,
@@ -36,6 +43,26 @@ def comparison_view(comparison: Comparison) -> Data:
         ],
         "distributions": [_distribution(metric, groups) for metric in drawn],
     }
+
+
+def _sections(table: Table, comparison: Comparison) -> list[Data]:
+    """The table with a row for each group, in parts that each fit the page, and each part's verdicts."""
+    labels = [row[0].text for row in table.rows]
+    calls = next(metric for metric in comparison.metrics if metric.key == "model_calls")
+    starts = [0, labels.index(TIME.label), labels.index(calls.label), len(labels)]
+    sections = []
+    for title, (start, end) in zip(("Results", "Time", "Usage"), pairwise(starts), strict=True):
+        rows = table.rows[start:end]
+        figures = Table(table.columns[:-1], [row[:-1] for row in rows], title)
+        verdicts = [[row[0].text, row[-1]] for row in rows if row[-1].text]
+        sections.append({"table": _transposed(figures), "verdicts": verdicts})
+    return sections
+
+
+def _transposed(table: Table) -> Table:
+    headings, *rows = zip([column.heading for column in table.columns], *table.rows, strict=True)
+    columns = [Column(Cell(""), "left"), *map(Column, headings[1:])]
+    return replace(table, columns=columns, rows=rows)
 
 
 def _distribution(metric: Metric, groups: list[Group]) -> Data:

@@ -1,23 +1,30 @@
-// The comparison: the split of time, distributions, and every figure side by side.
+// The comparison: scores against cost and time, the split of time, distributions, and every figure side by side.
 
 function comparisonView(data, params) {
+  const question = () => ({ ...filtersOf(params), by: params.by, pair_by: params.pair_by });
   const change = (changes) => {
     updateAddress(params, changes);
     area.reload();
   };
-  const area = loadingArea(
-    () => data.comparison({ ...filtersOf(params), by: params.by, pair_by: params.pair_by }),
-    (comparison) => [
+  const draw = (comparison) => {
+    const choose = (changes) => {
+      updateAddress(params, changes);
+      updateChildren(area.element, draw(comparison));
+    };
+    return [
       comparison.warnings.map((warning) => notice(warning)),
       comparison.conclusions.length > 0 && conclusionsCard(comparison),
-      el("div.columns", timeSplitCard(comparison), distributionCard(comparison, params)),
+      comparison.tradeoffs && tradeoffsCard(comparison, params, choose),
+      el("div.columns", timeSplitCard(comparison), distributionCard(comparison, params, choose)),
       sideBySideCard(comparison),
       comparison.tasks && tasksCard(comparison),
-    ],
-  );
+    ];
+  };
+  const area = loadingArea(() => data.comparison(question()), draw, updateChildren);
   const filters = data.live && filterControls(data, params, change);
   const head = el("div.view-head", el("h1", "Comparison"), groupingControls(data, params, change));
-  return { title: "Comparison", element: el("div.stack", head, filters, area.element), refresh: area.reload };
+  const element = el("div.stack", head, filters, area.element);
+  return { title: "Comparison", element, refresh: area.refresh, ready: area.ready };
 }
 
 function groupingControls(data, params, change) {
@@ -44,7 +51,7 @@ function groupingControls(data, params, change) {
 }
 
 function groupName(group, index) {
-  return el("span.line", { title: group.name }, swatch(colour(index)), el("span.clipped", group.name));
+  return el("span.line", swatch(colour(index)), nameText("span", group.name));
 }
 
 function timeSplitCard({ groups }) {
@@ -60,42 +67,22 @@ function timeSplitCard({ groups }) {
   return card("Where the time goes", splitLegend(), el("div.chart", groups.map(row)), caption);
 }
 
-function distributionCard({ groups, distributions: choices }, params) {
-  const chart = el("div.chart");
-  const draw = (key) => {
-    const metric = choices.find((one) => one.key === key) ?? choices[0];
-    const row = (estimate, index) =>
-      el(
-        "div.chart-row",
-        groupName(groups[index], index),
-        dotStrip(estimate, metric.largest, index),
-        el("b", estimate.text),
-      );
-    const axis = el(
+function distributionCard({ groups, distributions: choices }, params, choose) {
+  const metric = choices.find((one) => one.key === params.metric) ?? choices[0];
+  const row = (estimate, index) =>
+    el(
       "div.chart-row",
-      el("span"),
-      el(
-        "div.axis",
-        metric.axis.map((text) => el("span", text)),
-      ),
+      groupName(groups[index], index),
+      dotStrip(estimate, metric.largest, index),
+      el("b", estimate.text),
     );
-    setChildren(chart, metric.estimates.map(row), metric.largest > 0 && axis);
-  };
-  draw(params.metric);
-  const picker = dropdown(
-    "Distribution of",
-    choices.map(({ key, label }) => [key, label]),
-    params.metric,
-    (metric) => {
-      updateAddress(params, { metric });
-      draw(metric);
-    },
-  );
-  picker.dataset.key = "metric";
+  const labels = metric.axis.map((text) => el("span", text));
+  const axis = metric.largest > 0 && el("div.chart-row", el("span"), el("div.axis", labels));
+  const options = choices.map(({ key, label }) => [key, label]);
   return card(
     "Distribution",
-    picker,
-    chart,
+    dropdown("Distribution of", options, metric.key, (key) => choose({ metric: key })),
+    el("div.chart", metric.estimates.map(row), axis),
     el("p.caption", "Dots are runs. The line is the mean, in its 95% interval."),
   );
 }
@@ -119,15 +106,24 @@ function dotStrip(estimate, largest, index) {
   );
 }
 
-function sideBySideCard({ groups, table }) {
-  const heading = ({ text, note }, index) =>
-    groups[index - 1]
-      ? [groupName(groups[index - 1], index - 1), el("div.muted.clipped", { title: note }, note)]
-      : text;
-  const drawn = drawTable("table.sides", table, heading);
+/** A column for each group, or with many groups a row for each, in several tables. */
+function sideBySideCard({ groups, table, sections }) {
+  const named = (index, { note }) => [groupName(groups[index], index), nameText("div.muted", note)];
+  const aside = el("span.muted", table.note);
+  if (sections) {
+    const verdict = ([label, { text, emphasis }]) => [el("dt", label), el(emphasis ? "dd.muted" : "dd", text)];
+    const section = ({ table: part, verdicts }, at) => {
+      const rowName = (cell, index) => named(index, at === 0 ? cell : { note: "" });
+      const drawn = drawTable("table.sides.by-row", part, { rowName, columnName: ({ text }) => text });
+      return el("section.sides-part", el("h3", part.title), drawn, el("dl.verdicts", verdicts.map(verdict)));
+    };
+    return card("Side by side", aside, sections.map(section));
+  }
+  const columnName = (cell, index) => (groups[index - 1] ? named(index - 1, cell) : cell.text);
+  const drawn = drawTable("table.sides.by-column", table, { columnName });
   drawn.classList.toggle("crowded", groups.length > 3);
   drawn.style.setProperty("--columns", Math.min(groups.length, 3));
-  return card("Side by side", el("span.muted", table.note), drawn);
+  return card("Side by side", aside, drawn);
 }
 
 function conclusionsCard({ conclusions }) {
@@ -139,5 +135,5 @@ function conclusionsCard({ conclusions }) {
 }
 
 function tasksCard({ tasks }) {
-  return card(tasks.title, el("span.muted", tasks.note), drawTable("table.tasks", tasks));
+  return card(tasks.title, el("span.muted", tasks.note), drawTable("table.tasks.figures", tasks));
 }

@@ -8,7 +8,6 @@ const ORDER_CHOICES = [
   ["failures", "Failures first"],
 ];
 const RUN_COLUMNS = ["Run", "Status", "Framework", "Started", "Time", "Tokens", "Cost"];
-const TYPING_PAUSE_MS = 200;
 
 function runList(data, params, filters) {
   const change = (changes) => {

@@ -14,8 +14,19 @@ function swatch(background) {
   return el("span.swatch", { style: { background } });
 }
 
+const LONG_NAME = 22;
+
+/** A name that loses its middle where room is short, because long names often differ only at the end. */
+function nameText(selector, text, properties = {}) {
+  // A space at the seam would not be drawn.
+  const seam = text.length > LONG_NAME ? text.search(/(?<=\S)\S.{0,13}$/su) : -1;
+  if (seam < 0) return el(`${selector}.clipped`, { title: text, ...properties }, text);
+  const parts = [el("span.clipped", text.slice(0, seam)), el("span", text.slice(seam))];
+  return el(`${selector}.clipped.two-ended`, { title: text, ...properties }, parts);
+}
+
 function card(title, aside, ...children) {
-  return el("section.card", el("div.card-head", el("h2", title), aside), children);
+  return el("section.card", { "data-key": title }, el("div.card-head", el("h2", title), aside), children);
 }
 
 function notice(...children) {
@@ -24,19 +35,19 @@ function notice(...children) {
 
 function tiles(entries) {
   const tile = ({ label, value, note }) =>
-    el("div.tile", el("dt", label), el("dd", value), el("dd.muted", note));
+    el("div.tile", { "data-key": label }, el("dt", label), el("dd", value), el("dd.muted", note));
   return el("dl.tiles", entries.map(tile));
 }
 
 function statusBadge(status, errorType) {
   const text = status === "error" && errorType ? errorType : status;
-  return el("span.badge", { "data-status": status, title: `${status} ${errorType ?? ""}`.trim() }, text);
+  return nameText("span.badge", text, { "data-status": status, title: `${status} ${errorType ?? ""}`.trim() });
 }
 
 function findingEntry(finding, wayToIt) {
   return el(
     "div.finding",
-    { "data-severity": finding.severity },
+    { "data-severity": finding.severity, "data-key": finding.key },
     el("div.line", el("b", finding.title), wayToIt),
     el("p", finding.evidence),
     el("p.muted", finding.suggestion),
@@ -60,21 +71,21 @@ function scrollingTable(selector, label, headings, bodies) {
 }
 
 /** A `Table` of present/tables.py. The first cell of each row names it. */
-function drawTable(selector, { title, columns, rows }, drawHeading = ({ text }) => text) {
-  const cell = ({ text, note, emphasis }, index) =>
-    index === 0
-      ? el("th.clipped", { scope: "row", title: text }, text)
-      : el(
-          ["td", columns[index].align, emphasis].filter(Boolean).join("."),
-          el("span.value", text),
-          note && el("span.muted", note),
-        );
-  const headings = columns.map(({ heading }, index) => drawHeading(heading, index));
-  const body = el(
-    "tbody",
-    rows.map((row) => el("tr", row.map(cell))),
-  );
-  return scrollingTable(selector, title, headings, body);
+function drawTable(selector, { title, columns, rows }, { columnName = cellName, rowName = cellName } = {}) {
+  const figure = ({ text, note, emphasis }, index) =>
+    el(
+      ["td", columns[index + 1].align, emphasis].filter(Boolean).join("."),
+      el("span.value", text),
+      note && el("span.muted", note),
+    );
+  const row = ([name, ...figures], index) =>
+    el("tr", { "data-key": name.text }, el("th", { scope: "row" }, rowName(name, index)), figures.map(figure));
+  const headings = columns.map(({ heading }, index) => columnName(heading, index));
+  return scrollingTable(selector, title, headings, el("tbody", rows.map(row)));
+}
+
+function cellName({ text }) {
+  return nameText("span.cell-name", text);
 }
 
 /** Model, tool and framework time as one bar, where `longest` is the full width. */
@@ -97,27 +108,47 @@ function splitLegend() {
 function dropdown(label, options, value, onPick) {
   const choices = options.map(([key, text]) => el("option", { value: key }, text));
   const onchange = ({ target }) => onPick(target.value);
-  const select = el("select", { "aria-label": label, onchange }, choices);
+  const select = el("select", { "aria-label": label, "data-key": label, onchange }, choices);
   select.value = value ?? options[0][0];
   return select;
 }
 
-/** A text field that offers `suggestions()` and takes any other value too. */
-function suggestingField(label, value, suggestions, onPick) {
-  const list = el("datalist", { id: `suggest-${label.replaceAll(" ", "-")}` });
+const TYPING_PAUSE_MS = 200;
+
+/** `act`, put off until typing pauses. */
+function afterTyping(act) {
+  let timer;
+  return ({ target }) => {
+    clearTimeout(timer);
+    timer = setTimeout(() => target.isConnected && act(target), TYPING_PAUSE_MS);
+  };
+}
+
+/** A text field that offers what `suggest(typed)` gives or promises, and takes any other value too. */
+function suggestingField(label, value, suggest, onPick, placeholder = label) {
+  const id = `suggest-${label.replaceAll(" ", "-")}`;
+  const offer = async (input) => {
+    const typed = input.value;
+    // Asking for the value itself will say what is wrong.
+    const texts = await (async () => suggest(typed))().catch(() => []);
+    if (input.value !== typed || !input.list) return;
+    updateChildren(
+      input.list,
+      texts.map((text) => el("option", { value: text })),
+    );
+  };
   const input = el("input", {
     value,
-    list: list.id,
-    placeholder: label,
+    list: id,
+    placeholder,
+    autocomplete: "off",
     "aria-label": label,
-    onfocus: () =>
-      setChildren(
-        list,
-        suggestions().map((text) => el("option", { value: text })),
-      ),
-    onchange: () => onPick(input.value),
+    "data-key": label,
+    onfocus: ({ target }) => offer(target),
+    oninput: afterTyping(offer),
+    onchange: ({ target }) => onPick(target.value, target),
   });
-  return [input, list];
+  return [input, el("datalist", { id, "data-key": id, "data-keep": "" })];
 }
 
 /** Tabs by `[key, label]`, moved through with the arrow keys. */
