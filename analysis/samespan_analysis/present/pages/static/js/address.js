@@ -1,9 +1,11 @@
 // The state of the page lives in its address, after the #, so that Back, reload and bookmarks work.
 
 function readAddress() {
-  const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
+  const [path, query] = location.hash.replace(/^#\/?/, "").split(/\?(.*)/s);
   const [view, id] = path.split("/");
-  return { path, view, id: id && decoded(id), params: Object.fromEntries(new URLSearchParams(query)) };
+  const given = new URLSearchParams(query);
+  const params = { ...Object.fromEntries(given), attribute: given.getAll("attribute") };
+  return { path, view, id: id && decoded(id), params };
 }
 
 function decoded(text) {
@@ -14,8 +16,12 @@ function decoded(text) {
   }
 }
 
+/** A list repeats its name. The names are sorted, so that one state has one address. */
 function queryString(params) {
-  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString();
+  const pairs = Object.entries(params).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const given = new URLSearchParams(pairs.filter(([, value]) => value));
+  given.sort();
+  const query = given.toString();
   return query && `?${query}`;
 }
 

@@ -1,13 +1,14 @@
-// The frame of the page, and which view it shows. A view is `{title, element, refresh}`.
+// The frame of the page.
 
 async function start() {
   const main = document.getElementById("view");
-  addEventListener("hashchange", () => location.hash.startsWith("#token=") && location.reload());
+  addEventListener("hashchange", () => tokenInAddress() && location.reload());
   let data;
   try {
     data = document.getElementById("report") ? reportData() : await serverData();
   } catch (error) {
     setChildren(main, el("h1", "samespan"), el("p.notice.bad", { role: "alert" }, error.message));
+    addEventListener("storage", () => location.reload()); // another tab was opened with a token
     return;
   }
 
@@ -17,33 +18,22 @@ async function start() {
   setChildren(document.getElementById("top"), brand(), nav, state, role, themeButton());
 
   const damage = el("p.notice.bad.damage", { role: "alert" }, data.about.damaged);
-  let current;
-  const show = () => {
-    if (!readAddress().view) history.replaceState(null, "", addressOf(data.about.home));
-    const { view, id, params } = readAddress();
-    if (view === "run") current = runView(data, id, params);
-    else if (view === "session") current = sessionView(data, id, params);
-    else current = (view === "compare" ? comparisonView : overviewView)(data, params);
-    document.title = `${current.title} · samespan`;
-    setChildren(nav, navLink("Overview", "runs", view), navLink("Comparison", "compare", view));
-    setChildren(main, damage, current.element);
-  };
-  show();
-  addEventListener("hashchange", () => {
-    if (location.hash.startsWith("#token=")) return;
-    show();
-    scrollTo(0, 0);
-    main.focus({ preventScroll: true });
+  const views = navigation(data, ({ title, element }) => {
+    document.title = `${title} · samespan`;
+    updateChildren(nav, navLink("Overview", "runs", views), navLink("Comparison", "compare", views));
+    setChildren(main, damage, element);
   });
+  views.show();
+  addEventListener("hashchange", () => main.focus({ preventScroll: true }));
 
   let lastProblem = null;
   data.watch?.(
-    () => current.refresh(),
+    views.refresh,
     ({ problem, damaged = damage.textContent }) => {
-      if ((damaged ?? "") !== damage.textContent) setChildren(damage, damaged);
+      if ((damaged ?? "") !== damage.textContent) holdingStill(() => setChildren(damage, damaged));
       if (problem === lastProblem) return;
       lastProblem = problem;
-      setChildren(state, problem ? el("span.stalled", problem) : el("span.live", "Live"));
+      holdingStill(() => setChildren(state, problem ? el("span.stalled", problem) : el("span.live", "Live")));
     },
   );
 }
@@ -57,14 +47,12 @@ function brand() {
   return el("span.brand", mark, "samespan");
 }
 
-/** The filters come along from one view to the other. */
-function navLink(text, path, currentPath) {
-  const onclick = ({ target }) => (target.href = addressOf(path, filtersOf(readAddress().params)));
-  return el(
-    "a",
-    { href: addressOf(path), "aria-current": path === currentPath ? "page" : null, onclick },
-    text,
-  );
+function navLink(text, path, views) {
+  // Filters change without a new drawing of the link.
+  const aim = ({ target }) => (target.href = views.addressFor(path));
+  const current = path === readAddress().view ? "page" : null;
+  const handlers = { onclick: aim, onpointerdown: aim };
+  return el("a", { href: views.addressFor(path), "aria-current": current, ...handlers }, text);
 }
 
 function themeButton() {

@@ -21,33 +21,26 @@ function comparisonView(data, params) {
     ];
   };
   const area = loadingArea(() => data.comparison(question()), draw, updateChildren);
-  const filters = data.live && filterControls(data, params, change);
-  const head = el("div.view-head", el("h1", "Comparison"), groupingControls(data, params, change));
-  const element = el("div.stack", head, filters, area.element);
+  const filters = data.live && filterControls(data, params, change).element;
+  const download = data.live && downloadButton(data, "Download CSV", "comparison.csv", question);
+  const controls = el("div.controls", groupingControls(data, params, change), download);
+  const element = el("div.stack", el("div.view-head", el("h1", "Comparison"), controls), filters, area.element);
   return { title: "Comparison", element, refresh: area.refresh, ready: area.ready };
 }
 
 function groupingControls(data, params, change) {
-  const choices = data.about.compare_by;
   const pick = (by) => change({ by });
   if (!data.live) {
+    const choices = data.about.compare_by;
     const options = choices.map((by) => [by, `By ${by}`]);
     return choices.length > 0 && dropdown("Compare by", options, params.by, pick);
   }
+  const suggest = (typed) => data.suggestions("comparable", filtersOf(params), typed);
   const pair = (name) => change({ pair_by: name });
-  return el(
-    "div.controls",
-    el(
-      "label",
-      "By ",
-      suggestingField("candidate or framework", params.by, () => choices, pick),
-    ),
-    el(
-      "label",
-      "Paired by ",
-      suggestingField("attribute", params.pair_by, () => choices, pair),
-    ),
-  );
+  return [
+    el("label", "By ", suggestingField("Compare by", params.by, suggest, pick, "candidate or framework")),
+    el("label", "Paired by ", suggestingField("Paired by", params.pair_by, suggest, pair, "attribute")),
+  ];
 }
 
 function groupName(group, index) {

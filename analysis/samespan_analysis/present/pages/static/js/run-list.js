@@ -9,44 +9,66 @@ const ORDER_CHOICES = [
 ];
 const RUN_COLUMNS = ["Run", "Status", "Framework", "Started", "Time", "Tokens", "Cost"];
 
+/**
+ * The list stays as it was loaded. New runs are counted and offered, and only the rows' own figures change.
+ * Its pages are all of one snapshot, so that paging neither repeats nor skips a run.
+ */
 function runList(data, params, filters) {
-  const change = (changes) => {
-    updateAddress(params, { page: "", ...changes });
-    area.reload();
+  let shown;
+  const load = async (quietly) => {
+    const holding = quietly && shown?.runs.length > 0;
+    const { order, page } = params;
+    const snapshot = quietly && !holding ? null : shown?.snapshot;
+    const fresh = await data.runs({ ...filtersOf(params), order, page, snapshot });
+    return holding ? heldPage(shown, fresh) : fresh;
   };
-  const area = loadingArea(
-    () => data.runs(params),
-    (page) => {
-      rememberNames(page.runs);
-      if (!page.total)
-        return el("p.empty", data.live ? "No run matches yet. New runs appear here." : "No run matches.");
-      return [
-        runTable(page.runs, (params.order ?? "session") === "session"),
-        pager(page, data.about.page_size, change),
-      ];
-    },
-  );
-
-  let typing;
-  const search = el("input.search", {
-    type: "search",
-    value: params.search,
-    "aria-label": "Search",
-    placeholder: data.live && data.about.content ? "Search names, ids and messages" : "Search names and ids",
-    oninput() {
-      clearTimeout(typing);
-      typing = setTimeout(
-        () => search.isConnected && change({ search: search.value.trim() }),
-        TYPING_PAUSE_MS,
-      );
-    },
-  });
-  const order = dropdown("Order", ORDER_CHOICES, params.order, (value) => change({ order: value }));
-  const element = card("Runs", el("div.controls", search, order), filters, area.element);
-  return { element, reload: area.reload };
+  const offer = el("span.offer", { role: "status" });
+  const draw = (page) => {
+    shown = page;
+    const gone = (run) => run.start_ms < page.since_ms;
+    const text = page.newer > 0 ? plural(page.newer, "new run") : "Update the list";
+    const due = page.newer > 0 || page.changed || page.runs.some(gone);
+    updateChildren(offer, due && el("button", { onclick: () => restart({ page: "" }) }, text));
+    if (!page.total) {
+      const none = data.live ? "No run matches yet. New runs appear here." : "No run matches.";
+      return el("div.empty", [none, ...page.hints].map((sentence) => el("p.prose", sentence)));
+    }
+    const turn = (number) => {
+      updateAddress(params, { page: String(number) });
+      area.reload();
+    };
+    return [runTable(page.runs, (params.order || "session") === "session", gone), pager(page, data.about.page_size, turn)];
+  };
+  const area = loadingArea(load, draw, (...given) => holdingStill(() => updateChildren(...given)));
+  const reload = () => {
+    shown = undefined;
+    setChildren(offer);
+    return area.reload();
+  };
+  const restart = (changes) => {
+    updateAddress(params, changes);
+    reload();
+  };
+  const order = dropdown("Order", ORDER_CHOICES, params.order, (value) => restart({ order: value, page: "" }));
+  const element = card("Runs", el("div.controls", offer, order), filters, area.element);
+  return { ...area, element, reload };
 }
 
-function runTable(runs, bySession) {
+/** The rows of `shown` in their places, with the figures that they have in `fresh`. */
+function heldPage(shown, fresh) {
+  const current = new Map(fresh.runs.map((run) => [run.id, run]));
+  const ids = ({ runs }) => runs.map((run) => run.id).join();
+  return {
+    ...shown,
+    runs: shown.runs.map((run) => ({ ...run, ...current.get(run.id), session: run.session })),
+    // A long run arrives after others that started later, and so falls inside the snapshot.
+    newer: fresh.newer + Math.max(0, fresh.total - shown.total),
+    changed: fresh.total !== shown.total || ids(fresh) !== ids(shown),
+    since_ms: fresh.since_ms,
+  };
+}
+
+function runTable(runs, bySession, isGone = () => false) {
   const longest = Math.max(...runs.map((run) => run.duration_ms));
   const grouped = bySession && runs.some((run) => run.session);
   const scored = runs.some((run) => run.scores.length);
@@ -54,43 +76,39 @@ function runTable(runs, bySession) {
   const bodies = [];
   runs.forEach((run, index) => {
     if (index === 0 || (grouped && run.session !== runs[index - 1].session)) {
-      const name = run.session ? ["Session ", el("bdi", run.session)] : "No session";
-      const heading = el(
-        "tr.session",
-        el("th.clipped", { colspan: columns.length, scope: "rowgroup" }, name),
-      );
+      const link = run.session && nameText("a", run.session, { href: sessionAddress(run.session) });
+      const name = el("div.line", link ? ["Session ", link] : "No session");
+      const heading = el("tr.session", el("th", { colspan: columns.length, scope: "rowgroup" }, name));
       bodies.push(el("tbody", grouped && heading));
     }
-    bodies.at(-1).append(runRow(run, longest, scored));
+    bodies.at(-1).append(runRow(run, longest, scored, isGone(run)));
   });
   return scrollingTable("table.runs", "Runs", columns, bodies);
 }
 
-function runRow(run, longest, scored) {
-  const link = el(
-    "a.clipped",
-    { href: addressOf(`run/${run.id}`), title: run.name, "data-key": run.id },
-    run.label || "(no name)",
-  );
+function runRow(run, longest, scored, gone) {
+  const properties = { href: addressOf(`run/${run.id}`), title: run.name, "data-key": run.id };
+  const link = nameText("a", run.label || "(no name)", properties);
   return el(
-    "tr.run",
+    gone ? "tr.run.gone" : "tr.run",
+    { "data-key": `row-${run.id}`, title: gone ? "It has left the range." : null },
     el("td", el("div.line", link, el("code.muted.run-id", { title: run.id }, run.id), logLink(run))),
     el("td", statusBadge(run.status, run.error_type)),
-    el("td.clipped", run.framework),
-    el("td.muted", run.started),
+    el("td", cellName({ text: run.framework ?? "" })),
+    el("td.muted", momentElement(run.start_ms)),
     el("td", el("div.timed", el("span", run.duration), run.split && splitBar(run.split, longest))),
     el("td", run.tokens),
     el("td", run.cost),
-    scored && el("td.clipped.scores", { title: run.score_text }, run.score_text),
+    scored && el("td.scores", run.score_text),
   );
 }
 
-function pager({ runs, total, offset }, size, change) {
+function pager({ runs, total, offset }, size, turn) {
   const page = Math.floor(offset / size) + 1;
   const last = Math.ceil(total / size);
   const button = (text, target) => {
     const possible = target >= 1 && target <= last;
-    const onclick = () => possible && change({ page: String(target) });
+    const onclick = () => possible && turn(target);
     return el("button", { onclick, "aria-disabled": !possible, "data-key": text }, text);
   };
   const range = runs.length ? `${offset + 1} to ${offset + runs.length}` : "None";
