@@ -21,13 +21,19 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, serve):
+def zone():
+    """The browser's time zone."""
+    return "UTC"
+
+
+@pytest.fixture
+def page(browser, serve, zone):
     """Fails the test on a script error, a breach of the security policy or a request to anywhere else.
 
     It asks for `serve` so that servers outlive the page, which keeps polling them.
     """
     problems, requests = [], []
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+    with browser.new_context(viewport={"width": 1280, "height": 900}, timezone_id=zone) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("console", lambda line: "status of 4" in line.text or problems.append(line.text))

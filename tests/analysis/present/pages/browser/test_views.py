@@ -71,10 +71,10 @@ def test_the_dashboard_compares_by_any_attribute_that_the_role_may_see(visit):
     page = visit("dashboard", "compare?pair_by=task")
     expect(page.locator("main")).to_contain_text("paired over 10 values of task")
     expect(page.locator(".sides tr", has_text="Model time").locator(".good")).to_contain_text("98.0 ms")
-    page.get_by_label("attribute").fill("")
-    page.get_by_label("candidate or framework").fill("task")
+    page.get_by_label("Paired by").fill("")
+    page.get_by_label("Compare by").fill("task")
     page.keyboard.press("Enter")
-    expect(page.locator(".sides thead")).to_contain_text("task-9")
+    expect(page.locator(".sides tbody").first).to_contain_text("task-9")
     visit("dashboard", "compare?by=task", "figures")
     expect(page.get_by_role("alert")).to_contain_text("may hold content")
 
