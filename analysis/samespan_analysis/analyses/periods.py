@@ -8,7 +8,10 @@ from samespan_analysis.base.times import LATEST_NS, parse_length
 from samespan_analysis.model.source import Figures, Filter, Source
 
 _MAX_PERIODS = 60
-_LENGTHS = "1s 2s 5s 10s 30s 1min 2min 5min 10min 30min 1h 2h 3h 6h 12h 1d 2d 7d 30d 365d 3650d".split()
+_LENGTHS = (
+    *("1s", "2s", "5s", "10s", "30s", "1min", "2min", "5min", "10min", "30min"),
+    *("1h", "2h", "3h", "6h", "12h", "1d", "2d", "7d", "30d", "365d", "3650d"),
+)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """`samespan serve`. What it needs is imported late, so that other commands start fast."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from samespan_analysis.cli.options import (
+    DEFAULT_SOURCE,
     AllowAttribute,
     LogUrl,
     NoContent,
@@ -46,7 +48,7 @@ def serve(
     listener = Listener(host, port, tls_cert, tls_key, behind_tls_proxy, allow_host or ())
     tokens, logs = Tokens(content=not no_content), LogLinks(log_url)
     with (
-        reading.open(sources, allow_empty=True, attributes=not no_content, search=not no_content) as source,
+        reading.open(sources, allow_missing=True, attributes=not no_content, search=not no_content) as source,
         listener.open() as listening,
     ):
         app = build_app(
@@ -62,5 +64,8 @@ def serve(
         for role, token in tokens.by_role.items():
             label = "With content:" if role == "content" else "Figures only:"
             print(f"{label} {listener.url(port)}#token={token}")
+        for location in sources or [DEFAULT_SOURCE]:
+            if "://" not in location and location != "-" and not os.path.exists(location):
+                warn(f"{location} does not exist yet; waiting for it")
         print(f"Listening on {host}, port {port}. Stop with Ctrl-C.", flush=True)
         run_app(app, listener, listening)

@@ -1,24 +1,24 @@
 """The data that the page asks for. Each route gets its source from `Viewer`, so none can forget the role."""
 
-import time
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any
+from datetime import tzinfo
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.exceptions import HTTPException
 
 from samespan_analysis.analyses.compare import compare
 from samespan_analysis.analyses.diagnose.diagnoser import Diagnoser
-from samespan_analysis.analyses.filters import parse_score_tests
 from samespan_analysis.analyses.lookup import find_runs
+from samespan_analysis.analyses.periods import over_time
 from samespan_analysis.analyses.summary import summarize
 from samespan_analysis.base.errors import TraceNotFoundError
-from samespan_analysis.base.times import parse_moment
-from samespan_analysis.model.source import RUN_FIELDS, Filter, Order, Source, Warn
+from samespan_analysis.model.source import Filter, Order, Source, Warn
 from samespan_analysis.model.traces import Trace
 from samespan_analysis.model.transcript import Transcript
 from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.present.pages.across_runs import across_runs_view
+from samespan_analysis.present.pages.charts import charts_view
 from samespan_analysis.present.pages.comparison import comparison_view
 from samespan_analysis.present.pages.data import to_json
 from samespan_analysis.present.pages.overview import PAGE_SIZE, overview_view, run_list_entry
@@ -27,9 +27,9 @@ from samespan_analysis.present.pages.span_details import ValuePool, span_details
 from samespan_analysis.present.summary import damage_note
 from samespan_analysis.server.access import Role, Tokens
 from samespan_analysis.server.changes import Changes
-
-_DIAGNOSER_SECONDS = 60
-_MINUTE_NS = 60 * 10**9
+from samespan_analysis.server.page_filters import clock_tick, fixed_filters, narrowed, reader_zone
+from samespan_analysis.server.run_list import SNAPSHOT, run_list
+from samespan_analysis.server.suggestions import suggest
 
 router = APIRouter(prefix="/api")
 
@@ -43,14 +43,14 @@ class Dashboard:
     logs: LogLinks
     changes: Changes
     warn: Warn
-    _diagnosers: dict[Role, tuple[float, Diagnoser]] = field(default_factory=dict)
+    _diagnosers: dict[Role, tuple[str, Diagnoser]] = field(default_factory=dict)
 
     def diagnoser(self, role: Role) -> Diagnoser:
-        """The role's diagnoser. It is kept for a while, because making one reads many runs."""
-        kept = self._diagnosers.get(role)
-        if kept is None or time.monotonic() - kept[0] > _DIAGNOSER_SECONDS:
+        """The role's diagnoser. It is kept until spans come or go, because making one reads many runs."""
+        kept, version = self._diagnosers.get(role), self.changes.version
+        if kept is None or kept[0] != version:
             diagnoser = Diagnoser(self.sources[role], self.filters[role], self.warn)
-            kept = self._diagnosers[role] = time.monotonic(), diagnoser
+            kept = self._diagnosers[role] = version, diagnoser
         return kept[1]
 
 
@@ -76,32 +76,16 @@ class Viewer:
 CurrentViewer = Annotated[Viewer, Depends()]
 
 
-def _where(
-    viewer: CurrentViewer,
-    since: str | None = None,
-    service: str | None = None,
-    session: str | None = None,
-    agent: str | None = None,
-    framework: str | None = None,
-    status: str | None = None,
-    score: str | None = None,
-) -> Filter:
-    """The page can narrow the command line's filters, but not widen them."""
-    fixed = viewer.where
-    since_ns = fixed.since_ns
-    if since:
-        # Whole minutes give one page's requests the same filter, which ClickHouse then prepares once.
-        since_ns = max(parse_moment(since) // _MINUTE_NS * _MINUTE_NS, since_ns or 0)
-    asked = {"service": service, "session": session, "agent": agent, "framework": framework, "status": status}
-    chosen: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
-    for name, value in chosen.items():
-        if (given := getattr(fixed, name)) not in (None, value):
-            raise HTTPException(400, f"This dashboard was started with --{name} {given}.")
-    scores = fixed.scores + parse_score_tests([score] if score else [])
-    return replace(fixed, since_ns=since_ns, scores=scores, **chosen)
+def _where(viewer: CurrentViewer, request: Request) -> Filter:
+    return narrowed(viewer.where, request.query_params)
+
+
+def _zone(request: Request) -> tzinfo:
+    return reader_zone(request.query_params)
 
 
 Where = Annotated[Filter, Depends(_where)]
+Zone = Annotated[tzinfo, Depends(_zone)]
 
 
 def json_response(value: object, status: int = 200) -> Response:
@@ -117,12 +101,15 @@ def about(viewer: CurrentViewer) -> Response:
     return json_response(
         {
             "version": changes.version,
+            "clock": clock_tick(),
             "problem": changes.problem and f"New runs cannot be read: {reason}",
             "damaged": damage_note(viewer.source.damaged()),
             "content": viewer.content,
+            # With it, opening the content address also unlocks the browser's tabs for figures only.
+            "figures_token": viewer.dashboard.tokens.by_role["figures"],
             "home": "runs",
             "page_size": PAGE_SIZE,
-            "compare_by": RUN_FIELDS,
+            "fixed": fixed_filters(viewer.where),
             "note": None,
         }
     )
@@ -138,19 +125,28 @@ def across_runs(viewer: CurrentViewer, where: Where) -> Response:
     return json_response(across_runs_view(viewer.dashboard.diagnoser(viewer.role).survey(where)))
 
 
+@router.get("/periods")
+def periods(viewer: CurrentViewer, where: Where, zone: Zone) -> Response:
+    return json_response(charts_view(over_time(viewer.source, where, zone)))
+
+
 @router.get("/runs")
 def runs(
     viewer: CurrentViewer,
     where: Where,
-    search: str = "",
     order: Order = "session",
     page: Annotated[int, Query(ge=1, le=10**9)] = 1,
+    snapshot: Annotated[str | None, Query(pattern=SNAPSHOT)] = None,
 ) -> Response:
-    offset = (page - 1) * PAGE_SIZE
-    where = replace(where, text=where.text or search)
-    found = viewer.source.runs(where, order=order, offset=offset, limit=PAGE_SIZE)
-    rows = [run_list_entry(run, viewer.dashboard.logs) for run in found.runs]
-    return json_response({"runs": rows, "total": found.total, "offset": offset})
+    logs = viewer.dashboard.logs
+    return json_response(
+        run_list(viewer.source, where, viewer.where, logs, order=order, page=page, snapshot=snapshot)
+    )
+
+
+@router.get("/suggestions")
+def suggestions(viewer: CurrentViewer, where: Where, field: str = "attribute", typed: str = "") -> Response:
+    return json_response(suggest(viewer.source, where, field, typed))
 
 
 @router.get("/comparison")

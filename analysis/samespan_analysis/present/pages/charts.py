@@ -84,5 +84,7 @@ def _errors(figures: Figures) -> str:
 def _latency(figures: Figures) -> str:
     if (latency := figures.latency) is None:
         return formatting.UNKNOWN
-    p50, p95 = (formatting.duration(ms, estimate=figures.estimated) for ms in (latency.p50_ms, latency.p95_ms))
+    p50, p95 = (
+        formatting.duration(ms, estimate=figures.estimated) for ms in (latency.p50_ms, latency.p95_ms)
+    )
     return f"p50 {p50}, p95 {p95}"

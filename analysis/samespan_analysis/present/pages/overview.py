@@ -40,6 +40,7 @@ def run_list_entry(run: Run, logs: LogLinks) -> Data:
         "service": run.service,
         "services": run.services,
         "session": run.session,
+        "user": run.user,
         "framework": run.framework,
         "frameworks": run.frameworks,
         "agents": run.agents,
