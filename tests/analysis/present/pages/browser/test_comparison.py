@@ -8,7 +8,15 @@ from tests.analysis.builders import agent, chat, run, score, write, write_scores
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
-FRAMEWORKS = "agent_framework agentscope autogen langchain llama_index openai_agents pydantic_ai".split()
+FRAMEWORKS = [
+    "agent_framework",
+    "agentscope",
+    "autogen",
+    "langchain",
+    "llama_index",
+    "openai_agents",
+    "pydantic_ai",
+]
 STEM = "customer-support-assistant-with-retrieval-and-the-long-prompt-"
 CANDIDATES = [f"{STEM}{number:02}" for number in range(14)]
 
@@ -39,11 +47,15 @@ def traces(tmp_path_factory):
         level = max(number, 3)
         model = "home-made" if number == 13 else "gpt-4o"
         call = chat(1, 900 * level, model=model, tokens=(123_456 * level + 9000 * task, 1000))
-        root = agent(name, 0, 1000 * level + 200 * task, call, error=f"{STEM}Error{number}" if task == 7 else None)
+        root = agent(
+            name, 0, 1000 * level + 200 * task, call, error=f"{STEM}Error{number}" if task == 7 else None
+        )
         labels = {"candidate": name, "task": f"t{task}"}
         spans = run(root, framework=FRAMEWORKS[number % 7], session=f"{name}-{task}", attrs=labels, at=task)
         write(path, spans)
-        write_scores(path, score(spans, "correct", float(task < level / 2)), score(spans, "helpful", task / 8))
+        write_scores(
+            path, score(spans, "correct", float(task < level / 2)), score(spans, "helpful", task / 8)
+        )
     return path
 
 
@@ -52,7 +64,10 @@ def overlapping(labels):
     return [
         (a, b)
         for a, b in itertools.combinations(boxes, 2)
-        if all(a[at] < b[at] + b[size] - 4 and b[at] < a[at] + a[size] - 4 for at, size in (("x", "width"), ("y", "height")))
+        if all(
+            a[at] < b[at] + b[size] - 4 and b[at] < a[at] + a[size] - 4
+            for at, size in (("x", "width"), ("y", "height"))
+        )
     ]
 
 

@@ -99,7 +99,9 @@ def test_a_drag_selects_the_runs_of_those_periods_and_back_undoes_it(visit, way)
         ("compare?status=ok&by=tenant", "Download CSV", ["compare", "--by", "tenant"]),
     ],
 )
-def test_a_download_is_what_the_command_writes(visit, samespan, traces, local_zone, zone, path, button, command):
+def test_a_download_is_what_the_command_writes(
+    visit, samespan, traces, local_zone, zone, path, button, command
+):
     page = visit("dashboard", path)
     if path.startswith("runs"):
         page.get_by_text("CSV").click()
@@ -111,10 +113,23 @@ def test_a_download_is_what_the_command_writes(visit, samespan, traces, local_zo
 
 
 def test_the_filters_of_serve_are_on_the_page(page, serve, traces):
-    filters = "--since", "2026-05-29T06:00Z", "--user", "dana", "--attribute", "tenant==globex", "--agent=support"
+    filters = (
+        "--since",
+        "2026-05-29T06:00Z",
+        "--user",
+        "dana",
+        "--attribute",
+        "tenant==globex",
+        "--agent=support",
+    )
     served = serve(traces, *filters)
     page.goto(served.urls["content"])
-    chips = ["--since 2026-05-29 14:00:00 +08:00", "--agent support", "--user dana", "--attribute tenant==globex"]
+    chips = [
+        "--since 2026-05-29 14:00:00 +08:00",
+        "--agent support",
+        "--user dana",
+        "--attribute tenant==globex",
+    ]
     expect(page.locator(".chip")).to_have_text(chips)
     page.goto(served.urls["figures"])
     expect(page.locator(".chip").nth(2)).to_contain_text("--user [hidden")

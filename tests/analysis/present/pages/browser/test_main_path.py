@@ -139,7 +139,6 @@ def firefox(monkeypatch, tmp_path):
 
 def test_in_firefox(firefox, on_files, samespan, tmp_path):
     from marionette_driver import Wait
-    from marionette_driver.keys import Keys
 
     def find(selector):
         return firefox.find_element("css selector", selector)

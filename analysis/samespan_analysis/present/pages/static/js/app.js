@@ -3,6 +3,7 @@
 async function start() {
   const main = document.getElementById("view");
   addEventListener("hashchange", () => tokenInAddress() && location.reload());
+  addEventListener("copy", copyNamesWhole);
   let data;
   try {
     data = document.getElementById("report") ? reportData() : await serverData();

@@ -43,7 +43,9 @@ function timeCharts(load, onRange) {
     if (!shown) return [];
     const mark = marked();
     const [from, to] = mark ? [shown.edges[mark[0]], shown.edges[mark[1] + 1]] : [];
-    const hint = mark ? `${momentText(from)} to ${momentText(to)}` : `Periods of ${shown.step}. Drag to select a range.`;
+    const shaded = shown.charts.some(({ unknown }) => unknown.length) ? " Shaded ones are not known in full." : "";
+    const usual = `Periods of ${shown.step}.${shaded} Drag to select a range.`;
+    const hint = mark ? `${momentText(from)} to ${momentText(to)}` : usual;
     const charts = shown.charts.map((chart) => timeChart(chart, shown, mark, handlers));
     return el("section.card.over-time", el("div.time-charts", charts), el("p.caption", hint));
   };
@@ -78,8 +80,12 @@ function timeChart({ title, ticks, series, texts, unknown }, { edges, step_ms },
     const y = percentOf(1 - at, 1);
     return [svg("line.grid", { x1: 0, x2: "100%", y1: y, y2: y }), svg("text.left", { x: -6, y }, text)];
   };
-  const time = (at, anchor) =>
-    svg("text", { x: percentOf(at, count), y: "100%", dy: 15, "text-anchor": anchor }, edgeText(edges[at], step_ms));
+  const time = (at, anchor, text = edgeText(edges[at], step_ms)) =>
+    svg("text", { x: percentOf(at, count), y: "100%", dy: 15, "text-anchor": anchor }, text);
+  // Between the two ends there is room for a time of day alone, which is clear only within one day.
+  const half = Math.floor(count / 2);
+  const hasMiddle = count >= 10 && step_ms >= 60_000 && count * step_ms <= DAY_MS;
+  const middle = hasMiddle && time(half, "middle", momentText(edges[half]).slice(11, 16));
   const key = series.length > 1 && series.map(({ name }) => el("span", { "data-series": name }, name));
   const reading = mark && mark[0] === mark[1] ? el("b", texts[mark[0]]) : key;
   return el(
@@ -89,7 +95,7 @@ function timeChart({ title, ticks, series, texts, unknown }, { edges, step_ms },
     svg(
       "svg",
       { role: "img", "aria-label": `${title} over time`, ...handlers },
-      svg("g.levels", ticks.map(level), time(0, "start"), time(count, "end")),
+      svg("g.levels", ticks.map(level), time(0, "start"), middle, time(count, "end")),
       svg("g.unknown", unknown.map((at) => column("rect", at, at, 1))),
       series.map(bars),
       mark && column("rect.marked", ...mark, 1),

@@ -14,17 +14,6 @@ function swatch(background) {
   return el("span.swatch", { style: { background } });
 }
 
-const LONG_NAME = 22;
-
-/** A name that loses its middle where room is short, because long names often differ only at the end. */
-function nameText(selector, text, properties = {}) {
-  // A space at the seam would not be drawn.
-  const seam = text.length > LONG_NAME ? text.search(/(?<=\S)\S.{0,13}$/su) : -1;
-  if (seam < 0) return el(`${selector}.clipped`, { title: text, ...properties }, text);
-  const parts = [el("span.clipped", text.slice(0, seam)), el("span", text.slice(seam))];
-  return el(`${selector}.clipped.two-ended`, { title: text, ...properties }, parts);
-}
-
 function card(title, aside, ...children) {
   return el("section.card", { "data-key": title }, el("div.card-head", el("h2", title), aside), children);
 }
