@@ -1,5 +1,7 @@
 """Puts the dashboard together and runs it."""
 
+import asyncio
+import logging
 import re
 import socket
 from collections.abc import Awaitable, Callable, Collection, Sequence
@@ -18,7 +20,7 @@ from samespan_analysis.base.errors import TraceFileError, TraceNotFoundError, Us
 from samespan_analysis.model.source import EVERYTHING, Filter, Source, Warn
 from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.present.pages.document import build_page
-from samespan_analysis.server import sessions
+from samespan_analysis.server import downloads, sessions
 from samespan_analysis.server.access import Role, Tokens
 from samespan_analysis.server.api import Dashboard, Viewer, json_response, router
 from samespan_analysis.server.changes import Changes
@@ -57,6 +59,7 @@ def build_app(
     app.state.dashboard = Dashboard(tokens, sources, filters, logs, Changes(source, warn), warn)
     app.include_router(router)
     app.include_router(sessions.router)
+    app.include_router(downloads.router)
     for failure in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(failure, _explain)
     for unreadable in (TraceFileError, OSError):
@@ -93,9 +96,15 @@ def run_app(app: FastAPI, listener: Listener, listening: socket.socket) -> None:
         ws="none",
         timeout_graceful_shutdown=3,
     )
+    logging.getLogger("uvicorn.error").addFilter(_is_not_cancelled)
     # An instrumented HTTP client would record the queries to ClickHouse, which hold the search terms too.
     with suppress_instrumentation():
         uvicorn.Server(config).run([listening])
+
+
+def _is_not_cancelled(record: logging.LogRecord) -> bool:
+    """A request that is still under way at Ctrl-C is cancelled, which deserves no traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _explain(request: Request, error: Exception) -> Response:

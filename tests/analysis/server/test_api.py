@@ -1,5 +1,7 @@
 import re
 from contextlib import ExitStack, closing
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from fastapi.testclient import TestClient
@@ -8,15 +10,18 @@ from samespan_analysis.analyses.filters import parse_score_tests
 from samespan_analysis.base.errors import TraceFileError
 from samespan_analysis.model.source import Filter
 from samespan_analysis.present.log_links import LogLinks
+from samespan_analysis.server import downloads
 from samespan_analysis.server.access import Tokens
 from samespan_analysis.server.api import router
 from samespan_analysis.server.app import build_app
 from samespan_analysis.server.listener import Listener
 from samespan_analysis.store.files.source import FileSource
 from samespan_analysis.store.opening import open_source
-from tests.analysis.builders import score, write, write_scores
+from tests.analysis.builders import T0, score, write, write_scores
 from tests.analysis.chats import RUN_IDS, SOCKET, TURNS, write_chat
 from tests.analysis.runs import ADDRESS, FAILED_ID, PHONE, PRIVATE_ID, SECRET, TEAM_ID, personal
+
+ROUTES = [*router.routes, *downloads.router.routes]
 
 
 @pytest.fixture
@@ -38,7 +43,7 @@ def client(shop):
 def paths(client):
     """Every route, aimed at the private run."""
     span_id = client("content").get(f"/api/runs/{PRIVATE_ID}").json()["spans"][-1]["id"]
-    return [route.path.format(name=PRIVATE_ID, span_id=span_id) for route in router.routes]
+    return [route.path.format(name=PRIVATE_ID, span_id=span_id) for route in ROUTES]
 
 
 @pytest.mark.parametrize("header", [None, "Bearer ", "Bearer wrong", "Bearer é".encode()])
@@ -49,7 +54,7 @@ def test_every_route_needs_a_token(client, paths, header):
 
 def test_no_route_gives_content_to_the_figures_role(client, paths):
     owner, guest = client("content"), client("figures")
-    assert sum(SECRET in owner.get(path).text for path in paths) == 3
+    assert sum(SECRET in owner.get(path).text for path in paths) == 5
     for path in paths:
         answer = guest.get(path, params={"content": "true", "role": "content", "search_content": "true"})
         assert answer.status_code == 200
@@ -110,6 +115,11 @@ def test_the_page_cannot_widen_the_filters_of_the_command_line(client):
         ("runs?order=best", 400),
         ("runs?since=whenever", 400),
         ("runs?score=correct", 400),
+        ("runs?status=fine", 400),
+        ("runs?attribute=tenant", 400),
+        ("runs?snapshot=now", 400),
+        ("periods?until=whenever", 400),
+        ("summary.csv?by=nothing", 400),
         ("comparison?by=nothing", 400),
         ("runs/f00f00f00", 404),
         (f"runs/{TEAM_ID}/spans/0", 404),
@@ -175,10 +185,40 @@ def test_the_figures_role_sees_no_address_in_a_name_or_in_the_command_lines_filt
     guest.get("/api/about")
     first, _ = guest.get("/api/runs").json()["runs"]
     span_id = guest.get(f"/api/runs/{first['id']}").json()["spans"][-1]["id"]
-    for route in router.routes:
+    for route in ROUTES:
         answer = guest.get(
             route.path.format(name=first["id"], span_id=span_id), params={"session": first["session"]}
         )
         assert answer.status_code == 200
         assert not re.search(f"dana|{PHONE}", answer.text)
     assert "dana" not in guest.get("/api/runs?session=other").json()["error"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(f"runs?user={SECRET}", f"periods?attribute=url.full={SECRET}", f"runs.csv?user={SECRET}"),
+        *("suggestions?field=user", "suggestions?typed=url.full=", "summary.csv?by=user"),
+        "comparison.csv?by=url.full",
+    ],
+)
+def test_the_figures_role_cannot_filter_suggest_or_download_by_what_is_hidden(client, path):
+    assert [client(role).get(f"/api/{path}").status_code for role in ("content", "figures")] == [200, 403]
+
+
+def test_no_range_snapshot_or_hint_reaches_past_the_filters_of_the_command_line(client):
+    owner = client("content", where=Filter(since_ns=T0 + 2 * 10**9, until_ns=T0 + 2 * 10**9 + 1))
+    for query in ("since=2020-01-01&until=2100-01-01", f"snapshot=0-{'9' * 19}", "snapshot=1-1"):
+        found = owner.get(f"/api/runs?{query}").json()
+        assert found["total"] + found["newer"] == owner.get("/api/runs").json()["total"] < 3
+    assert "'writer'" not in owner.get("/api/runs?agent=writter").text
+    assert "'writer'" in client("content").get("/api/runs?agent=writter").text
+    assert owner.get("/api/suggestions?field=agent&typed=writ").json() == []
+
+
+@pytest.mark.parametrize("zone", ["zone=Asia/Kolkata", "zone=Newer/Place&offset=%2B05:30"])
+def test_the_charts_days_are_those_of_the_readers_zone(client, zone):
+    found = client("content").get(f"/api/periods?since=2026-04-15&until=2026-05-29 12:00&{zone}").json()
+    edges = [datetime.fromtimestamp(ms / 1000, ZoneInfo("Asia/Kolkata")) for ms in found["edges"]]
+    assert [f"{edge:%d %H:%M}" for edge in edges[-3:]] == ["28 00:00", "29 00:00", "29 12:00"]
+    assert found["charts"][0]["texts"][-2:] == ["no runs", "33"]

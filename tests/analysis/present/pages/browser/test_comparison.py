@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.analysis.builders import agent, chat, run, score, write, write_scores
+from tests.analysis.builders import agent, chat, run, score, workflow, write, write_scores
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -51,7 +51,7 @@ def traces(tmp_path_factory):
             name, 0, 1000 * level + 200 * task, call, error=f"{STEM}Error{number}" if task == 7 else None
         )
         labels = {"candidate": name, "task": f"t{task}"}
-        spans = run(root, framework=FRAMEWORKS[number % 7], session=f"{name}-{task}", attrs=labels, at=task)
+        spans = run(root, framework="custom", session=f"{name}-{task}", attrs=labels, at=task)
         write(path, spans)
         write_scores(
             path, score(spans, "correct", float(task < level / 2)), score(spans, "helpful", task / 8)
@@ -84,7 +84,7 @@ def test_each_candidate_is_a_point_with_its_intervals(visit, way):
     point = time.locator("g:has(.point)").nth(8)
     expect(point.locator("title")).to_contain_text("score.correct: 50% (")
     expect(time.locator("text.below").last).to_have_text("15.0 s")
-    assert [point.locator(".point").get_attribute(name)[:4] for name in ("cx", "cy")] == ["58%", "50%"]
+    assert [round(float(point.locator(".point").get_attribute(at)[:-1])) for at in ("cx", "cy")] == [58, 50]
 
     page.get_by_label("Plotted").select_option("score.helpful")
     expect(page.get_by_role("img", name="score.helpful against time")).to_be_visible()

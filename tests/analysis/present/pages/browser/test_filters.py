@@ -109,7 +109,8 @@ def test_a_download_is_what_the_command_writes(
         page.get_by_role("button", name=button).click()
     local_zone(zone)
     written = samespan(*command, traces, "--status", "ok", "--csv").out
-    assert download.value.path().read_bytes().decode().lstrip("\ufeff") == written.lstrip("\ufeff") != ""
+    assert download.value.path().read_bytes().decode() == f"\ufeff{written}"
+    assert written.count("\n") > 3
 
 
 def test_the_filters_of_serve_are_on_the_page(page, serve, traces):

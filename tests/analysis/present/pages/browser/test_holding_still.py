@@ -97,12 +97,12 @@ def test_back_paging_switching_views_and_a_reload_keep_the_filters_and_the_posit
     page.get_by_role("button", name="Next").click()
     assert position() == left and left[0] > 500
 
-    page.locator("tr.run a").last.dispatch_event("click")
+    page.locator("tr.run a.clipped").last.dispatch_event("click")
     expect(page.locator("h1")).to_contain_text("support")
     page.go_back()
     assert position() == left
 
-    page.locator("tr.run a").last.dispatch_event("click")
+    page.locator("tr.run a.clipped").last.dispatch_event("click")
     page.get_by_role("link", name="Comparison").click()
     expect(page.locator(".sides")).to_be_visible()
     assert "user=lee" in page.url

@@ -22,7 +22,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 ZONE = "Asia/Shanghai"
 LATER = [turn(THREE_PM_MS + 6 * HOUR_MS + n) for n in range(2)]
-# Marionette's own profile already turns off updates and reports. With no name lookups, nothing else can leave.
+# Marionette's own profile turns off most updates and reports. Without name lookups, no other can leave.
 QUIET_FIREFOX = {
     "network.dns.disabled": True,
     "network.proxy.type": 0,

@@ -28,7 +28,7 @@ function downloadMenu(data, params) {
     return found.map((name) => before + name);
   };
   const [by, suggestions] = suggestingField("Totals by", "", suggest, () => {}, "day, model");
-  const runs = () => ({ ...filtersOf(params), order: params.order });
+  const runs = () => ({ ...filtersOf(params), order: params.order || "session" });
   const totals = () => ({ ...filtersOf(params), by: names(by.value).filter(Boolean) });
   const items = el(
     "div.card.stack",

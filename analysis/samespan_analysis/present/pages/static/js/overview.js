@@ -2,8 +2,8 @@
 
 function overviewView(data, params) {
   let overview = data.overview(filtersOf(params));
-  /** The totals show an error that all parts share. The others then show `nothing`. */
-  const afterTotals = (load, nothing) => (quietly) =>
+  /** Once the totals are there, what `load` gives. If they failed, they alone show the error. */
+  const afterTotals = (load, quietly, nothing) =>
     overview.then(load, (error) => (quietly ? Promise.reject(error) : nothing));
   const totals = loadingArea(
     () => overview,
@@ -11,18 +11,23 @@ function overviewView(data, params) {
     updateChildren,
   );
   const breakdowns = loadingArea(
-    afterTotals((answer) => answer.breakdowns, []),
+    (quietly) => afterTotals((answer) => answer.breakdowns, quietly, []),
     (tables) => el("div.columns", tables.map(breakdownCard)),
     updateChildren,
   );
   const opened = {};
+  const none = { findings: [] };
   const acrossRuns = loadingArea(
-    afterTotals(() => data.acrossRuns(filtersOf(params)), { findings: [] }),
+    (quietly) => {
+      const asked = overview;
+      // Diagnosing reads whole runs, so it comes last, and not for a filter that has been changed meanwhile.
+      return afterTotals(() => (asked === overview ? data.acrossRuns(filtersOf(params)) : none), quietly, none);
+    },
     (answer) => acrossRunsCard(answer, opened),
     updateChildren,
   );
   const charts = timeCharts(
-    afterTotals(() => data.periods(filtersOf(params)), null),
+    (quietly) => data.periods(filtersOf(params)).catch((error) => afterTotals(() => Promise.reject(error), quietly, null)),
     (since, until) => {
       history.pushState(history.state, ""); // Back undoes it
       change({ since, until });
