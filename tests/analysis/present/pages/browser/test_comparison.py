@@ -47,9 +47,9 @@ def traces(tmp_path_factory):
         level = max(number, 3)
         model = "home-made" if number == 13 else "gpt-4o"
         call = chat(1, 900 * level, model=model, tokens=(123_456 * level + 9000 * task, 1000))
-        root = agent(
-            name, 0, 1000 * level + 200 * task, call, error=f"{STEM}Error{number}" if task == 7 else None
-        )
+        error = f"{STEM}Error{number}" if task == 7 else None
+        inner = agent(name, 0, 950 * level, call, attrs={"samespan.framework.name": FRAMEWORKS[number % 7]})
+        root = workflow(name, 0, 1000 * level + 200 * task, inner, error=error)
         labels = {"candidate": name, "task": f"t{task}"}
         spans = run(root, framework="custom", session=f"{name}-{task}", attrs=labels, at=task)
         write(path, spans)

@@ -19,6 +19,7 @@ def test_new_runs_are_offered_and_move_nothing(page, serve, tmp_path):
     page.goto(serve(tmp_path).urls["content"])
     ids, table = page.locator(".run-id"), page.locator(".scrolls:has(.runs)")
     expect(ids).to_have_count(25)
+    expect(page.locator("[aria-busy]")).to_have_count(0)
     before = ids.all_text_contents()
     page.get_by_text("CSV").click()
     page.get_by_label("User").fill("half typ")

@@ -57,6 +57,7 @@ function timeCharts(load, onRange) {
     return draw();
   };
   const area = loadingArea(load, receive, updateChildren);
+  area.element.classList.add("charts-area");
   return area;
 }
 
