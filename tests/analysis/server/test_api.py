@@ -54,7 +54,7 @@ def test_every_route_needs_a_token(client, paths, header):
 
 def test_no_route_gives_content_to_the_figures_role(client, paths):
     owner, guest = client("content"), client("figures")
-    assert sum(SECRET in owner.get(path).text for path in paths) == 5
+    assert sum(SECRET in owner.get(path).text for path in paths) == 6
     for path in paths:
         answer = guest.get(path, params={"content": "true", "role": "content", "search_content": "true"})
         assert answer.status_code == 200

@@ -73,6 +73,9 @@ def on_clickhouse(monkeypatch):
 @pytest.mark.parametrize("source", ["on_files", "on_clickhouse"])
 def test_in_chromium(page, request, source):
     address, add = request.getfixturevalue(source)
+    # ClickHouse plans each query anew, which takes seconds on a busy machine.
+    expect.set_options(timeout=60_000)
+    page.set_default_timeout(60_000)
     page.goto(address)
     rows, total = page.locator("tr.run"), page.locator(".tile dd").first
     expect(total).to_have_text("31")
@@ -163,12 +166,13 @@ def test_in_firefox(firefox, on_files, samespan, tmp_path):
     find(".offer button").click()
     shows(".pager", "of 33 runs")
 
+    shows(".time-chart", "05-29 21:30")
     chart = find(".time-chart svg")
     quarter = int(chart.rect["width"] / 4)
     mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
     mouse.pointer_move(-quarter, 0, origin=chart).pointer_down()
     mouse.pointer_move(quarter, 0, origin=chart).pointer_up().perform()
-    shows(".pager", "of 19 runs")
+    shows(".pager", "of 21 runs")  # from 12:30 to 19:00
     open_the_wrong_answer()
     firefox.go_back()
     shows(".pager", "of 1 run")

@@ -20,7 +20,8 @@ function tokenInAddress() {
 /** The tokens that this tab may try, the best first. A tab for figures only never gets content by itself. */
 function tokensToTry(given) {
   const stored = storedTokens();
-  const role = stored.find(({ token }) => token === given)?.role ?? sessionStorage.getItem("role") ?? stored[0]?.role;
+  const role =
+    stored.find(({ token }) => token === given)?.role ?? sessionStorage.getItem("role") ?? stored[0]?.role;
   const roles = role === "figures" ? ["figures"] : ["content", "figures"];
   const newest = roles.map((wanted) => stored.find((one) => one.role === wanted)?.token);
   return [...new Set([given, ...newest].filter(Boolean))];
@@ -35,7 +36,10 @@ async function signIn(ask) {
       const about = await ask(token);
       const role = about.content ? "content" : "figures";
       if (token === given) {
-        storeTokens({ token, role }, ...(about.content ? [{ token: about.figures_token, role: "figures" }] : []));
+        storeTokens(
+          { token, role },
+          ...(about.content ? [{ token: about.figures_token, role: "figures" }] : []),
+        );
         sessionStorage.setItem("role", role);
       } else if (!sessionStorage.getItem("role")) sessionStorage.setItem("role", role);
       return { token, about };

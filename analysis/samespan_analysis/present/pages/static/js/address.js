@@ -18,7 +18,9 @@ function decoded(text) {
 
 /** A list repeats its name. The names are sorted, so that one state has one address. */
 function queryString(params) {
-  const pairs = Object.entries(params).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const pairs = Object.entries(params).flatMap(([name, values]) =>
+    [values].flat().map((value) => [name, value]),
+  );
   const given = new URLSearchParams(pairs.filter(([, value]) => value));
   given.sort();
   const query = given.toString();

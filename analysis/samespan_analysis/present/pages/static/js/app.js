@@ -28,15 +28,12 @@ async function start() {
   addEventListener("hashchange", () => main.focus({ preventScroll: true }));
 
   let lastProblem = null;
-  data.watch?.(
-    views.refresh,
-    ({ problem, damaged = damage.textContent }) => {
-      if ((damaged ?? "") !== damage.textContent) holdingStill(() => setChildren(damage, damaged));
-      if (problem === lastProblem) return;
-      lastProblem = problem;
-      holdingStill(() => setChildren(state, problem ? el("span.stalled", problem) : el("span.live", "Live")));
-    },
-  );
+  data.watch?.(views.refresh, ({ problem, damaged = damage.textContent }) => {
+    if ((damaged ?? "") !== damage.textContent) holdingStill(() => setChildren(damage, damaged));
+    if (problem === lastProblem) return;
+    lastProblem = problem;
+    holdingStill(() => setChildren(state, problem ? el("span.stalled", problem) : el("span.live", "Live")));
+  });
 }
 
 function brand() {

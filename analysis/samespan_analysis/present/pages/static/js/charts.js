@@ -11,7 +11,8 @@ function timeCharts(load, onRange) {
     const count = shown.edges.length - 1;
     return Math.max(0, Math.min(count - 1, Math.floor(((clientX - left) / width) * count)));
   };
-  const marked = () => (drag ? [drag.from, pointed].sort((a, b) => a - b) : pointed !== undefined && [pointed, pointed]);
+  const marked = () =>
+    drag ? [drag.from, pointed].sort((a, b) => a - b) : pointed !== undefined && [pointed, pointed];
   const point = (period) => {
     pointed = period;
     updateChildren(area.element, draw());
@@ -43,7 +44,9 @@ function timeCharts(load, onRange) {
     if (!shown) return [];
     const mark = marked();
     const [from, to] = mark ? [shown.edges[mark[0]], shown.edges[mark[1] + 1]] : [];
-    const shaded = shown.charts.some(({ unknown }) => unknown.length) ? " Shaded ones are not known in full." : "";
+    const shaded = shown.charts.some(({ unknown }) => unknown.length)
+      ? " Shaded ones are not known in full."
+      : "";
     const usual = `Periods of ${shown.step}.${shaded} Drag to select a range.`;
     const hint = mark ? `${momentText(from)} to ${momentText(to)}` : usual;
     const charts = shown.charts.map((chart) => timeChart(chart, shown, mark, handlers));
@@ -97,7 +100,10 @@ function timeChart({ title, ticks, series, texts, unknown }, { edges, step_ms },
       "svg",
       { role: "img", "aria-label": `${title} over time`, ...handlers },
       svg("g.levels", ticks.map(level), time(0, "start"), middle, time(count, "end")),
-      svg("g.unknown", unknown.map((at) => column("rect", at, at, 1))),
+      svg(
+        "g.unknown",
+        unknown.map((at) => column("rect", at, at, 1)),
+      ),
       series.map(bars),
       mark && column("rect.marked", ...mark, 1),
     ),

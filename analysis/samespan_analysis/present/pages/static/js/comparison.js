@@ -24,7 +24,12 @@ function comparisonView(data, params) {
   const filters = data.live && filterControls(data, params, change).element;
   const download = data.live && downloadButton(data, "Download CSV", "comparison.csv", question);
   const controls = el("div.controls", groupingControls(data, params, change), download);
-  const element = el("div.stack", el("div.view-head", el("h1", "Comparison"), controls), filters, area.element);
+  const element = el(
+    "div.stack",
+    el("div.view-head", el("h1", "Comparison"), controls),
+    filters,
+    area.element,
+  );
   return { title: "Comparison", element, refresh: area.refresh, ready: area.ready };
 }
 
@@ -104,7 +109,10 @@ function sideBySideCard({ groups, table, sections }) {
   const named = (index, { note }) => [groupName(groups[index], index), nameText("div.muted", note)];
   const aside = el("span.muted", table.note);
   if (sections) {
-    const verdict = ([label, { text, emphasis }]) => [el("dt", label), el(emphasis ? "dd.muted" : "dd", text)];
+    const verdict = ([label, { text, emphasis }]) => [
+      el("dt", label),
+      el(emphasis ? "dd.muted" : "dd", text),
+    ];
     const section = ({ table: part, verdicts }, at) => {
       const rowName = (cell, index) => named(index, at === 0 ? cell : { note: "" });
       const drawn = drawTable("table.sides.by-row", part, { rowName, columnName: ({ text }) => text });

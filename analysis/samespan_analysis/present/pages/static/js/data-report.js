@@ -9,7 +9,8 @@ function reportData() {
   const report = embedded("report");
   let completed;
   /** The runs with their `texts` and `attributes`, which are parsed when a filter first needs them. */
-  const completeRuns = () => (completed ??= report.runs.map((run) => ({ ...run, ...embedded(`match-${run.id}`) })));
+  const completeRuns = () =>
+    (completed ??= report.runs.map((run) => ({ ...run, ...embedded(`match-${run.id}`) })));
   const runsFor = (params) => (params.search || params.attribute?.length ? completeRuns() : report.runs);
   return {
     about: { ...report.about, damaged: report.overview.damaged },
@@ -46,5 +47,7 @@ function findInTrace(all, id) {
   const [traceId, spanId] = id.split("-");
   const runs = all.filter((run) => run.trace_id === traceId).sort(runOrder(all, "oldest"));
   if (!spanId) return runs.length > 0 && { trace_id: traceId, runs };
-  return runs.map((run) => embedded(`run-${run.id}`)).find(({ spans }) => spans.some((one) => one.id === spanId));
+  return runs
+    .map((run) => embedded(`run-${run.id}`))
+    .find(({ spans }) => spans.some((one) => one.id === spanId));
 }

@@ -34,7 +34,11 @@ function filterControls(data, params, onChange) {
     return suggestingField(name[0].toUpperCase() + name.slice(1), params[name], suggest, set(name));
   };
   const draw = () => [
-    el("div.controls", isOpen("search") && searchField(data, params, change), rangeFields(data, params, change)),
+    el(
+      "div.controls",
+      isOpen("search") && searchField(data, params, change),
+      rangeFields(data, params, change),
+    ),
     el(
       "div.controls.names",
       dropdown("Status", STATUS_CHOICES, params.status, set("status")),
@@ -91,7 +95,12 @@ function attributeField(data, params, change) {
 function attributeChips({ attribute = [] }, change) {
   return attribute.map((pair) => {
     const onclick = () => change({ attribute: attribute.filter((other) => other !== pair) });
-    return el("button.chip", { onclick, "aria-label": `Remove ${pair}`, "data-key": pair }, nameText("span", pair), "×");
+    return el(
+      "button.chip",
+      { onclick, "aria-label": `Remove ${pair}`, "data-key": pair },
+      nameText("span", pair),
+      "×",
+    );
   });
 }
 

@@ -15,10 +15,15 @@ function nameText(selector, text, properties = {}) {
 /** A browser would copy a line break at each seam. */
 function copyNamesWhole(event) {
   const selection = getSelection();
-  const names = [...document.querySelectorAll(".two-ended")].filter((name) => selection.containsNode(name, true));
+  const names = [...document.querySelectorAll(".two-ended")].filter((name) =>
+    selection.containsNode(name, true),
+  );
   if (!names.length || event.target.matches?.("input")) return;
   const join = (text, { firstChild: start, lastChild: end }) =>
     text.replace(`${start.textContent.at(-1)}\n${end.textContent}`, (found) => found.replace("\n", ""));
-  event.clipboardData.setData("text/plain", names.reduce(join, selection.toString().replaceAll("\r\n", "\n")));
+  event.clipboardData.setData(
+    "text/plain",
+    names.reduce(join, selection.toString().replaceAll("\r\n", "\n")),
+  );
   event.preventDefault();
 }

@@ -12,7 +12,9 @@ function navigation(data, put) {
   const isList = ({ path }) => !path.includes("/");
 
   const leave = (address) => {
-    const inner = [...current.view.element.querySelectorAll("*")].filter((one) => one.scrollLeft || one.scrollTop);
+    const inner = [...current.view.element.querySelectorAll("*")].filter(
+      (one) => one.scrollLeft || one.scrollTop,
+    );
     const scrolls = [document.documentElement, ...inner].map((one) => [one, one.scrollLeft, one.scrollTop]);
     kept = [...kept.filter((one) => one.address !== address), { ...current, address, scrolls }];
     // The last overview and comparison outlast any number of runs.

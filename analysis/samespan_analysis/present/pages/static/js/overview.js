@@ -21,13 +21,20 @@ function overviewView(data, params) {
     (quietly) => {
       const asked = overview;
       // Diagnosing reads whole runs, so it comes last, and not for a filter that has been changed meanwhile.
-      return afterTotals(() => (asked === overview ? data.acrossRuns(filtersOf(params)) : none), quietly, none);
+      return afterTotals(
+        () => (asked === overview ? data.acrossRuns(filtersOf(params)) : none),
+        quietly,
+        none,
+      );
     },
     (answer) => acrossRunsCard(answer, opened),
     updateChildren,
   );
   const charts = timeCharts(
-    (quietly) => data.periods(filtersOf(params)).catch((error) => afterTotals(() => Promise.reject(error), quietly, null)),
+    (quietly) =>
+      data
+        .periods(filtersOf(params))
+        .catch((error) => afterTotals(() => Promise.reject(error), quietly, null)),
     (since, until) => {
       history.pushState(history.state, ""); // Back undoes it
       change({ since, until });

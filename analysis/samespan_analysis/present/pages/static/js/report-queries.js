@@ -51,14 +51,18 @@ function textTest(search = "") {
   return (run) => {
     const lists = [run.services, run.frameworks, run.agents, run.models, run.tools];
     const names = [run.id, run.status, run.name, run.error_type, run.session, run.user].concat(...lists);
-    return names.some((name) => name?.toLowerCase().includes(wanted)) || run.texts.some((text) => text.includes(folded));
+    return (
+      names.some((name) => name?.toLowerCase().includes(wanted)) ||
+      run.texts.some((text) => text.includes(folded))
+    );
   };
 }
 
 /** Reads a test such as `correct<1`, as analyses/filters.py does. */
 function scoreTest(text) {
   if (!text) return () => true;
-  const [, name, operator, given] = text.trim().match(/^([^<>=]+?)\s*(<=|>=|!=|==?|<|>)\s*([^<>=\s].*)$/s) ?? [];
+  const [, name, operator, given] =
+    text.trim().match(/^([^<>=]+?)\s*(<=|>=|!=|==?|<|>)\s*([^<>=\s].*)$/s) ?? [];
   const digits = { true: "1", false: "0" }[given?.toLowerCase()] ?? given;
   const isNumber = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i.test(digits);
   if (!name || (!isNumber && /[<>]/.test(operator)))

@@ -31,13 +31,19 @@ function runList(data, params, filters) {
     updateChildren(offer, due && el("button", { onclick: () => restart({ page: "" }) }, text));
     if (!page.total) {
       const none = data.live ? "No run matches yet. New runs appear here." : "No run matches.";
-      return el("div.empty", [none, ...page.hints].map((sentence) => el("p.prose", sentence)));
+      return el(
+        "div.empty",
+        [none, ...page.hints].map((sentence) => el("p.prose", sentence)),
+      );
     }
     const turn = (number) => {
       updateAddress(params, { page: String(number) });
       area.reload();
     };
-    return [runTable(page.runs, (params.order || "session") === "session", gone), pager(page, data.about.page_size, turn)];
+    return [
+      runTable(page.runs, (params.order || "session") === "session", gone),
+      pager(page, data.about.page_size, turn),
+    ];
   };
   const area = loadingArea(load, draw, (...given) => holdingStill(() => updateChildren(...given)));
   const reload = () => {
@@ -49,7 +55,9 @@ function runList(data, params, filters) {
     updateAddress(params, changes);
     reload();
   };
-  const order = dropdown("Order", ORDER_CHOICES, params.order, (value) => restart({ order: value, page: "" }));
+  const order = dropdown("Order", ORDER_CHOICES, params.order, (value) =>
+    restart({ order: value, page: "" }),
+  );
   const element = card("Runs", el("div.controls", offer, order), filters, area.element);
   return { ...area, element, reload };
 }

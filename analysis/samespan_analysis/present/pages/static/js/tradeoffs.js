@@ -8,11 +8,14 @@ const MAX_POINT_NAME = 18;
 function tradeoffsCard({ groups, tradeoffs: { scores, amounts } }, params, choose) {
   const score = scores.find(({ key }) => key === params.plotted) ?? scores[0];
   const options = scores.map(({ key, label }) => [key, label]);
-  const picker = scores.length > 1 && dropdown("Plotted", options, score.key, (plotted) => choose({ plotted }));
+  const picker =
+    scores.length > 1 && dropdown("Plotted", options, score.key, (plotted) => choose({ plotted }));
   // The least that a plot gets of this window. Places are shares of the plot, so more room only parts them.
   const width = Math.min(innerWidth - 130, 420);
   const named =
-    width >= 400 && groups.length <= MAX_NAMED_POINTS && groups.every(({ name }) => name.length <= MAX_POINT_NAME);
+    width >= 400 &&
+    groups.length <= MAX_NAMED_POINTS &&
+    groups.every(({ name }) => name.length <= MAX_POINT_NAME);
   const labels = groups.map(({ name }, index) => (named ? name : String(index + 1)));
   const entry = ({ name }, index) =>
     el(
@@ -22,7 +25,11 @@ function tradeoffsCard({ groups, tradeoffs: { scores, amounts } }, params, choos
       nameText("span", name),
     );
   const plots = amounts.map((amount) => tradeoffPlot(groups, labels, amount, score, width));
-  const handlers = { onpointerover: highlightGroup, onfocusin: highlightGroup, onpointerleave: highlightGroup };
+  const handlers = {
+    onpointerover: highlightGroup,
+    onfocusin: highlightGroup,
+    onpointerleave: highlightGroup,
+  };
   return card(
     `${score.label} against cost and time`,
     picker,
@@ -38,7 +45,12 @@ function highlightGroup({ target, currentTarget }) {
 }
 
 function tradeoffPlot(groups, labels, amount, score, width) {
-  const all = groups.map(({ name }, index) => ({ name, index, x: amount.places[index], y: score.places[index] }));
+  const all = groups.map(({ name }, index) => ({
+    name,
+    index,
+    x: amount.places[index],
+    y: score.places[index],
+  }));
   const points = all.filter(({ x, y }) => x && y);
   const across = (share) => percentOf(share, 1);
   const up = (share) => percentOf(1 - share, 1);
@@ -62,7 +74,10 @@ function tradeoffPlot(groups, labels, amount, score, width) {
       svg("text.point-label", { x: across(spots[at].x), y: up(spots[at].y) }, labels[index]),
     );
   const grid = [
-    score.ticks.map(({ at, text }) => [line("line.grid", 0, at, 1, at), svg("text.left", { x: -8, y: up(at) }, text)]),
+    score.ticks.map(({ at, text }) => [
+      line("line.grid", 0, at, 1, at),
+      svg("text.left", { x: -8, y: up(at) }, text),
+    ]),
     amount.ticks.map(({ at, text }, index) => [
       line("line.grid", at, 0, at, 1),
       svg(index % 2 ? "text.below.odd" : "text.below", { x: across(at), y: "100%", dy: 18 }, text),
@@ -87,15 +102,24 @@ function tradeoffPlot(groups, labels, amount, score, width) {
 
 /** For each point, the nearest spot where its label covers no point and no other label. */
 function placeLabels(points, labels, width) {
-  const centres = points.map(({ x, y }) => ({ x: x.at * width, y: y.at * PLOT_HEIGHT, width: 10, height: 10 }));
+  const centres = points.map(({ x, y }) => ({
+    x: x.at * width,
+    y: y.at * PLOT_HEIGHT,
+    width: 10,
+    height: 10,
+  }));
   const taken = [...centres];
   const overlap = (a, b) =>
     2 * Math.abs(a.x - b.x) < a.width + b.width && 2 * Math.abs(a.y - b.y) < a.height + b.height;
-  const inside = (box) => Math.abs(box.x - width / 2) <= (width - box.width) / 2 + 16 && box.y > 8 && box.y < PLOT_HEIGHT + 12;
+  const inside = (box) =>
+    Math.abs(box.x - width / 2) <= (width - box.width) / 2 + 16 && box.y > 8 && box.y < PLOT_HEIGHT + 12;
   return centres.map((centre, at) => {
     const text = labels[points[at].index];
     // Letters past Latin may be twice as wide.
-    const size = { width: 6 + 7.5 * (text.length + (text.match(/[^\0-\u024f]/g)?.length ?? 0)), height: LABEL_HEIGHT };
+    const size = {
+      width: 6 + 7.5 * (text.length + (text.match(/[^\0-\u024f]/g)?.length ?? 0)),
+      height: LABEL_HEIGHT,
+    };
     for (let ring = 0; ; ring++) {
       for (let turn = 0; turn < 16; turn++) {
         const angle = Math.PI / 4 + (turn % 4) * (Math.PI / 2) + Math.floor(turn / 4) * (Math.PI / 8);

@@ -43,7 +43,8 @@ function updateNode(old, fresh) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
-    else if (name === "style") old.style.cssText = value; // the security policy forbids the attribute
+    else if (name === "style")
+      old.style.cssText = value; // the security policy forbids the attribute
     else old.setAttribute(name, value);
   }
   setHandlers(old, handlersOf.get(fresh) ?? {});

@@ -30,7 +30,10 @@ function tiles(entries) {
 
 function statusBadge(status, errorType) {
   const text = status === "error" && errorType ? errorType : status;
-  return nameText("span.badge", text, { "data-status": status, title: `${status} ${errorType ?? ""}`.trim() });
+  return nameText("span.badge", text, {
+    "data-status": status,
+    title: `${status} ${errorType ?? ""}`.trim(),
+  });
 }
 
 function findingEntry(finding, wayToIt) {
@@ -68,7 +71,12 @@ function drawTable(selector, { title, columns, rows }, { columnName = cellName, 
       note && el("span.muted", note),
     );
   const row = ([name, ...figures], index) =>
-    el("tr", { "data-key": name.text }, el("th", { scope: "row" }, rowName(name, index)), figures.map(figure));
+    el(
+      "tr",
+      { "data-key": name.text },
+      el("th", { scope: "row" }, rowName(name, index)),
+      figures.map(figure),
+    );
   const headings = columns.map(({ heading }, index) => columnName(heading, index));
   return scrollingTable(selector, title, headings, el("tbody", rows.map(row)));
 }
