@@ -70,6 +70,7 @@ def test_a_drag_selects_the_runs_of_those_periods_and_back_undoes_it(visit, way)
     expect(charts.locator("h2")).to_have_text(["Runs", "Errors", "Latency", "Cost"])
     expect(caption).to_contain_text("Periods of 10min")
     expect(charts.nth(1).locator(".period")).to_have_count(3)
+    expect(page.locator("[aria-busy]")).to_have_count(0)
     box = charts.first.locator("svg").bounding_box()
 
     def point_at(period):

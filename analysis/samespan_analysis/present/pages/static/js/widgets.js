@@ -215,7 +215,8 @@ function loadingArea(load, draw, put = setChildren) {
     shown = !error;
     const content = () => (error ? el("p.notice.bad", { role: "alert" }, error.message) : draw(answer));
     const redraw = () => keepingFocus(element, () => put(element, content()));
-    if (quietly) holdingStill(redraw);
+    // A slow part may also arrive while the reader aims at a row below it.
+    if (quietly || document.querySelector("main tr:hover")) holdingStill(redraw);
     else redraw();
     element.removeAttribute("aria-busy");
   };
