@@ -24,7 +24,6 @@ function reportData() {
     },
     suggestions: async (field, _, typed) =>
       suggestFrom(field === "attribute" ? completeRuns() : report.runs, field, typed),
-    embedded,
     async comparison({ by }) {
       const found = report.comparisons.find((one) => one.by === by) ?? report.comparisons[0];
       if (!found)

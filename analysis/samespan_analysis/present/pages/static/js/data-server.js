@@ -16,6 +16,11 @@ async function askServer(token, path, params = {}) {
   throw Object.assign(new Error(message), { status: response.status });
 }
 
+/** Whether the server could not answer. Any other error is its answer, such as that no run is in the range. */
+function isOutage({ status = 500 }) {
+  return status === 401 || status >= 500;
+}
+
 async function serverData() {
   const askAbout = async (token) => (await askServer(token, "about")).json();
   // Once the server has judged the token, it leaves the address, so that links are safe to share.

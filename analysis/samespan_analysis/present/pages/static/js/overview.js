@@ -4,7 +4,7 @@ function overviewView(data, params) {
   let overview = data.overview(filtersOf(params));
   /** Once the totals are there, what `load` gives. If they failed, they alone show the error. */
   const afterTotals = (load, quietly, nothing) =>
-    overview.then(load, (error) => (quietly ? Promise.reject(error) : nothing));
+    overview.then(load, (error) => (quietly && isOutage(error) ? Promise.reject(error) : nothing));
   const totals = loadingArea(
     () => overview,
     (answer) => [tiles(answer.tiles), answer.notes.length > 0 && notice(answer.notes.join(" "))],

@@ -11,7 +11,7 @@ const RUN_COLUMNS = ["Run", "Status", "Framework", "Started", "Time", "Tokens", 
 
 /**
  * The list stays as it was loaded. New runs are counted and offered, and only the rows' own figures change.
- * Its pages are all of one snapshot, so that paging neither repeats nor skips a run.
+ * Its pages are of one snapshot, so that runs which start later do not shift them.
  */
 function runList(data, params, filters) {
   let shown;

@@ -197,7 +197,7 @@ function inBatches(items, size, draw, memory = {}) {
 /**
  * A part of the page that loads its own data, and shows what `draw` makes of it through `put`.
  *
- * `reload` is for what the reader asked for. `refresh` is for new spans: it dims nothing, and if it fails, it throws
+ * `reload` is for what the reader asked for. `refresh` is for new spans: it dims nothing, and in an outage it throws
  * and leaves what is shown. A late answer never replaces a newer one. `ready` settles after the first drawing.
  */
 function loadingArea(load, draw, put = setChildren) {
@@ -211,7 +211,7 @@ function loadingArea(load, draw, put = setChildren) {
       (error) => ({ error }),
     );
     if (turn !== newest) return;
-    if (error && quietly) throw error;
+    if (error && quietly && isOutage(error)) throw error;
     shown = !error;
     const content = () => (error ? el("p.notice.bad", { role: "alert" }, error.message) : draw(answer));
     const redraw = () => keepingFocus(element, () => put(element, content()));
