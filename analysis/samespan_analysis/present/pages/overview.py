@@ -29,7 +29,6 @@ def run_list_entry(run: Run, logs: LogLinks) -> Data:
         "is_run": run.is_run,
         "name": run.name,
         "label": run.name.removeprefix("invoke_agent ").removeprefix("invoke_workflow "),
-        "started": formatting.moment(run.start_ns),
         "start_ms": run.start_ns / 1e6,
         "duration": formatting.duration(run.duration_ms),
         "duration_ms": run.duration_ms,
