@@ -34,60 +34,8 @@ from samespan_analysis.model.source import (
 )
 from samespan_analysis.model.spans import Event, Link, Span
 from samespan_analysis.model.traces import Trace
+from samespan_analysis.store.allowed_attributes import ALLOWED_ATTRIBUTES
 from samespan_analysis.store.masking import NameMask
-
-ALLOWED_ATTRIBUTES = frozenset(
-    {
-        "deployment.environment.name",
-        "error.type",
-        "exception.type",
-        "gen_ai.agent.name",
-        "gen_ai.conversation.id",
-        "gen_ai.operation.name",
-        "gen_ai.output.type",
-        "gen_ai.provider.name",
-        "gen_ai.request.max_tokens",
-        "gen_ai.request.model",
-        "gen_ai.request.seed",
-        "gen_ai.request.stream",
-        "gen_ai.request.temperature",
-        "gen_ai.request.top_p",
-        "gen_ai.response.finish_reasons",
-        "gen_ai.response.model",
-        "gen_ai.response.time_to_first_chunk",
-        "gen_ai.tool.call.id",
-        "gen_ai.tool.name",
-        "gen_ai.tool.type",
-        "gen_ai.transfer.mode",
-        "gen_ai.transfer.target.name",
-        "gen_ai.usage.cache_read.input_tokens",
-        "gen_ai.usage.cache_write.input_tokens",
-        "gen_ai.usage.input_tokens",
-        "gen_ai.usage.output_tokens",
-        "gen_ai.usage.reasoning.output_tokens",
-        "gen_ai.workflow.name",
-        "http.request.method",
-        "http.response.status_code",
-        "samespan.cache.hit",
-        "samespan.failed_step",
-        "samespan.framework.name",
-        "samespan.framework.version",
-        "samespan.link.type",
-        "samespan.nested",
-        "samespan.outcome",
-        "samespan.sampling.chance",
-        "samespan.sampling.rate",
-        "samespan.step.name",
-        "samespan.total.input_tokens",
-        "samespan.total.model_calls",
-        "samespan.total.output_tokens",
-        "samespan.total.tool_calls",
-        "service.name",
-        "service.version",
-        "session.id",
-    }
-)
-
 
 # Fields are listed too, so that one added to `Span` later stays hidden until someone decides otherwise.
 _SPAN_FIGURES = (

@@ -7,7 +7,8 @@ import pytest
 from samespan_analysis.analyses.diagnose.run import findings
 from samespan_analysis.analyses.filters import near_misses
 from samespan_analysis.model.source import RUN_FIELDS, Filter, RunPage
-from samespan_analysis.store.figures_only import ALLOWED_ATTRIBUTES, FiguresOnly, NotAllowedError
+from samespan_analysis.store.allowed_attributes import ALLOWED_ATTRIBUTES
+from samespan_analysis.store.figures_only import FiguresOnly, NotAllowedError
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import agent, chat, run, write
 from tests.analysis.runs import ADDRESS, PHONE, PRIVATE_ID, SECRET, personal

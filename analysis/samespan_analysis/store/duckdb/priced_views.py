@@ -16,6 +16,16 @@ _KEY_TEXTS = PriceKey._fields[:-1]
 _KEY_COLUMNS = {f"rate_{name}": "VARCHAR" for name in _KEY_TEXTS} | {"rate_period": "BIGINT"}
 _COLUMNS = _KEY_COLUMNS | RATE_COLUMNS | {"to_tokens": "BIGINT"}
 _PERIOD = f"start_ns // {PERIOD_NS}"
+_RUN_ROWS = f"""
+    SELECT unpriced_runs.* EXCLUDE (is_first), if(priced_run IS NULL, 0.0, its_cost) AS cost,
+        coalesce(its_calls_without_cost, 0)::BIGINT AS calls_without_cost
+    FROM unpriced_runs LEFT JOIN (
+        SELECT run_id AS priced_run,
+            {", ".join(f"{RUN_TOTALS[name]} AS its_{name}" for name in RUN_COSTS)}
+        FROM span_rows WHERE (counts_tokens OR lacks_tokens) AND {{chosen}} GROUP BY run_id
+    ) ON priced_run = run_id WHERE {{chosen}}"""
+FEW_RUN_ROWS = f"WITH run_rows AS ({_RUN_ROWS.format(chosen=DIALECT.among.format('run_id', '$run_ids'))})"
+"""Before a query, it leaves only the runs `$run_ids` in `run_rows`, and spares pricing all others."""
 _VIEWS = f"""
     CREATE TEMP VIEW split_spans AS FROM unpriced_spans
     WHERE run_id IN (SELECT run_id FROM unpriced_runs WHERE run_id != trace_id);
@@ -26,14 +36,7 @@ _VIEWS = f"""
         AND {_PERIOD} = rate_period
         AND {INPUT_TOKENS} >= from_tokens AND {INPUT_TOKENS} < to_tokens;
 
-    CREATE TEMP VIEW run_rows AS
-    SELECT unpriced_runs.* EXCLUDE (is_first), if(priced_run IS NULL, 0.0, its_cost) AS cost,
-        coalesce(its_calls_without_cost, 0)::BIGINT AS calls_without_cost
-    FROM unpriced_runs LEFT JOIN (
-        SELECT run_id AS priced_run,
-            {", ".join(f"{RUN_TOTALS[name]} AS its_{name}" for name in RUN_COSTS)}
-        FROM span_rows WHERE counts_tokens OR lacks_tokens GROUP BY run_id
-    ) ON priced_run = run_id"""
+    CREATE TEMP VIEW run_rows AS {_RUN_ROWS.format(chosen="true")}"""
 _SCORES = f"""
     CREATE TEMP VIEW given_scores AS FROM score_copies;
     CREATE TEMP VIEW score_rows AS {score_rows(DIALECT, runs="unpriced_runs", spans="unpriced_spans")}"""

@@ -15,7 +15,12 @@ from samespan_analysis.store.duckdb import sandbox
 from samespan_analysis.store.duckdb.database import DIALECT, BusyError, Connection
 from samespan_analysis.store.duckdb.folders import temporary_folder
 from samespan_analysis.store.duckdb.matched_runs import MatchedRuns, extras_for
-from samespan_analysis.store.duckdb.priced_views import create_priced_views, price_keys, rate_table
+from samespan_analysis.store.duckdb.priced_views import (
+    FEW_RUN_ROWS,
+    create_priced_views,
+    price_keys,
+    rate_table,
+)
 from samespan_analysis.store.files.cache import Cache, folder_for
 from samespan_analysis.store.files.list_prices import load_list_prices, save_list_prices
 from samespan_analysis.store.files.live_files import excuse_lines_under_way
@@ -47,6 +52,7 @@ class FileSource(SqlSource):
     """Answers from a `Cache` of the files. Nothing is read until the first `refresh`."""
 
     _dialect = DIALECT
+    _few_run_rows = FEW_RUN_ROWS
 
     def __init__(
         self,

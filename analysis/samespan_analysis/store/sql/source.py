@@ -74,6 +74,8 @@ class SqlSource(Source):
 
     _dialect: Dialect
     _prices: Prices
+    _few_run_rows: str | None = None
+    """Where it saves time, a WITH clause that narrows `run_rows` to the parameter `run_ids`."""
 
     @abstractmethod
     def _query(self, sql: str, parameters: Parameters, where: Filter) -> Sequence[Sequence[Any]]:
@@ -150,10 +152,14 @@ class SqlSource(Source):
     ) -> RunPage:
         chosen, parameters = condition(where, self._dialect)
         page = f"{_limit(limit)} OFFSET {min(max(int(offset), 0), 2**60)}"
-        sql = f"""SELECT {SCORED_RUN_COLUMNS}, count(*) OVER ()
-            FROM {scored_runs(self._dialect)} WHERE {chosen} {order_by(order)}{page}"""
+        by_ids = self._few_run_rows is not None and limit <= self._dialect.max_ids
+        columns, table = (
+            ("run_id", "unpriced_runs") if by_ids else (SCORED_RUN_COLUMNS, scored_runs(self._dialect))
+        )
+        sql = f"SELECT {columns}, count(*) OVER () FROM {table} WHERE {chosen} {order_by(order)}{page}"
         if limit > 0 and (rows := self._query(sql, parameters, where)):
-            return RunPage([as_run(row[:-1]) for row in rows], rows[0][-1])
+            runs = self._runs_with([row[0] for row in rows]) if by_ids else [as_run(row[:-1]) for row in rows]
+            return RunPage(runs, rows[0][-1])
         sql = f"SELECT count(*) FROM unpriced_runs WHERE {chosen}"
         return RunPage([], self._query(sql, parameters, where)[0][0])
 
@@ -233,6 +239,14 @@ class SqlSource(Source):
     def samples(self, by: str, where: Filter = EVERYTHING, *, pair_by: str | None = None) -> list[Sample]:
         query = SamplesQuery(by, pair_by, where, self._dialect)
         return list(map(as_sample, self._query(query.sql, query.parameters, where)))
+
+    def _runs_with(self, ids: Sequence[str]) -> list[Run]:
+        """In this order, but for any that has gone meanwhile."""
+        sql = f"{self._few_run_rows} SELECT {SCORED_RUN_COLUMNS} FROM {scored_runs(self._dialect)}"
+        found = {
+            run.run_id: run for run in map(as_run, self._query(sql, {"run_ids": " ".join(ids)}, EVERYTHING))
+        }
+        return [found[run_id] for run_id in ids if run_id in found]
 
     def _stored(self, keys: Sequence[RunKey], where: Filter) -> Iterator[StoredRun]:
         """What only the whole trace tells about each of these runs, fetched for many at once."""
