@@ -4,7 +4,6 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from samespan_analysis.base.text import excerpt
 from samespan_analysis.model.messages import (
     Message,
     Part,
@@ -102,4 +101,5 @@ def subject(span: Span) -> str | None:
 def label(span: Span) -> str:
     """Such as `tool search`: the same for the same step in any run, whichever tool recorded it."""
     name = subject(span)
-    return excerpt(f"{span.kind} {name}" if name and span.kind != "other" else span.name, 80)
+    text = " ".join((f"{span.kind} {name}" if name and span.kind != "other" else span.name).split())
+    return text if len(text) <= 80 else f"{text[:40]}…{text[-39:]}"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.analysis.builders import agent, chat, run, write
+from tests.analysis.builders import agent, chat, run, tool, write
 from tests.analysis.sessions import CUT, FAILED_RESUMPTION, PAUSED, SESSION, TURNS, WRONG, write_sessions
 
 
@@ -69,3 +69,10 @@ def test_cut_content_says_so_and_how_much(samespan, traces):
     assert "7 older messages" in out and "about 1,234 more characters" in out
     assert "The trace does not say by how much" in out
     assert "cut: too long" in samespan("show", CUT, traces, "--content").out
+
+
+def test_long_names_that_differ_at_the_end_can_be_told_apart(samespan, tmp_path):
+    tools = [tool(f"{'look_up_' * 20}{end}", at, at + 1) for at, end in enumerate(("north", "south"))]
+    out = samespan("show", "last", write(tmp_path / "t.jsonl", run(agent("a", 0, 2, *tools)))).out
+    tree = out.partition("on the critical path")[0]
+    assert "north" in tree and "south" in tree

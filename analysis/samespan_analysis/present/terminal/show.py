@@ -11,6 +11,7 @@ from samespan_analysis.analyses.failures import error_text
 from samespan_analysis.analyses.records import latest_scores
 from samespan_analysis.analyses.sessions import Neighbours
 from samespan_analysis.base import formatting
+from samespan_analysis.base.text import shortened
 from samespan_analysis.model.messages import gist, input_messages, is_truncated, output_messages, parts_of
 from samespan_analysis.model.spans import MODEL_KINDS, TOOL_KINDS, Span
 from samespan_analysis.model.steps import label
@@ -174,7 +175,8 @@ def _write_tree(
             # How it ended matters more than the end of its name.
             ending = join(status_mark(span))
             ending.truncate(name_width // 2, overflow="ellipsis")
-            name = join(fixed_width(name_width - ending.cell_len, (lead, "dim"), _name(span)), ending)
+            space = name_width - ending.cell_len
+            name = join(fixed_width(space, (lead, "dim"), _name(span, space - len(lead))), ending)
         lines.line(
             (f"{span.span_id[:ids]:{ids}} ", "dim"),
             fixed_width(name_width, name),
@@ -232,8 +234,8 @@ class _Timeline:
         return range(max(first, 0), min(last, self._width))
 
 
-def _name(span: Span) -> tuple[str, str]:
-    return span.name[:200], "dim" if span.is_plumbing or not span.counts_call else ""
+def _name(span: Span, limit: int = 200) -> tuple[str, str]:
+    return shortened(span.name, max(limit, 3)), "dim" if span.is_plumbing or not span.counts_call else ""
 
 
 def _tokens(span: Span) -> str:
