@@ -15,7 +15,7 @@ LOOKS_UP = Reply(calls=[Call("weather", {"city": "Oslo"})])
 FIRST_TURN = ["Weather?", '{"city": "Oslo"}', FORECAST, "Rain."]
 
 
-def weather(city: str) -> str:
+async def weather(city: str) -> str:
     """Tell the weather in a city."""
     return FORECAST
 

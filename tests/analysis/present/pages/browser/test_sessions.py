@@ -10,7 +10,7 @@ from tests.analysis.sessions import CUT, FAILED_RESUMPTION, PAUSED, SESSION, TUR
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
-LOOP = "8" * 32
+LOOP, LONG_NAMES = "8" * 32, "9" * 32
 
 
 def chat_loop():
@@ -26,7 +26,9 @@ def chat_loop():
 
 @pytest.fixture(scope="module")
 def traces(tmp_path_factory):
-    return write(sessions.write_sessions(tmp_path_factory.mktemp("traces") / "t.jsonl"), chat_loop())
+    tools = [tool(f"{'look_up_' * 20}{end}", 0, 7_000_000) for end in ("north", "south")]
+    named = run(agent("a", 0, 7_000_000, *tools, chat(0, 1, tokens=(123_456_789, 1))), trace_id=LONG_NAMES)
+    return write(sessions.write_sessions(tmp_path_factory.mktemp("traces") / "t.jsonl"), chat_loop(), named)
 
 
 def test_from_a_wrong_answer_to_its_session_and_its_cause(visit, way):
@@ -92,6 +94,22 @@ def test_a_selected_step_is_in_view_with_its_details(visit, page, samespan, trac
         "one => { const {x, y} = one.getBoundingClientRect(); "
         "return !document.elementFromPoint(x + 2, y + 2).closest('.details') }"
     )
+
+
+def test_on_a_phone_long_names_keep_their_ends_and_no_figure_is_cut_off(visit, page):
+    page.set_viewport_size({"width": 360, "height": 1600})
+    visit("report", f"run/{LONG_NAMES}")
+    ends = page.locator(".row .two-ended > :last-child")
+    expect(ends).to_contain_text(["north", "south"])
+    assert ends.evaluate_all(
+        "all => all.every(one => one.getBoundingClientRect().right <= "
+        "one.closest('.label').getBoundingClientRect().right + 1)"
+    )
+    assert page.locator(".tile dd, .took").evaluate_all(
+        "all => all.every(one => one.scrollWidth <= one.clientWidth)"
+    )
+    page.get_by_role("tab", name="Graph").click()
+    expect(page.locator(".node .name")).to_contain_text(["north", "south"])
 
 
 def test_a_run_that_grows_holds_still(page, serve, tmp_path):

@@ -6,7 +6,7 @@ function messageBlock({ role, speaker, omitted, parts }, whole = false, aside = 
   const part = ({ kind, label, text, cut }) =>
     el(
       `div.part.${kind}`,
-      label && el("div.part-label.clipped", label),
+      label && nameText("div.part-label", label),
       longText(text, whole),
       cut && el("div.cut", cut),
     );
@@ -14,7 +14,7 @@ function messageBlock({ role, speaker, omitted, parts }, whole = false, aside = 
     "div.message",
     { "data-role": role },
     omitted && el("div.cut", omitted),
-    speaker && el("div.speaker.clipped", speaker),
+    speaker && nameText("div.speaker", speaker),
     parts.map(part),
     aside,
   );

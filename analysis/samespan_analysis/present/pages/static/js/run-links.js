@@ -9,6 +9,11 @@ async function aboutRun(data, id, what) {
   return data.live ? data.get(`runs/${encodeURIComponent(id)}/${what}`) : embedded(`${what}-${id}`);
 }
 
+/** Without the label, a screen reader would pause where a long name can be cut. */
+function namedLink(name, href) {
+  return nameText("a", name, { href, "aria-label": name });
+}
+
 function runLinks(run, neighbours) {
   const { turn, turns, previous, next, resumes = [], resumed_by: resumedBy = [] } = neighbours ?? {};
   const link = (key, target, ...text) => el("a", { href: runAddress(target), "data-key": key }, text);
@@ -17,7 +22,7 @@ function runLinks(run, neighbours) {
   const links = [
     run.is_run &&
       run.session &&
-      el("a.clipped", { href: sessionAddress(run.session, { turn: run.id }) }, `Session ${run.session}`),
+      namedLink(`Session ${run.session}`, sessionAddress(run.session, { turn: run.id })),
     turns > 1 && turn && el("span.muted", `turn ${turn} of ${turns}`),
     previous && link("previous", { run: previous }, "← Previous turn"),
     next && link("next", { run: next }, "Next turn →"),
@@ -31,7 +36,7 @@ function originsCard(origins, memory) {
   const draw = (origin) =>
     el(
       "div.origin",
-      el("div.line", el("a.clipped", { href: runAddress(origin) }, origin.speaker), el("span.took", origin.when)),
+      el("div.line", namedLink(origin.speaker, runAddress(origin)), el("span.took", origin.when)),
       el("div.prose", { dir: "auto" }, origin.text),
       el("div.muted.prose", `Both have: ${origin.shared}`),
     );

@@ -76,10 +76,10 @@ function runHeading(run, neighbours) {
   const facts = [named("task"), run.framework, run.service, named("user")].filter(Boolean);
   return el(
     "div.run-head",
-    el("div.line", el("h1.clipped", { title: run.name }, run.name), statusBadge(run.status, run.error_type)),
+    el("div.line", nameText("h1", run.name), statusBadge(run.status, run.error_type)),
     el(
       "div.facts.muted",
-      facts.map((fact) => el("span.clipped", fact)),
+      facts.map((fact) => nameText("span", fact)),
       momentElement(run.start_ms),
       el("code", run.id),
       run.id !== run.trace_id && el("a", { href: addressOf(`run/${run.trace_id}`) }, "All runs of its trace"),
@@ -109,7 +109,7 @@ function scoresCard({ scores, spans }, goTo, memory) {
   const draw = ({ name, verdict, explanation, span }) =>
     el(
       "div.score",
-      el("div.line", el("b.clipped", name), el("span", verdict), span !== null && spanButton(spans[span], goTo)),
+      el("div.line", nameText("b", name), el("span", verdict), span !== null && spanButton(spans[span], goTo)),
       explanation && el("div.muted", longText(explanation)),
     );
   return scores.length > 0 && card("Scores", null, inBatches(scores, 5, draw, memory));
@@ -124,8 +124,8 @@ function findingsCard({ findings }, goTo, memory) {
 }
 
 function spanButton(span, onPick) {
-  const properties = { onclick: () => onPick(span), title: span.name };
-  return el("button.span-link", properties, swatch(colour(span.colour)), el("span.clipped", span.name));
+  const properties = { onclick: () => onPick(span), title: span.name, "aria-label": span.name };
+  return el("button.span-link", properties, swatch(colour(span.colour)), nameText("span", span.name));
 }
 
 function spanLabel(span) {
@@ -135,7 +135,7 @@ function spanLabel(span) {
       { style: { "--colour": colour(span.colour) } },
       span.kind === "other" ? "span" : span.kind,
     ),
-    el("span.clipped", { title: span.name }, span.label),
+    nameText("span", span.label, { title: span.name }),
     span.status !== "ok" && statusBadge(span.status, span.error_type),
     span.failed_step && el("span.muted", `in step ${span.failed_step}`),
   ];

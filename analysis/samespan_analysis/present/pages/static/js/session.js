@@ -18,7 +18,7 @@ function sessionView(data, id = "", params) {
     return [
       el(
         "div.run-head",
-        el("div.line", el("h1.clipped", { title: id }, `Session ${id}`)),
+        el("div.line", nameText("h1", `Session ${id}`)),
         el(
           "div.facts.muted",
           momentElement(session.turns[0].run.start_ms),

@@ -53,7 +53,7 @@ function timeTicks([from, to]) {
 }
 
 function timelineLegend({ agents }) {
-  const entry = (name, index) => el("span", swatch(colour(index)), el("span.clipped", name));
+  const entry = (name, index) => el("span", swatch(colour(index)), nameText("span", name));
   return [
     agents.slice(0, AGENTS_IN_LEGEND).map(entry),
     agents.length > AGENTS_IN_LEGEND && el("span", `and ${agents.length - AGENTS_IN_LEGEND} more`),
