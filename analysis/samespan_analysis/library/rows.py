@@ -1,11 +1,13 @@
 """Runs, spans and scores as rows: dicts whose keys are attributes too. docs/python.md lists the keys."""
 
+import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from samespan_analysis.analyses.records import run_record, score_records, span_record
+from samespan_analysis.model.messages import INPUT, OUTPUT
 from samespan_analysis.model.runs import add_up
 from samespan_analysis.model.scores import Score
 from samespan_analysis.model.spans import Span
@@ -98,6 +100,9 @@ def _span_row(trace: Trace, span: Span) -> SpanRow:
     row["start_time"] = _moment(span.start_ns) if span.timed else None
     row["weight"] = trace.run.weight
     row.attributes = span.attributes
+    # Spans share equal messages, and a user may change one. This is several times faster than `deepcopy`.
+    for key in row.attributes.keys() & {INPUT, OUTPUT}:
+        row.attributes[key] = [pickle.loads(pickle.dumps(message)) for message in row.attributes[key]]
     return row
 
 

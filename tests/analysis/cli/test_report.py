@@ -80,7 +80,7 @@ def test_log_links_keep_other_braces(samespan, shop, tmp_path):
         (["-o", "traces/shop.jsonl/r.html"], "cannot write"),
         (["--log-url", "javascript:alert('{trace_id}')"], "must start with http"),
         (["--log-url", "https://logs.invalid/"], "{trace_id}"),
-        (["--agent", "nobody"], "no run to report on"),
+        (["--search", "nobody"], "no run to report on"),
         (["--by", "no.such.attribute"], "no.such.attribute"),
         (["--by", "input.value", "--no-content"], "may hold content"),
         (["--template", "missing.html"], "is not a file"),
@@ -94,6 +94,14 @@ def test_a_mistake_gets_one_line_and_loses_nothing(samespan, shop, monkeypatch, 
     assert (result.code, result.err.count("\n")) == (2, 1)
     assert message in result.err
     assert (shop.parent / "report.html").read_text() == "earlier"
+
+
+def test_a_name_that_no_run_has_is_named_before_the_error(samespan, shop, tmp_path):
+    result = samespan("report", shop, "-o", tmp_path / "r.html", "--agent", "nobody")
+    warning, error = result.err.splitlines()
+    assert (result.code, (tmp_path / "r.html").exists()) == (2, False)
+    assert "no run has the agent 'nobody'" in warning
+    assert "no run to report on" in error
 
 
 def test_an_option_that_is_not_text_is_named(samespan, shop, tmp_path):

@@ -81,6 +81,17 @@ def test_bad_arguments(arguments, chats):
         load(**{"source": chats} | arguments)
 
 
+def test_changing_a_message_changes_no_other(tmp_path):
+    path = write(tmp_path / "t.jsonl", run(agent("a", 0, 9, chat(0, 5, input="Hi"), input="Hi")))
+
+    def first_part(span):
+        return span.attributes["gen_ai.input.messages"][0]["parts"][0]
+
+    changed, other = load(path).spans
+    first_part(changed)["content"] = "Bye"
+    assert [first_part(span)["content"] for span in (other, *load(path).spans)] == ["Hi"] * 3
+
+
 def test_damaged_input_is_a_warning(chats):
     chats.write_text(chats.read_text().replace("\n", "\n{oops\n", 1))
     with pytest.warns(UserWarning, match="line 2"):
