@@ -58,7 +58,7 @@ class Encoder:
         if size > limit:
             entries = bounds.fit_entries(
                 chain(entries, map(self._message, older)),
-                limit - _OMITTED_BYTES,
+                limit - _OMITTED_BYTES if len(messages) > system_count + 1 else limit,
                 limit // 4,
                 bounds.truncate_message,
             )
