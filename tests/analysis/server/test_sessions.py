@@ -1,0 +1,45 @@
+"""Sessions and links between runs on ClickHouse, for both roles and under the command line's filters."""
+
+from contextlib import closing
+
+import pytest
+from fastapi.testclient import TestClient
+
+from samespan_analysis.model.source import Filter
+from samespan_analysis.present.log_links import LogLinks
+from samespan_analysis.server.access import Tokens
+from samespan_analysis.server.app import build_app
+from samespan_analysis.store.opening import open_source
+from tests.analysis import runs, sessions
+from tests.analysis.builders import request
+from tests.analysis.server.test_clickhouse import database  # noqa: F401 (a fixture)
+from tests.analysis.sessions import SESSION, TURNS
+from tests.analysis.store.clickhouse import collector
+
+
+def clients(source, where):
+    tokens = Tokens(content=True)
+    app = build_app(source, tokens, ["127.0.0.1"], logs=LogLinks(), warn=pytest.fail, where=where)
+    return [
+        TestClient(app, "http://127.0.0.1/api", headers={"Authorization": f"Bearer {token}"})
+        for token in tokens.by_role.values()
+    ]
+
+
+def test_sessions_and_links(database):  # noqa: F811
+    stored = [*sessions.support_turns(), *runs.personal()]
+    collector.export(database, list(map(request, stored)), "dashboard")
+    with closing(open_source(["clickhouse://127.0.0.1:1?table=dashboard"])) as source:
+        owner, guest = clients(source, Filter())
+        whole, bare = (one.get("/session", params={"id": SESSION}) for one in (owner, guest))
+        assert [turn["run"]["id"] for turn in bare.json()["turns"]] == TURNS
+        assert whole.text.count(sessions.WRONG) == 1 and "yuan" not in bare.text
+        origins = [one.get(f"/runs/{TURNS[2]}/origins").json() for one in (owner, guest)]
+        assert [[origin["run"] for origin in found] for found in origins] == [[TURNS[0]], []]
+        assert guest.get(f"/runs/{TURNS[1]}/neighbours").json()["next"] == TURNS[2]
+        masked = {"id": f"chat:{runs.ADDRESS}"}
+        assert [one.get("/session", params=masked).status_code for one in (owner, guest)] == [200, 404]
+
+        narrow, _ = clients(source, Filter(status="failed"))
+        assert len(narrow.get("/session", params={"id": SESSION}).json()["turns"]) == 1
+        assert narrow.get(f"/runs/{TURNS[3]}/neighbours").json()["previous"] is None
