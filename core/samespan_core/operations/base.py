@@ -76,6 +76,10 @@ class Operation:
     _inherits_agent_name = True
     _can_be_a_run = False
     _blames_child = False
+    _is_held = False
+    _end_time: int | None = None
+    _seconds: float | None = None
+    """These two are set when an operation that is held comes to its end."""
 
     def __init__(
         self,
@@ -152,7 +156,7 @@ class Operation:
             self.end()
 
     def cancel(self) -> None:
-        if not self.ended:
+        if not self.ended and self._end_time is None:
             self.outcome = self.outcome or "cancelled"
             self.end()
 
@@ -168,7 +172,25 @@ class Operation:
         if pause is not None:
             add_link(self.span, pause.span, "resumes")
 
+    def hold(self) -> None:
+        """Let `end()` only note the time, until `release()`. For content that a guardrail may yet reject."""
+        self._is_held = True
+
+    def release(self) -> None:
+        """Undo `hold()`. If `end()` was called meanwhile, the operation ends as of then."""
+        self._is_held = False
+        if self._end_time is not None:
+            self.end()
+
+    def withhold_content(self) -> None:
+        """Export none of the content of this operation, nor of those that start from it later."""
+        self.content_filters = [_drop_content]
+
     def end(self) -> None:
+        if self._is_held:
+            if self._end_time is None:
+                self._end_time, self._seconds = time.time_ns(), time.perf_counter() - self._started
+            return
         try:
             # Atomic, for two threads may both try to end the operation.
             self._open.pop()
@@ -187,7 +209,7 @@ class Operation:
                 self.reader, self._content = None, {}
                 # The context refers to this operation, and an exception to the program's frames.
                 self.context, self.error, self._child_failures = _NO_CONTEXT, None, ()
-                self.span.end()
+                self.span.end(self._end_time)
         except Exception as failure:
             report(failure)
 
@@ -276,7 +298,7 @@ class Operation:
         return {key: value for key in keys if (value := at_end.get(key) or at_start.get(key)) is not None}
 
     def _conclude(self) -> None:
-        seconds = time.perf_counter() - self._started
+        seconds = self._seconds or time.perf_counter() - self._started
         if self.error is not None and errors.is_cancellation(self.error):
             self.error, self.outcome = None, self.outcome or "cancelled"
         failed = self.error is not None or self.error_type is not None
@@ -359,6 +381,10 @@ class Operation:
                 event_name=event,
             )
             self._signals.logger.emit(record)
+
+
+def _drop_content(operation: Operation, key: str) -> None:
+    """The content filter that lets nothing through."""
 
 
 def add_link(span: Span, earlier: SpanContext, reason: Literal["resumes", "uses_output"]) -> None:

@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import gc
+import time
 import warnings
 import weakref
 
@@ -240,3 +241,36 @@ def test_looking_for_a_status_neither_warns_nor_fails(telemetry, recwarn):
     ModelCall(FRAMEWORK, "m").fail(Redirected())
     assert telemetry.tree() == "chat m !Redirected"
     assert "use status" not in [str(warning.message) for warning in recwarn]
+
+
+def test_a_held_operation_ends_at_its_release_as_of_its_own_end(telemetry):
+    call = ToolCall(FRAMEWORK, "find")
+    call.hold()
+    call.end()
+    ended_by = time.time_ns()
+    call.cancel()
+    assert not telemetry.spans
+    call.release()
+    assert telemetry.tree() == "execute_tool find" and telemetry.spans[0].end_time <= ended_by
+
+
+def test_a_release_before_the_end_ends_nothing(telemetry):
+    call = ToolCall(FRAMEWORK, "find")
+    call.hold()
+    call.release()
+    assert not telemetry.spans
+    call.end()
+    assert telemetry.tree() == "execute_tool find"
+
+
+def test_withheld_content_is_that_of_one_operation(telemetry):
+    samespan.configure(capture_content="SPAN_AND_EVENT")
+    run = AgentRun(FRAMEWORK, "guide")
+    run.record_input([Message("user", "harmless")])
+    call = ModelCall(FRAMEWORK, "m", parent_context=run.context)
+    call.record_input([Message("user", "rejected")])
+    call.record_output([Message("assistant", "rejected")])
+    call.withhold_content()
+    call.end()
+    run.end()
+    assert "harmless" in telemetry.exported_text() and "rejected" not in telemetry.exported_text()
