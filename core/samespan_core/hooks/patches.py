@@ -23,6 +23,12 @@ from samespan_core.hooks.wrappers import chunk_wrapper, wrapper_for
 _ABSENT = object()
 
 
+class _HookedProperty(property):
+    """A property whose getter is hooked."""
+
+    __wrapped__: property
+
+
 class Patches:
     """The hooks of one adapter, in place. It imports nothing. `remove()` is final."""
 
@@ -32,7 +38,7 @@ class Patches:
         self._enabled = [True]
         self._lock = threading.RLock()
         self._added: set[int] = set()
-        self._chunk_wrappers: list[object] = []
+        self._plain_wrappers: list[object] = []
         # Weak, so that classes which the program makes and drops can still be collected.
         self._patched: weakref.WeakKeyDictionary[Any, dict[str, bool]] = weakref.WeakKeyDictionary()
         self.add(hooks)
@@ -105,18 +111,28 @@ class Patches:
     def _hook(
         self, hook: Hook | ChunkHook, owner: Any, name: str, function: Any, declared: object = None
     ) -> None:
+        if isinstance(hook, Hook) and isinstance(function, property):
+            return self._hook_property(hook, owner, name, function)
         is_method = isinstance(owner, type) and not isinstance(function, staticmethod)
         site = Site(_full_name(hook, name), function, self.state, is_method, declared)
         if isinstance(hook, Hook):
             wrapper = wrapper_for(hook, site, function, self._adding(hook.inner) if hook.inner else ())
         elif type(function) is FunctionType and is_method:
-            self._chunk_wrappers.append(plain := chunk_wrapper(hook, site, function, self._enabled))
+            self._plain_wrappers.append(plain := chunk_wrapper(hook, site, function, self._enabled))
             return self._put(owner, name, plain)
         else:
             wrapper = partial(_look_first, chunk_wrapper(hook, site, lambda *_, **__: None, self._enabled))
         proxy = FunctionProxy(function, wrapper, self._enabled)  # type: ignore[arg-type]
         proxy._self_target = hook.target
         return self._put(owner, name, proxy)
+
+    def _hook_property(self, hook: Hook, owner: type, name: str, original: Any) -> None:
+        site = Site(_full_name(hook, name), original.fget, self.state, is_method=True)
+        getter = FunctionProxy(original.fget, wrapper_for(hook, site, original.fget), self._enabled)  # type: ignore[arg-type]
+        hooked = _HookedProperty(lambda this: getter.__get__(this, owner)(), original.fset, original.fdel)
+        hooked.__wrapped__, hooked.__doc__ = original, original.__doc__
+        self._plain_wrappers.append(hooked)
+        self._put(owner, name, hooked)
 
     def _adding(self, hooks: Iterable[Hook | ChunkHook]) -> list[Callable[[], None]]:
         """A list with one function, which adds the hooks and empties the list."""
@@ -135,7 +151,7 @@ class Patches:
     def _is_ours(self, attribute: object) -> bool:
         if type(attribute) is FunctionProxy:
             return getattr(attribute, "_self_enabled", None) is self._enabled
-        return any(attribute is wrapper for wrapper in self._chunk_wrappers)
+        return any(attribute is wrapper for wrapper in self._plain_wrappers)
 
     def _is_hooked(self, method: Any, hook: Hook) -> bool:
         """Whether this hook is among the wrappers round a method. Others may have come since."""

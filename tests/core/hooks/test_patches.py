@@ -237,3 +237,27 @@ def test_patched_methods_can_still_be_inspected_copied_and_pickled(hook):
 def test_a_malformed_target_is_refused(target):
     with pytest.raises(ValueError, match="module:Class"):
         Hook(target, print)
+
+
+class Switch:
+    _on = False
+
+    @property
+    def on(self):
+        """Whether it is on."""
+        return self._on
+
+    @on.setter
+    def on(self, value):
+        self._on = value
+
+
+def test_a_hook_on_a_property_sees_its_getter():
+    original, switch, other = vars(Switch)["on"], Switch(), Switch()
+    hook = Hook(
+        f"{__name__}:Switch.on", lambda call: Instead(None) if call.instance is other else None, always=True
+    )
+    with hooked(hook):
+        switch.on = other.on = True
+        assert (switch.on, other.on, Switch.on.__doc__) == (True, None, "Whether it is on.")
+    assert other.on is True and vars(Switch)["on"] is original
