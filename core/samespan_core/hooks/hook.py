@@ -54,6 +54,8 @@ class Hook(_Target):
     """Gives the context that the call belongs in, where the framework has lost it."""
     always: bool = False
     """Tell the reader even while nothing is being recorded."""
+    block: bool = False
+    """The function gives an async context manager. The reader is told from its entry to its exit."""
     inner: "Sequence[Hook | ChunkHook]" = ()
     """Hooks that go in only at this one's first traced call, so that no other program pays for them."""
 

@@ -29,7 +29,10 @@ class Progress(Enum):
 
 
 class Instead(NamedTuple):
-    """What a hook on a plain function returns to skip the function and give `value` in its place."""
+    """What a hook on a plain function returns to skip the function and give `value` in its place.
+
+    In place of a coroutine function, `value` is awaited.
+    """
 
     value: object
 
@@ -44,6 +47,8 @@ class Observer:
     """Current while the call runs, and during each step of a generator; never across a `yield`."""
     follows_result = False
     """If the call returns a coroutine or a generator, that is observed too, and gives the result."""
+    covers_block = False
+    """`context` stays current inside an `async with` block. For one that the framework itself has opened."""
     progress = Progress.RUNNING
     finished = False
 
@@ -56,6 +61,12 @@ class Observer:
     def on_item(self, item: Any) -> Progress | None:
         """A generator is about to hand this item to its consumer."""
         return None
+
+    def on_enter(self, value: Any) -> None:
+        """An `async with` block is about to get this value. `on_result` gets it again, after the exit."""
+
+    def on_exit(self, error: BaseException | None) -> None:
+        """The block's own code has ended, perhaps with an exception. The manager's exit comes next."""
 
     def on_result(self, result: Any) -> None:
         """The call returned. An async generator gives None, as does a stream that is left once complete."""

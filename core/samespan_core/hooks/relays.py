@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from samespan_core.base.guard import report
 from samespan_core.context.current import CURRENT, leave
 from samespan_core.hooks.call import Call
-from samespan_core.hooks.readers import Observer, Progress
+from samespan_core.hooks.readers import Instead, Observer, Progress
 
 Begin = Callable[[], Observer | None]
 """Gives the observer, at the moment when the code starts to run."""
@@ -39,7 +39,9 @@ def run(observer: Observer, function: Callable[..., Any], call: Call) -> Any:
 
 
 async def run_coroutine(begin: Begin, function: Callable[..., Awaitable[Any]], call: Call | None) -> Any:
-    observer = begin()
+    observer: Any = begin()
+    if type(observer) is Instead:
+        return await observer.value  # type: ignore[misc]
     token = None if observer is None or observer.context is None else CURRENT.set(observer.context)
     try:
         try:

@@ -13,6 +13,7 @@ from samespan_core.base.guard import report, warn_moved
 from samespan_core.config import signals
 from samespan_core.context.current import CURRENT, OPERATION, SCOPE, SUPPRESSED, capture, restored, scope_of
 from samespan_core.hooks import relays
+from samespan_core.hooks.blocks import BlockRelay
 from samespan_core.hooks.call import AdapterState, Args, Call, Kwargs, Site
 from samespan_core.hooks.hook import ChunkHook, Hook
 from samespan_core.hooks.proxy import FunctionProxy, Wrapper
@@ -150,6 +151,16 @@ def wrapper_for(
                 return relays.named_after(inner, relay(partial(begin_later, call, capture()), inner))
         return inner
 
+    def call_block(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Any:
+        inner = wrapped(*args, **kwargs)
+        if (always or is_active()) and hasattr(type(inner), "__aenter__"):
+            call = Call(site, instance, args, kwargs)
+            if not is_filtered or is_wanted(call):
+                return BlockRelay(partial(begin_later, call, capture()), inner)
+        return inner
+
+    if hook.block:
+        return call_block
     if site.is_coroutine:
         names = getattr(function, "__name__", site.method), getattr(function, "__qualname__", site.method)
         is_async_def = type(function) is FunctionType and function.__code__.co_flags & inspect.CO_COROUTINE
