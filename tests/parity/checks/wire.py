@@ -42,7 +42,7 @@ def _compare(node, answer, recording):
     if recorded != sent:
         yield describe("input.messages", recorded, sent)
     offered = [
-        {"type": "function", **_without(t["function"], "strict")} for t in answer.request.get("tools", ())
+        {"type": "function", **_without(t["function"], "strict")} for t in answer.request.get("tools") or ()
     ]
     if (node.get("tool.definitions") or []) != offered:
         yield describe("tool.definitions", node.get("tool.definitions"), offered)
