@@ -33,7 +33,7 @@ def run(observer: Observer, function: Callable[..., Any], call: Call) -> Any:
         observer.finish("on_error", error)
         raise
     if observer.follows_result:
-        return _follow(observer, result)
+        return follow(observer, result)
     observer.finish("on_result", result)
     return result
 
@@ -55,7 +55,7 @@ async def run_coroutine(begin: Begin, function: Callable[..., Awaitable[Any]], c
         raise
     if observer is not None:
         if observer.follows_result:
-            return _follow(observer, result)
+            return follow(observer, result)
         observer.finish("on_result", result)
     return result
 
@@ -197,7 +197,8 @@ def _leave_to_relay(generator: AsyncGenerator[Any, Any]) -> None:
     pass
 
 
-def _follow(observer: Observer, result: Any) -> Any:
+def follow(observer: Observer, result: Any) -> Any:
+    """A relay for a generator or coroutine. Any other value is the result, and finishes the observer."""
     kind = type(result)
     if kind is AsyncGeneratorType:
         return named_after(result, run_async_generator(_Handover(observer, result).take, result))

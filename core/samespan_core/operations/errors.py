@@ -24,10 +24,16 @@ class Failure:
         # An id is used again once its object is gone, so the exception's path must fit too.
         self._path = path[1:] or path
         self._never_raised = None if path else error
+        # A task that is awaited twice drops the path. Plain arguments can be held, and are this error's own.
+        args = _attribute(error, "args")
+        is_plain = type(args) is tuple and args and all(type(arg) in (str, int) for arg in args)
+        self._args = args if is_plain else None
 
     def is_of(self, error: BaseException) -> bool:
         if id(error) != self._id or type(error) is not self._class:
             return False
+        if self._args is not None and self._args is _attribute(error, "args"):
+            return True
         return not self._path or _path(error)[-len(self._path) :] == self._path
 
 

@@ -55,6 +55,23 @@ def test_an_exception_is_recorded_once_and_without_its_text(telemetry):
     assert "words" not in telemetry.exported_text()
 
 
+async def test_an_exception_is_recorded_once_after_its_task_is_awaited_twice(telemetry):
+    async def work():
+        broken()
+
+    @samespan.agent("a")
+    async def wait_twice():
+        task = asyncio.create_task(work())
+        try:
+            await task
+        finally:
+            await task
+
+    with pytest.raises(ValueError, match=SECRET):
+        await wait_twice()
+    assert events(telemetry) == [("execute_tool broken", "ValueError")]
+
+
 def test_with_content_the_text_is_there_and_redacted(telemetry):
     samespan.configure(capture_content=True)
     with pytest.raises(ValueError):
