@@ -1,0 +1,55 @@
+"""Keeps what a run's guardrails reject off the spans of its calls, which end before the verdict."""
+
+from collections.abc import Iterable
+
+from samespan_core.operations import ModelCall, Operation
+
+
+class Screen:
+    """The calls of one run that wait for a verdict. With content off, none does."""
+
+    input_checks = output_checks = 0
+    """How many guardrails are at work."""
+    failure: BaseException | None = None
+    """What an input guardrail raised."""
+
+    _input_rejected = False
+
+    def __init__(self) -> None:
+        self._held: list[Operation] = []
+        self._answers: list[Operation] = []
+
+    def check(self, call: Operation, *, is_answer: bool) -> None:
+        """A call is about to end. `is_answer` says that an output guardrail may get its result."""
+        if self._input_rejected:
+            call.withhold_content()
+        elif self.input_checks or is_answer:
+            call.hold()
+            (self._answers if is_answer else self._held).append(call)
+
+    def input_checked(self) -> None:
+        self.input_checks -= 1
+        while self._held and not self.input_checks:
+            self._held.pop(0).release()
+
+    def reject_input(self, spans: Iterable[Operation]) -> None:
+        self._input_rejected = True
+        for operation in (*self._held, *self._answers, *spans):
+            operation.withhold_content()
+
+    def reject_answer(self) -> None:
+        for call in self._answers:
+            if isinstance(call, ModelCall):
+                call.record_output(())
+            else:
+                call.withhold_content()
+
+    def next_call(self) -> None:
+        """A model call starts. Unless it is a guardrail's own, the earlier results were not the answer."""
+        if self._answers and not (self.input_checks or self.output_checks):
+            self.release()
+
+    def release(self) -> None:
+        calls, self._held, self._answers = (*self._held, *self._answers), [], []
+        for call in calls:
+            call.release()

@@ -1,0 +1,24 @@
+"""Carries a pause from a run's result to its `RunState`, and through the JSON of that."""
+
+from typing import Any
+
+from samespan_core.hooks import Observer
+
+# The SDK passes over keys that it does not know, so such a state also loads without samespan.
+_KEY = "samespan_pause"
+
+
+class StateMaker(Observer):
+    def on_result(self, result: Any) -> None:
+        self.call.pauses.keep(result, self.call.pauses.get(self.call.instance))
+
+
+class StateSaver(Observer):
+    def on_result(self, result: Any) -> None:
+        if pause := self.call.pauses.dump(self.call.instance):
+            result[_KEY] = pause
+
+
+class StateLoader(Observer):
+    def on_result(self, result: Any) -> None:
+        self.call.pauses.restore(result, self.call["state_json"].get(_KEY))
