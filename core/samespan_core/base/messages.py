@@ -105,5 +105,8 @@ def tool_definition(schema: Mapping[str, Any]) -> ToolDefinition:
     inner = schema.get("function")
     fields = inner if isinstance(inner, Mapping) else schema
     kind = schema.get("type") or "function"
+    if kind == "custom" and "input_schema" in schema:
+        # Anthropic's word for a function. OpenAI's custom tools take free text.
+        kind = "function"
     parameters = fields.get("parameters") or fields.get("input_schema")
     return ToolDefinition(fields.get("name") or kind, fields.get("description"), parameters, kind)
