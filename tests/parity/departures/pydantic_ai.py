@@ -9,7 +9,10 @@ LACKS = {
     "agent_made_into_a_tool": "agents as tools: a program delegates in a tool of its own",
     "handoff": "handoffs: a program passes control in code of its own",
     "results_that_are_not_json": "a way to send such a result: it raises, with no tracing too",
-    **dict.fromkeys(("ollama_whole", "ollama_streamed"), "a client for Ollama's own API: it uses OpenAI's"),
+    **dict.fromkeys(
+        ("ollama_whole", "ollama_streamed", "ollama_endings", "ollama_stream_closed_early"),
+        "a client for Ollama's own API: it uses the one like OpenAI's",
+    ),
 }
 INSTEAD = {
     "iteration_limit": (
