@@ -1,11 +1,17 @@
 """Traces Microsoft Agent Framework. Importing this package imports no framework."""
 
+from weakref import WeakKeyDictionary
+
+from samespan.agent_framework.classes import unwrap
+from samespan.agent_framework.hooks import HOOKS
 from samespan.kit import Adapter
 from samespan_core.hooks.instrumentor import AdapterInstrumentor
 
 __all__ = ["AgentFrameworkInstrumentor"]
 
-ADAPTER = Adapter("agent_framework", ["agent-framework-core>=1.26,<2"], [])
+_REQUIRES = ["agent-framework-core>=1.13,<2"]
+# The state has, for each session, the calls that wait for a result from outside.
+ADAPTER = Adapter("agent_framework", _REQUIRES, HOOKS, unwrap=unwrap, state=WeakKeyDictionary)
 
 
 class AgentFrameworkInstrumentor(AdapterInstrumentor):
