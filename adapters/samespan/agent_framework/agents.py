@@ -40,7 +40,9 @@ class Turn(ResponseReader[AgentRun]):
                 self.unsettled = [answer for answer in answers if not answer.approved]
 
     def read_input(self, call: Call) -> None:
-        self.operation.record_input(messages.read(messages.listed(call.get("messages")), self.operation.name))
+        given = messages.read(messages.listed(call.get("messages")), self.operation.name)
+        # A result from outside is on its tool's span.
+        self.operation.record_input(item for item in given if not (self.unsettled and item.role == "tool"))
 
     def on_item(self, item: Any) -> Progress | None:
         if not is_a(item, "AgentResponseUpdate"):
@@ -65,7 +67,7 @@ class Turn(ResponseReader[AgentRun]):
         pause = self.operation.pause(filter(None, (request.name for request in requests)))
         for key in self._keys(waiting):
             self.call.pauses.keep(key, pause)
-        if self._session is not None:
+        if self._session is not None and any(content.type == "function_call" for content in waiting):
             self.call.state[self._session] = requests
 
     def on_end(self) -> None:
@@ -90,7 +92,9 @@ class Turn(ResponseReader[AgentRun]):
                 continue
             with restored(self.operation.context):
                 description = about.get(request.name)
-                ToolCalls.settle(self.call.framework, request, ending, description=description, start_time=start)
+                ToolCalls.settle(
+                    self.call.framework, request, ending, description=description, start_time=start
+                )
 
     def _waits(self, content: Any) -> bool:
         if content.user_input_request:

@@ -1,12 +1,16 @@
 """Switches Agent Framework's own spans off. Its settings, logs and providers stay as the program set them."""
 
 import sys
+import weakref
 from contextlib import nullcontext
+from functools import partial
 from types import FrameType, SimpleNamespace
+from typing import Any
 
 from opentelemetry.trace import INVALID_SPAN
 
-from samespan_core.hooks import Call, Instead
+from samespan.agent_framework.classes import is_a
+from samespan_core.hooks import Call, Instead, Observer
 
 _NO_SPAN = Instead(nullcontext(INVALID_SPAN))
 # OpenTelemetry's NoOpTracer would hide the current span behind one of its own.
@@ -22,6 +26,32 @@ def bypass_layers(call: Call) -> Instead | None:
     while frame is not None and frame.f_globals.get("__name__", "").startswith(("samespan", "wrapt")):
         frame = frame.f_back
     return Instead(False) if frame is not None and "TelemetryLayer." in frame.f_code.co_qualname else None
+
+
+class StreamFinalizer(Observer):
+    """Does what a bypassed layer does besides tracing: it finalizes even a stream that is closed early.
+
+    That runs the result hooks, and so saves the question and the partial answer in the session.
+    """
+
+    @staticmethod
+    def is_due(call: Call) -> bool:
+        settings = sys.modules["agent_framework.observability"].OBSERVABILITY_SETTINGS
+        return bool(call["stream"] and settings.enable_instrumentation)
+
+    def on_result(self, result: Any) -> None:
+        if is_a(result, "ResponseStream"):
+            raises = is_a(self.call.instance, "ChatTelemetryLayer")
+            result.with_cleanup_hook(partial(_finalize, weakref.ref(result), raises))
+
+
+async def _finalize(reference: weakref.ref[Any], raises: bool) -> None:
+    if (stream := reference()) is not None and getattr(stream, "_stream_error", None) is None:
+        try:
+            await stream.get_final_response()
+        except Exception:
+            if raises:
+                raise
 
 
 def no_span(call: Call) -> Instead:

@@ -12,11 +12,22 @@ _TEAMS = "agent_framework_orchestrations"
 HOOKS = [
     # The framework's own spans. Each module has its own name for a helper.
     Hook(f"{_TELEMETRY}:ObservabilitySettings.ENABLED", builtin.bypass_layers, always=True),
+    *(
+        Hook(
+            f"{_TELEMETRY}:{layer}", builtin.StreamFinalizer, when=builtin.StreamFinalizer.is_due, always=True
+        )
+        for layer in ("AgentTelemetryLayer._trace_agent_invocation", "ChatTelemetryLayer.get_response")
+    ),
     Hook(f"{_TELEMETRY}:workflow_tracer", builtin.no_tracer, always=True),
     Hook(f"{_TOOLS}:get_function_span", builtin.no_span, always=True),
     Hook("agent_framework._mcp:create_mcp_client_span", builtin.no_span, always=True),
     *(
-        Hook(f"{_GRAPHS}.{module}:_activate_span", builtin.no_span, always=True, needs="agent-framework-core>=1.19")
+        Hook(
+            f"{_GRAPHS}.{module}:_activate_span",
+            builtin.no_span,
+            always=True,
+            needs="agent-framework-core>=1.19",
+        )
         for module in ("_workflow", "_functional")
     ),
     # Agents

@@ -80,13 +80,13 @@ def prompt(messages: Any, instructions: Any, agent: str | None) -> Iterator[Mess
 
 def reply(messages: Iterable[Any]) -> Iterator[Message]:
     """A model's reply as one message. A stream may have split it."""
-    if parts := tuple(part for message in messages for part in _parts(message.contents)):
-        yield Message("assistant", parts)
+    yield Message("assistant", tuple(part for message in messages for part in _parts(message.contents)))
 
 
 def answer(messages: Sequence[Any]) -> Iterator[Message]:
     """The last thing that was said, without the tool results that may follow it."""
-    return reply([message for message in messages if message.role == "assistant"][-1:])
+    if said := [message for message in messages if message.role == "assistant"]:
+        yield from reply(said[-1:])
 
 
 def definitions(tools: Any) -> Iterator[ToolDefinition]:

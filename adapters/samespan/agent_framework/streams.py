@@ -101,7 +101,7 @@ class _Follower:
             self._stream, self._updates = weakref.ref(stream), stream.updates
             if self._reader is not None:
                 self._reader.updates = self._updates
-            stream.with_transform_hook(self._on_update).with_result_hook(partial(self._finish, "on_result"))
+            stream.with_transform_hook(self._on_update).with_result_hook(self._on_result)
             stream.with_cleanup_hook(self._on_cleanup).with_pull_context_manager(lambda: self)
         except Exception as failure:
             report(failure)
@@ -134,6 +134,11 @@ class _Follower:
                 reader.progress = reader.on_item(update) or reader.progress
             except Exception as failure:
                 report(failure)
+
+    def _on_result(self, result: Any) -> None:
+        # A stream that was closed early has a result too.
+        self._on_cleanup()
+        self._finish("on_result", result)
 
     def _on_cleanup(self) -> None:
         if not self._is_exhausted:

@@ -93,7 +93,9 @@ class Invocation(_Layer):
         if arguments is None:
             arguments = attribute(call.get("context"), "arguments")
         if arguments is None:
-            arguments = {name: value for name, value in call.kwargs.items() if name not in call.site.parameters}
+            arguments = {
+                name: value for name, value in call.kwargs.items() if name not in call.site.parameters
+            }
         return ToolRequest(call.get("tool_call_id"), call.instance.name, arguments)
 
     def on_start(self) -> None:
@@ -104,7 +106,8 @@ class Invocation(_Layer):
     def read_input(self, call: Call) -> None:
         before, now = getattr(self.state.owner, "before_middleware", None), self.request.arguments
         is_changed = before is not None and (
-            not isinstance(now, Mapping) or {*map(_identity, now.items())} != {*map(_identity, before.items())}
+            not isinstance(now, Mapping)
+            or {*map(_identity, now.items())} != {*map(_identity, before.items())}
         )
         if self.opened_span or is_changed:
             self.operation.record_arguments(now)

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 from dataclasses import dataclass
+from unittest import mock
 
 import agent_framework as af
 import openai
@@ -112,7 +113,9 @@ def _trying_again(attempts, fallback):
                 return await call_next()
         if not fallback:
             return await call_next()
-        context.result = await fallback.get_response(context.messages, options=context.options)
+        context.result = await fallback.get_response(
+            context.messages, options={**context.options, "model": fallback.model}
+        )
 
     return try_again
 
@@ -239,15 +242,15 @@ def _orchestrations():
 
 def relay(members, name):
     runners = [member.runner for member in members]
-    steps = [
-        af.WorkflowExecutor(runner, runner.name) if isinstance(runner, af.Workflow) else af.AgentExecutor(runner)
-        for runner in runners
-    ]
-    if isinstance(runners[0], af.Workflow):
-        builder = af.WorkflowBuilder(name=name, start_executor=steps[0], output_from=steps[-1:])
-        return Chat(builder.add_edge(steps[0], hand_on := _HandOn("hand on")).add_chain([hand_on, *steps[1:]]).build())
-    team = _orchestrations().SequentialBuilder(name=name, participants=runners, intermediate_output_from=runners[:-1])
-    return Chat(team.build())
+    first, last = runners[0], runners[-1]
+    if isinstance(first, af.Workflow):
+        inner = af.WorkflowExecutor(first, first.name)
+        builder = af.WorkflowBuilder(name=name, start_executor=inner, output_from=[last])
+        return Chat(builder.add_chain([inner, _HandOn("hand on"), *runners[1:]]).build())
+    builder = _orchestrations().SequentialBuilder(
+        name=name, participants=runners, output_from=[last], intermediate_output_from=runners[:-1]
+    )
+    return Chat(builder.build())
 
 
 class _HandOn(af.Executor):
@@ -267,15 +270,14 @@ def swarm(members, name):
     for runner in runners:
         runner.require_per_service_call_history_persistence = True
     builder = _orchestrations().HandoffBuilder(
-        name=name, participants=runners, termination_condition=lambda said: said[-1].author_name == second.name
+        name=name,
+        participants=runners,
+        termination_condition=lambda said: said[-1].author_name == second.name,
     )
     builder.add_handoff(first, [second], description=f"Pass the conversation to {second.name}.")
-    return Chat(builder.with_start_agent(first).build())
-
-
-def handoff_to(name):
-    """The tool with which a model passes the conversation on."""
-    return f"handoff_to_{name}"
+    # The scripted model knows the tool by the other frameworks' name, and there is no setting for it.
+    with mock.patch(f"{builder.__module__}.get_handoff_tool_name", "transfer_to_{}".format):
+        return Chat(builder.with_start_agent(first).build())
 
 
 async def run_team(team, text):
