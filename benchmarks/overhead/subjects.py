@@ -54,5 +54,7 @@ def switch_on(subject, agents, content):
     if subject == BUILT_IN:
         agents.switch_on_built_in(content)
         return
+    if hasattr(agents, "restore_defaults"):
+        agents.restore_defaults()
     for entry in metadata.distribution(subject).entry_points.select(group="opentelemetry_instrumentor"):
         entry.load()().instrument(skip_dep_check=True)

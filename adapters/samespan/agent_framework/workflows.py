@@ -163,7 +163,8 @@ class CheckpointObserver(Observer):
         if not checkpoint.pending_request_info_events:
             return
         is_new = self.call.get("checkpoint_id") is None
-        if is_new and run is not None and run.call.instance.name == checkpoint.workflow_name:
-            if (span := run.operation.span.get_span_context()).is_valid:
-                checkpoint.metadata = {**checkpoint.metadata, PAUSE_KEY: Pause.now(span).dump()}
+        # The checkpoint of a sub-workflow is made in the run of its parent.
+        is_own = is_new and run and run.call.instance.name == checkpoint.workflow_name
+        if run and is_own and (span := run.operation.span.get_span_context()).is_valid:
+            checkpoint.metadata = {**checkpoint.metadata, PAUSE_KEY: Pause.now(span).dump()}
         self.call.pauses.restore(("checkpoint", checkpoint.checkpoint_id), checkpoint.metadata.get(PAUSE_KEY))

@@ -110,12 +110,13 @@ def _trying_again(attempts, fallback):
     async def try_again(context, call_next):
         for _ in range(attempts if fallback else attempts - 1):
             with contextlib.suppress(Exception):
-                return await call_next()
-        if not fallback:
-            return await call_next()
-        context.result = await fallback.get_response(
-            context.messages, options={**context.options, "model": fallback.model}
-        )
+                await call_next()
+                return
+        if fallback:
+            options = {**context.options, "model": fallback.model}
+            context.result = await fallback.get_response(context.messages, options=options)
+        else:
+            await call_next()
 
     return try_again
 
