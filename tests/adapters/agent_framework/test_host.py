@@ -38,7 +38,8 @@ from blockbuster import blockbuster_ctx
 def find(order: str) -> str:
     raise KeyError(order)
 
-replies = [Content.from_function_call("c1", "find", arguments={"order": "A-1"}), Content.from_text("a@example.com")]
+asks = Content.from_function_call("c1", "find", arguments={"order": "A-1"})
+replies = [asks, Content.from_text("ann@example.com")]
 
 class Client(FunctionInvocationLayer, BaseChatClient):
     def _inner_get_response(self, **request):
