@@ -1,11 +1,15 @@
 """Traces LlamaIndex. Importing this package imports no framework."""
 
+from weakref import WeakKeyDictionary
+
 from samespan.kit import Adapter
+from samespan.llama_index.hooks import HOOKS
 from samespan_core.hooks.instrumentor import AdapterInstrumentor
 
 __all__ = ["LlamaIndexInstrumentor"]
 
-ADAPTER = Adapter("llama_index", ["llama-index-core>=0.14.26,<0.15"], [])
+_REQUIRES = ["llama-index-core>=0.13,<0.15", "llama-index-workflows>=2.14,<3"]
+ADAPTER = Adapter("llama_index", _REQUIRES, HOOKS, state=WeakKeyDictionary)
 
 
 class LlamaIndexInstrumentor(AdapterInstrumentor):
