@@ -9,7 +9,7 @@ from samespan_core.hooks.instrumentor import AdapterInstrumentor
 
 __all__ = ["AgentFrameworkInstrumentor"]
 
-_REQUIRES = ["agent-framework-core>=1.13,<2"]
+_REQUIRES = ["agent-framework-core>=1.11,<2"]
 # The state has, for each session, the calls that wait for a result from outside.
 ADAPTER = Adapter("agent_framework", _REQUIRES, HOOKS, unwrap=unwrap, state=WeakKeyDictionary)
 

@@ -58,5 +58,12 @@ def no_span(call: Call) -> Instead:
     return _NO_SPAN
 
 
+def no_tool_span(call: Call) -> Instead:
+    """Older releases give the span's attributes, a tool's arguments among them, to a histogram as well."""
+    arguments = sys.modules["agent_framework.observability"].OtelAttr.TOOL_ARGUMENTS
+    call["attributes"].pop(arguments, None)
+    return _NO_SPAN
+
+
 def no_tracer(call: Call) -> Instead:
     return Instead(_NO_TRACER)

@@ -19,7 +19,7 @@ HOOKS = [
         for layer in ("AgentTelemetryLayer._trace_agent_invocation", "ChatTelemetryLayer.get_response")
     ),
     Hook(f"{_TELEMETRY}:workflow_tracer", builtin.no_tracer, always=True),
-    Hook(f"{_TOOLS}:get_function_span", builtin.no_span, always=True),
+    Hook(f"{_TOOLS}:get_function_span", builtin.no_tool_span, always=True),
     Hook("agent_framework._mcp:create_mcp_client_span", builtin.no_span, always=True),
     *(
         Hook(
@@ -42,10 +42,15 @@ HOOKS = [
         "agent_framework._vectors:BaseVectorSearch.search",
         models.Search,
         subclasses=True,
-        needs="agent-framework-core>=1.19",
+        needs="agent-framework-core>=1.18",
     ),
     # Tools
-    Hook(f"{_TOOLS}:_try_execute_function_call_groups", tools.Batch, when=tools.stops_at_unknown),
+    Hook(
+        f"{_TOOLS}:_try_execute_function_call_groups",
+        tools.Batch,
+        when=tools.stops_at_unknown,
+        needs="agent-framework-core>=1.13",
+    ),
     Hook(f"{_TOOLS}:_auto_invoke_function", tools.Request),
     Hook("agent_framework._middleware:FunctionMiddlewarePipeline.execute", tools.Pipeline),
     Hook(f"{_TOOLS}:FunctionTool.invoke", tools.Invocation, subclasses=True),

@@ -1,6 +1,6 @@
 """Workflows and orchestrations: their runs, steps, limits, pauses and checkpoints."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from samespan.agent_framework import messages
@@ -12,7 +12,6 @@ from samespan_core.hooks import Call, Observer, Progress, Reader, StepReader, St
 from samespan_core.operations import AgentRun
 
 _PLUMBING = ("_InputToConversation", "_DispatchToAllParticipants", "_AggregateAgentConversations")
-_PROGRESS = {"IDLE": Progress.COMPLETE, "IDLE_WITH_PENDING_REQUESTS": Progress.PAUSED}
 
 
 class WorkflowRun(Reader[AgentRun]):
@@ -41,8 +40,11 @@ class WorkflowRun(Reader[AgentRun]):
             if is_a(item.data, "Content") and (name := messages.request(item.data).name):
                 self._pending.append(name)
             return Progress.PAUSED
-        if item.type == "status":
-            return _PROGRESS.get(item.state.name)
+        if item.type == "status" and item.state.name.startswith("IDLE"):
+            # Older graphs also report the requests that this run has answered.
+            is_graph = is_a(self.call.instance, "Workflow")
+            waits = _requests(self.call.instance._runner_context) if is_graph else item.state.name != "IDLE"
+            return Progress.PAUSED if waits else Progress.COMPLETE
         # A functional workflow may handle the failure of a step.
         if item.type == "failed" or (item.type == "executor_failed" and is_a(self.call.instance, "Workflow")):
             self._failure = item.details.error_type
@@ -89,6 +91,11 @@ class WorkflowRun(Reader[AgentRun]):
             self._output.add(data.text)
 
 
+def _requests(runner_context: object) -> Mapping[str, Any]:
+    """A graph's open requests. The public way to them is a coroutine."""
+    return attribute(runner_context, "_pending_request_info_events") or {}
+
+
 def _conversation(value: Any) -> Any:
     """The messages in a workflow's input or output, or else the value as the only item."""
     if is_a(value, "AgentExecutorResponse"):
@@ -124,16 +131,16 @@ class ExecutorStep(_Step):
         executor, data = call.instance, attribute(call["message"], "data")
         if CLASSES.name_of(executor) in _PLUMBING or is_a(executor, "BaseGroupChatOrchestrator"):
             return None
-        self._asked = set(self._requests())
+        self._asked = set(self._own_requests())
         # A member of a team is told what the others say, and does nothing.
         return None if is_a(data, "AgentExecutorRequest") and not data.should_respond else executor.id
 
     def on_result(self, result: Any) -> None:
-        if not self._asked.issuperset(self._requests()):
+        if not self._asked.issuperset(self._own_requests()):
             self.outcome = "paused"
 
-    def _requests(self) -> Iterable[str]:
-        pending = attribute(self.call["runner_context"], "_pending_request_info_events") or {}
+    def _own_requests(self) -> Iterable[str]:
+        pending = _requests(self.call["runner_context"])
         return (key for key, event in pending.items() if event.source_executor_id == self.call.instance.id)
 
 

@@ -85,7 +85,8 @@ async def test_a_tool_error_that_cannot_be_printed(telemetry, agent):
 
     off, on = await off_and_on(program)
     assert off == on
-    assert "execute_tool find !UnprintableError" in telemetry.tree()
+    # Older releases print it themselves, and so raise the other.
+    assert telemetry.attributes("execute_tool find")["error.type"] in ("UnprintableError", "TypeError")
 
 
 async def test_a_result_that_cannot_be_printed(traced):

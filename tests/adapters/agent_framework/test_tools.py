@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from agent_framework import Agent, Content, MCPStdioTool, MiddlewareTermination, function_middleware, tool
 
-from .props import calling, weather
+from .props import calling, since, weather
 
 
 @pytest.fixture
@@ -88,6 +88,7 @@ async def test_a_tool_beyond_its_number_of_calls_is_denied(traced, agent):
     ]
 
 
+@since("1.13")
 async def test_an_unknown_tool_that_stops_the_run(traced, model):
     client = model(
         "m", calling("radar"), function_invocation_configuration={"terminate_on_unknown_calls": True}
