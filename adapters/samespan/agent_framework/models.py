@@ -29,8 +29,6 @@ def _target(call: Call) -> dict[str, Any]:
     client = call.instance
     model = _options(call).get("model") or attribute(client, "model")
     provider = attribute(client, "OTEL_PROVIDER_NAME")
-    if provider in _PROVIDERS and is_a(client, "RawOpenAIChatCompletionClient"):
-        provider = "openai"
     try:
         url = client.service_url()
     except Exception:
@@ -49,8 +47,9 @@ class ChatCall(ResponseReader[ModelCall]):
 
     def start(self, call: Call) -> ModelCall:
         options = _options(call)
-        if (turn := Turn.running()) and turn.unsettled:
-            turn.settle(call["messages"], options.get("tools"))
+        # A call without tools may be for something else, such as a summary of the history.
+        if (turn := Turn.running()) and turn.unsettled and options.get("tools"):
+            turn.settle(call["messages"], options["tools"])
         return ModelCall(call.framework, parameters=options, stream=bool(call.get("stream")), **_target(call))
 
     def read_input(self, call: Call) -> None:
@@ -68,7 +67,7 @@ class ChatCall(ResponseReader[ModelCall]):
         # The clients make up an id or repeat the request's model where the provider gives none.
         if call.wire is None:
             reply.id, reply.model = response.response_id, response.model
-            reply.tokens = Tokens(*map((response.usage_details or {}).get, _COUNTS))
+        reply.tokens = Tokens(*map((response.usage_details or {}).get, _COUNTS))
         reply.finish_reasons = (response.finish_reason,) if response.finish_reason else ()
         contents = (content for message in response.messages for content in message.contents)
         reply.called_tools = any(content.type == "function_call" for content in contents)
@@ -103,7 +102,7 @@ class Search(Reader[Retrieval]):
         results = attribute(values[0], "results") if ending == "on_result" else None
         if self._found is None and type(results) is AsyncGeneratorType:
             self._found, self.progress = [], Progress.COMPLETE
-            values[0].results = relays._follow(self, results)
+            values[0].results = relays.follow(self, results)
         else:
             super().finish(ending, *values)
 

@@ -1,5 +1,6 @@
 """How Microsoft Agent Framework departs from the scenarios."""
 
+from ..drivers import is_older
 from ..expected import agent, chat, tool
 
 LACKS = {
@@ -29,3 +30,11 @@ INSTEAD = {
     ),
 }
 DIFFERS = {"handoff": {"the result of its handoff tool is fixed": ["tool.call.result"]}}
+
+if is_older("agent-framework-core", "1.22"):
+    INSTEAD["exception_that_cannot_be_printed"] = (
+        "it prints the exception, which raises another",
+        tool(error="RuntimeError"),
+    )
+if is_older("agent-framework-openai", "1.14.4"):
+    LACKS["text_beside_a_tool_call"] = "one message for both: its client sends two"

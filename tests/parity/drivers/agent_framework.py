@@ -248,10 +248,11 @@ def relay(members, name):
         inner = af.WorkflowExecutor(first, first.name)
         builder = af.WorkflowBuilder(name=name, start_executor=inner, output_from=[last])
         return Chat(builder.add_chain([inner, _HandOn("hand on"), *runners[1:]]).build())
-    builder = _orchestrations().SequentialBuilder(
-        name=name, participants=runners, output_from=[last], intermediate_output_from=runners[:-1]
-    )
-    return Chat(builder.build())
+    outputs = {"output_from": [last], "intermediate_output_from": runners[:-1]}
+    team = _orchestrations().SequentialBuilder(participants=runners, **outputs).build()
+    # Older builders take no name.
+    team.name = name or team.name
+    return Chat(team)
 
 
 class _HandOn(af.Executor):
