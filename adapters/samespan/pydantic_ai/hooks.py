@@ -123,4 +123,5 @@ HOOKS: list[Hook | SharedHooks] = [
         )
     ),
     Hook(f"{_GRAPHS}:logfire_span", builtin.open_no_span, always=True),
+    Hook("fastmcp.client.mixins.tools:client_span", builtin.skip_mcp_span, needs="fastmcp-slim>=3.3"),
 ]

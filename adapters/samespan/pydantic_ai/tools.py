@@ -12,7 +12,6 @@ from samespan_core.operations import current_operation
 
 _GO_BETWEENS = ("WrapperToolset", "CombinedToolset", "DynamicToolset")
 _MISFITS = ("ToolRetryError", "ModelRetry", "UnexpectedModelBehavior")
-_MCP_ERROR = ("ToolError", "fastmcp.exceptions")
 
 
 def _is_new(manager: Any, request: Any) -> bool:
@@ -50,10 +49,8 @@ def _of_error(error: BaseException) -> Ending:
         error = error.__cause__ or error
     if is_a(error, "RunCancelled"):
         return Ending.cancelled()
-    # `ToolFailed` is how a tool gives an error result, and `ToolError` stands for one of an MCP server.
-    cause = type(error.__cause__)
-    is_result = is_a(error, "ToolFailed") or (cause.__name__, cause.__module__) == _MCP_ERROR
-    return Ending.failed(None if is_result else error)
+    # `ToolFailed` is how a tool gives an error result.
+    return Ending.failed(None if is_a(error, "ToolFailed") else error)
 
 
 def is_whole(call: Call) -> bool:
@@ -123,6 +120,9 @@ class ToolsetCall(ToolReader):
         return _of_result(value) if self.state.owner is self else None
 
     def error(self, error: BaseException) -> Ending | None:
+        if is_a(error, "ModelRetry") and is_a(self.call.instance, "MCPToolset"):
+            # It stands for the server's error result, or else for a failure of the protocol.
+            return Ending.failed(None if type(error.__cause__).__name__ == "ToolError" else error.__cause__)
         return None if _is_deferral(error) else _of_error(error)
 
 

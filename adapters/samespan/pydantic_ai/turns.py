@@ -228,7 +228,8 @@ class Piece(Observer):
 
 
 def has_consumer(call: Call) -> bool:
-    return (turn := Turn.current()) is not None and turn.has_consumer
+    """Whether any turn has one. A stream does not say whose it is."""
+    return Turn in map(type, list(call.state.values()))
 
 
 def keep_context_in(call: Call) -> Observer:

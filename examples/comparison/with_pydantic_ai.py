@@ -1,0 +1,37 @@
+"""The support agent in Pydantic AI."""
+
+import pydantic_ai
+from pydantic_ai import Agent, ModelRetry, UsageLimits
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from . import shop
+
+# Its first run would print a banner into the comparison.
+pydantic_ai.BANNER_ENABLED = False
+
+
+class TellModelOfFailures(AbstractCapability):
+    """Most frameworks do this by default."""
+
+    async def on_tool_execute_error(self, ctx, *, call, tool_def, args, error):
+        raise ModelRetry(str(error)) if isinstance(error, LookupError) else error
+
+
+def build(endpoint, prompt):
+    provider = OpenAIProvider(base_url=endpoint.url, api_key=endpoint.key)
+    agent = Agent(
+        OpenAIChatModel(endpoint.model, provider=provider, settings=shop.SETTINGS),
+        name="support",
+        instructions=prompt,
+        tools=shop.TOOLS,
+        capabilities=[TellModelOfFailures()],
+        retries=shop.MOST_STEPS,
+    )
+
+    async def answer(question):
+        result = await agent.run(question, usage_limits=UsageLimits(request_limit=shop.MOST_STEPS))
+        return result.output
+
+    return answer
