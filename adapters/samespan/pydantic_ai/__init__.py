@@ -7,7 +7,7 @@ from samespan_core.hooks.instrumentor import AdapterInstrumentor
 
 __all__ = ["PydanticAIInstrumentor"]
 
-ADAPTER = Adapter("pydantic_ai", ["pydantic-ai-slim>=2.0,<3"], HOOKS, unwrap=unwrap, state=OpenObjects)
+ADAPTER = Adapter("pydantic_ai", ["pydantic-ai-slim>=2.5,<3"], HOOKS, unwrap=unwrap, state=OpenObjects)
 
 
 class PydanticAIInstrumentor(AdapterInstrumentor):

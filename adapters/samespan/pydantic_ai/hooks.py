@@ -37,8 +37,9 @@ HOOKS: list[Hook | SharedHooks] = [
     Hook(
         "pydantic_ai._display:started_by_installed_package",
         partial(hide_own_frames, "frame"),
-        needs=_since("2.85"),
+        needs=_since("2.64"),
     ),
+    Hook("pydantic_ai.messages:DeferredToolRequestsEvent.__init__", turns.note_pause, needs=_since("2.12")),
     # What the consumer of `iter` or `run_stream` asks for
     *(
         Hook(target, turns.Piece, when=turns.has_turn)
@@ -54,10 +55,11 @@ HOOKS: list[Hook | SharedHooks] = [
         "pydantic_ai.models._continuation:_ContinuationStreamedResponse._get_event_iterator",
         turns.keep_context_in,
         when=turns.has_consumer,
-        needs=_since("2.30"),
+        needs=_since("2.10"),
     ),
     # Models
     Hook(f"{_MODEL}.request", models.Request, subclasses=True, when=models.answers_itself),
+    Hook(f"{_MODEL}.compact_messages", models.Request, subclasses=True, when=models.compacts_itself),
     Hook(
         f"{_MODEL}.request_stream",
         models.StreamedRequest,
@@ -72,7 +74,7 @@ HOOKS: list[Hook | SharedHooks] = [
         f"{_STREAM}._get_event_iterator", models.Events, subclasses=True, when=models.is_unread, always=True
     ),
     Hook(
-        f"{_STREAM}._provider_events", models.Events, when=models.is_unread, always=True, needs=_since("2.85")
+        f"{_STREAM}._provider_events", models.Events, when=models.is_unread, always=True, needs=_since("2.80")
     ),
     Hook(
         "pydantic_ai.embeddings:EmbeddingModel.embed",

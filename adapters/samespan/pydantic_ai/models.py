@@ -15,6 +15,15 @@ def answers_itself(call: Call) -> bool:
     return not any(is_a(call.instance, name) for name in _WRAPPERS)
 
 
+def compacts_itself(call: Call) -> bool:
+    """The base class only says that it cannot."""
+    return answers_itself(call) and call.instance.compact_messages.__qualname__ != "Model.compact_messages"
+
+
+def _argument(call: Call, name: str) -> Any:
+    return getattr(call["request_context"], name) if call.site.method == "compact_messages" else call[name]
+
+
 def _property(model: Any, name: str) -> Any:
     """A program's own model may have one that raises, where the framework never asks."""
     try:
@@ -29,7 +38,7 @@ def _endpoint(model: Any) -> dict[str, Any]:
 
 
 class Request(Reader[ModelCall]):
-    """Reads `request`."""
+    """Reads `request` and `compact_messages`."""
 
     history: list[Any] | None = None
     parameters: Any = None
@@ -40,7 +49,8 @@ class Request(Reader[ModelCall]):
 
     def read_input(self, call: Call) -> None:
         """They are recorded at the end, as an override and `prepare_request` may yet change them."""
-        self.history, self.parameters = list(call["messages"]), call["model_request_parameters"]
+        self.history = list(_argument(call, "messages"))
+        self.parameters = _argument(call, "model_request_parameters")
 
     def on_reentry(self, call: Call) -> None:
         if self.operation.wants_content:
@@ -70,8 +80,9 @@ class Request(Reader[ModelCall]):
         operation, call = self.operation, self.call
         if operation.wire is None and not operation.ended:
             # The tap does not read this SDK. Where it does, it leaves out the settings that were not sent.
-            settings = {**(_property(call.instance, "settings") or {}), **(call["model_settings"] or {})}
-            if call["model_request_parameters"].output_mode == "native":
+            settings = dict(_property(call.instance, "settings") or {})
+            settings |= _argument(call, "model_settings") or {}
+            if _argument(call, "model_request_parameters").output_mode == "native":
                 settings["response_format"] = "json"
             operation.request_sent({**settings, "stream": operation.streamed})
         if self.history is not None:

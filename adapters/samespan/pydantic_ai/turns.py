@@ -11,6 +11,7 @@ from samespan_core.context.current import CURRENT, restored
 from samespan_core.context.pauses import Pause
 from samespan_core.hooks import Call, Ending, Observer, ToolCalls, with_context
 from samespan_core.operations import AgentRun
+from samespan_core.operations.errors import is_cancellation
 
 _DRIVER = create_key("samespan.pydantic_ai.driver")
 _TURN = create_key("samespan.pydantic_ai.turn")
@@ -40,6 +41,8 @@ class Turn(Observer):
 
     operation: AgentRun | None = None
     resumed: Pause | None = None
+    announced: tuple[Any, ...] = ()
+    """The calls that an event has said are waiting. A consumer that leaves there has cancelled nothing."""
     has_consumer = True
     """The program's own code runs between the turn's pieces of work."""
 
@@ -108,23 +111,22 @@ class Turn(Observer):
             return
         if (answer := result.result) is None:
             self._fail(run, self._error or GeneratorExit())
-        elif is_a(output := answer.output, "DeferredToolRequests"):
-            waiting = (*output.approvals, *output.calls)
-            self.seen_calls |= {request.tool_call_id: self._state.run_step for request in waiting}
-            pause = run.pause(request.tool_name for request in waiting)
-            self.call.pauses.keep(_pause_key(self._state.message_history), pause)
+        elif is_a(answer.output, "DeferredToolRequests"):
+            self._pause(run, [*answer.output.approvals, *answer.output.calls])
         else:
-            run.record_output(messages.of_value("assistant", output))
+            run.record_output(messages.of_value("assistant", answer.output))
 
     def on_error(self, error: BaseException) -> None:
         if self._run is not None and (error is self._consumers_error or type(error) is GeneratorExit):
             self.on_result(self._run)
-        elif self.operation is not None:
+        else:
+            # A turn can fail before it has a graph, as for want of a model.
+            self.operation = self.operation or AgentRun(self.call.framework, self.call.instance.name)
             self._fail(self.operation, error)
 
     def on_end(self) -> None:
         try:
-            if self.operation is not None and not self.operation.ended:
+            if self.operation is not None and not self.operation.ended and self._run is not None:
                 self._settle_unrun_calls(self.operation)
         finally:
             for key in self._known_by:
@@ -134,13 +136,21 @@ class Turn(Observer):
                 self.operation.end()
             # A task that was started during the turn keeps this object in its context.
             self._run = self._state = self._error = self._consumers_error = None
+            self.announced = ()
             del self.call
 
     def _fail(self, run: AgentRun, error: BaseException) -> None:
-        if is_a(error, "RunCancelled"):
-            run.outcome = "cancelled"
-        else:
+        if not (is_cancellation(error) or is_a(error, "RunCancelled")):
             run.error, run.outcome = error, "limit" if is_a(error, "UsageLimitExceeded") else None
+        elif waiting := [call for call in self.announced if call.tool_call_id not in self.seen_calls]:
+            self._pause(run, waiting)
+        else:
+            run.outcome = "cancelled"
+
+    def _pause(self, run: AgentRun, waiting: list[Any]) -> None:
+        self.seen_calls |= {request.tool_call_id: self._state.run_step for request in waiting}
+        pause = run.pause(request.tool_name for request in waiting)
+        self.call.pauses.keep(_pause_key(self._state.message_history), pause)
 
     def _settle_unrun_calls(self, run: AgentRun) -> None:
         """Those that a limit refused, or that the turn passed over once it had its answer."""
@@ -169,6 +179,11 @@ def begin_turn(call: Call) -> None:
     """The turn's context stays current from here, until the hook on `iter` takes it back."""
     if (turn := Turn.current()) is not None and turn.operation is None:
         turn.begin(call["state"], call["inputs"])
+
+
+def note_pause(call: Call) -> None:
+    if (turn := Turn.current()) is not None:
+        turn.announced = (*call["requests"].approvals, *call["requests"].calls)
 
 
 def last_response(history: list[Any]) -> Any:

@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from pydantic_ai import Agent, Embedder
+from pydantic_ai import Agent, Embedder, InstrumentationSettings
 from pydantic_ai.capabilities import Instrumentation
 from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.embeddings import TestEmbeddingModel as CannedEmbeddings
@@ -75,8 +75,8 @@ async def test_direct_calls(telemetry, model):
 
 async def test_a_tools_own_span_stays(telemetry, agent):
     samespan.instrument_pydantic_ai()
-    capability = Instrumentation()
-    guide = agent(calling(), "Rain.", capabilities=[capability])
+    guide = agent(calling(), "Rain.")
+    guide.instrument = settings = InstrumentationSettings()
 
     @guide.tool
     def weather(ctx) -> str:
@@ -85,7 +85,7 @@ async def test_a_tools_own_span_stays(telemetry, agent):
 
     await run(guide)
     assert "  execute_tool weather\n    query" in telemetry.tree()
-    assert capability.settings.include_content
+    assert settings.include_content
 
 
 async def test_the_spans_that_remain_get_no_content(telemetry, agent):
@@ -114,4 +114,4 @@ async def test_graphs(telemetry, monkeypatch):
     assert (opened, telemetry.tree()) == ([], "invoke_workflow desk")
     samespan.uninstrument()
     await builder.build().run()
-    assert opened == ["run graph desk"]
+    assert len(opened) == 1

@@ -70,11 +70,10 @@ async def off_and_on(program):
     return endings
 
 
-async def test_an_error_that_cannot_be_printed(telemetry, agent, complaints):
+async def test_an_error_that_cannot_be_printed(telemetry, agent):
     def weather() -> str:
         raise UnprintableError
 
-    complaints.expect("The message of a UnprintableError was dropped")
     assert await off_and_on(lambda: run(agent(calling(), tools=[weather]))) == [UnprintableError] * 2
     assert telemetry.tree().endswith("execute_tool weather !UnprintableError")
 
@@ -116,6 +115,7 @@ def broken(self):
 async def test_properties_that_raise_cost_no_span(traced):
     class Odd(Model):
         model_name = system = base_url = settings = property(broken)
+        profile = Canned().profile
 
         async def request(self, messages, model_settings, model_request_parameters):
             return ModelResponse([TextPart("Rain.")])

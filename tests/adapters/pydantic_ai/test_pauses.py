@@ -1,5 +1,7 @@
 """Deferred tools."""
 
+import asyncio
+
 import pytest
 from pydantic_ai import (
     ApprovalRequired,
@@ -11,7 +13,9 @@ from pydantic_ai import (
     ModelMessagesTypeAdapter,
     ModelRetry,
     Tool,
+    messages,
 )
+from pydantic_ai.capabilities import HandleDeferredToolCalls
 
 import samespan
 from tests.support import Call, Reply
@@ -104,3 +108,18 @@ async def test_resumed_where_the_pause_is_unknown(traced, agent):
     first, second = traced.roots
     assert first.start_time < traced.span("execute_tool weather").start_time < first.end_time
     assert first.attributes["gen_ai.conversation.id"] == second.attributes["gen_ai.conversation.id"]
+
+
+@pytest.mark.skipif(not hasattr(messages, "DeferredToolRequestsEvent"), reason="no event announces a pause")
+@pytest.mark.parametrize("has_handler", [False, True])
+async def test_leaving_at_the_event_that_announces_the_pause(traced, agent, has_handler):
+    async def wait(ctx, requests):
+        await asyncio.Event().wait()
+
+    handlers = [HandleDeferredToolCalls(wait)] * has_handler
+    guide = agent(calling(), toolsets=external(), output_type=WAITS, capabilities=handlers)
+    async with guide.run_stream_events("Rain?") as events:
+        async for event in events:
+            if isinstance(event, messages.DeferredToolRequestsEvent):
+                break
+    assert traced.tree() == PAUSED

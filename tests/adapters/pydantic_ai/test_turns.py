@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from opentelemetry import trace
-from pydantic_ai import Agent, ModelHTTPError, ModelRetry, UsageLimitExceeded, UsageLimits
+from pydantic_ai import Agent, ModelHTTPError, ModelRetry, UsageLimitExceeded, UsageLimits, UserError, exceptions
 from pydantic_ai.agent import WrapperAgent
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.direct import model_request
@@ -61,6 +61,12 @@ async def test_an_error_in_mid_stream(traced, agent, way):
     with pytest.raises(Exception, match="overloaded"):
         await way(agent(Reply("Take a warm coat.", breaks="error", error="overloaded")))
     assert traced.tree() == "invoke_agent guide !_OTHER\n  chat m !_OTHER"
+
+
+async def test_a_turn_that_cannot_start(traced):
+    with pytest.raises(UserError):
+        await run(Agent(name="guide"))
+    assert traced.tree() == "invoke_agent guide !UserError"
 
 
 async def test_an_error_that_the_consumer_catches(traced, agent):
@@ -176,11 +182,9 @@ async def test_usage_limits(traced, agent, way, limits, tool):
     assert traced.tree() == f"invoke_agent guide !UsageLimitExceeded ~limit\n  chat m\n  execute_tool {tool}"
 
 
+@pytest.mark.skipif(not hasattr(exceptions, "RunCancelled"), reason="this version cannot")
 async def test_a_run_that_cancels_itself(traced, agent):
-    cancelled = getattr(pytest.importorskip("pydantic_ai.exceptions"), "RunCancelled", None)
-    if cancelled is None:
-        pytest.skip("this version cannot")
-    with pytest.raises(cancelled):
+    with pytest.raises(exceptions.RunCancelled):
         async with agent("Rain.").iter("Rain?") as turn:
             async for _ in turn:
                 turn.cancel()
