@@ -24,12 +24,14 @@ from pydantic_ai.direct import (
 from pydantic_ai.embeddings import TestEmbeddingModel as CannedEmbeddings
 from pydantic_ai.embeddings.wrapper import WrapperEmbeddingModel
 from pydantic_ai.exceptions import FallbackExceptionGroup
+from pydantic_ai.models import ModelRequestContext, ModelRequestParameters
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.function import FunctionModel
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.models.wrapper import WrapperModel
 
 from tests.support import Gate, Reply
+from tests.support.wire.verbatim import Verbatim
 
 from .props import QUESTION, Advice, in_a_thread, run, run_stream, texts
 
@@ -155,3 +157,22 @@ async def test_embeddings_that_the_tap_does_not_read(traced):
     attributes = traced.attributes("embeddings e")
     assert attributes["gen_ai.embeddings.dimension.count"] == 3
     assert attributes["gen_ai.usage.input_tokens"] == result.usage.input_tokens
+
+
+async def test_compaction_is_a_model_call(traced, model, server):
+    item = {"type": "compaction", "id": "c-1", "encrypted_content": "opaque"}
+    usage = {"input_tokens": 70, "output_tokens": 9, "total_tokens": 79}
+    reply = {"id": "r-1", "object": "response.compaction", "created_at": 1, "output": [item], "usage": usage}
+    server.protocols = [Verbatim(reply)]
+    responses, plain = model("unused", kind=OpenAIResponsesModel), model("unused")
+    request = ModelRequestContext(
+        model=responses,
+        messages=QUESTION,
+        model_settings=None,
+        model_request_parameters=ModelRequestParameters(),
+    )
+    await responses.compact_messages(request)
+    with pytest.raises(NotImplementedError):
+        await plain.compact_messages(request)
+    assert traced.tree() == "chat m"
+    assert traced.attributes("chat m")["gen_ai.usage.input_tokens"] == 70

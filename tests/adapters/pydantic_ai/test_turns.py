@@ -6,7 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from opentelemetry import trace
-from pydantic_ai import Agent, ModelHTTPError, ModelRetry, UsageLimitExceeded, UsageLimits, UserError, exceptions
+from pydantic_ai import (
+    Agent,
+    ModelHTTPError,
+    ModelRetry,
+    UsageLimitExceeded,
+    UsageLimits,
+    UserError,
+    exceptions,
+)
 from pydantic_ai.agent import WrapperAgent
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.direct import model_request
