@@ -26,8 +26,8 @@ FAILED_REPLY = "insufficient_system_resource"
 CONVERSATION = "talk-1"
 AGENTS = ("invoke_agent", "invoke_workflow")
 PORT, SECONDS = "<the server's port>", "<seconds>"
-# The MCP SDK traces its own requests. They are a neighbour's spans, and no part of the contract.
-_IGNORED_SCOPES = ("mcp-python-sdk",)
+# The MCP libraries trace their own requests. Those are a neighbour's spans, and no part of the contract.
+_IGNORED_SCOPES = ("mcp-python-sdk", "fastmcp")
 
 
 @dataclass(eq=False)

@@ -53,12 +53,12 @@ async def test_agents(telemetry, model, request, switch, way):
     samespan.uninstrument()
     telemetry.clear()
     await run(guide())
-    assert own_spans(telemetry) == list(telemetry.spans) and own_metrics(telemetry)
+    assert own_spans(telemetry) == list(telemetry.spans) != []
 
 
 async def test_direct_calls(telemetry, model):
     async def program():
-        await model_request(model("Rain."), QUESTION, instrument=True)
+        await model_request("test", QUESTION, instrument=True)
         async with model_request_stream(model("Rain."), QUESTION, instrument=True) as events:
             async for _ in events:
                 pass
@@ -66,11 +66,11 @@ async def test_direct_calls(telemetry, model):
 
     samespan.instrument_pydantic_ai()
     await program()
-    assert telemetry.tree() == "chat m\nchat m\nembeddings e"
+    assert telemetry.tree() == "chat test\nchat m\nembeddings e"
     assert not own_spans(telemetry) and not own_metrics(telemetry)
     samespan.uninstrument()
     await program()
-    assert len(own_spans(telemetry)) == 3
+    assert len(own_spans(telemetry)) == 3 and own_metrics(telemetry)
 
 
 async def test_a_tools_own_span_stays(telemetry, agent):

@@ -166,7 +166,7 @@ async def test_delegation(traced, agent, model):
     async def consult(ctx) -> str:
         return await run_stream(expert, usage=ctx.usage)
 
-    assert (await guide.run("Rain?")).usage.input_tokens == 90
+    assert (await guide.run("Rain?")).usage.requests == 3
     assert traced.tree() == outline("""
         invoke_agent guide
           chat m

@@ -1,5 +1,6 @@
 """How Pydantic AI departs from the scenarios."""
 
+from ..drivers import is_older
 from ..expected import agent, chat, tool
 
 LACKS = {
@@ -14,10 +15,14 @@ LACKS = {
         "a client for Ollama's own API: it uses the one like OpenAI's",
     ),
 }
+if is_older("pydantic-ai-slim", "2.61"):
+    LACKS["finish_reasons"] = "tolerance for a finish reason that it does not know"
+
+_NO_ANSWER = "UnexpectedModelBehavior" if is_older("pydantic-ai-slim", "2.68") else "OutputTokenLimitExceeded"
 INSTEAD = {
     "iteration_limit": (
         "it raises",
         agent(chat(), tool(), chat(), tool(), error="UsageLimitExceeded", outcome="limit"),
     ),
-    "empty_answer": ("it raises", agent(chat(), error="OutputTokenLimitExceeded")),
+    "empty_answer": ("it raises", agent(chat(), error=_NO_ANSWER)),
 }

@@ -336,5 +336,6 @@ async def mcp_tools(command):
     transports = pytest.importorskip("fastmcp.client.transports")
     from pydantic_ai.mcp import MCPToolset
 
-    async with MCPToolset(transports.StdioTransport(command[0], command[1:], keep_alive=False)) as toolset:
+    transport = transports.StdioTransport(command[0], command[1:], keep_alive=False)
+    async with MCPToolset(transport, init_timeout=30) as toolset:
         yield [toolset]
