@@ -31,6 +31,10 @@ _IN_RUNS = [
         when=runs.is_news,
     ),
     Hook("workflows.context.state_store:InMemoryStateStore.set", tools.mark_handoff, when=tools.is_handoff),
+]
+
+HOOKS = [
+    Hook("workflows.workflow:Workflow.run", runs.Start, inner=_IN_RUNS),
     *(
         Hook(
             f"{_CORE}.agent.workflow:{kind}._generate_early_stopping_response",
@@ -39,10 +43,6 @@ _IN_RUNS = [
         )
         for kind in ("BaseWorkflowAgent", "AgentWorkflow")
     ),
-]
-
-HOOKS = [
-    Hook("workflows.workflow:Workflow.run", runs.Start, inner=_IN_RUNS),
     Hook("workflows.context.context:Context.to_dict", runs.Saving),
     Hook("workflows.context.context:Context.__init__", runs.load),
     Hook(f"{_CORE}.base.llms.base:BaseLLM.{_REQUESTS}", models.Request, subclasses=True),

@@ -51,6 +51,8 @@ class Run(Observer):
     _turn: AgentRun | None = None
     _run_id: object = None
     _has_asked = False
+    _calls_queued = 0
+    """An agent's tool calls that have yet to start. Older versions call a run idle in spite of them."""
 
     def __init__(self, call: Call) -> None:
         self.call, self.outer = call, Context({**capture(), _RUN: self})
@@ -92,6 +94,9 @@ class Run(Observer):
         operation = self.operation or self._begin()
         if not self._is_waiting():
             self._notes.pause = None
+        if not self.has_steps:
+            queued = len(event.tool_calls) if is_a(event, "AgentOutput") else self._calls_queued
+            self._calls_queued = queued - is_a(event, "ToolCall")
         if self._is_team and not operation.ended and not is_a(event, "StartEvent"):
             name = event.current_agent_name if is_a(event, "AgentInput") else self._notes.agent
             if self._turn is None or name != self._notes.agent:
@@ -109,7 +114,7 @@ class Run(Observer):
             # The program may save the context before the other steps have come to rest.
             self._has_asked, self._notes.pause = True, Pause.now(operation.span.get_span_context())
         elif is_a(event, "WorkflowIdleEvent"):
-            if self._is_waiting():
+            if self._is_waiting() and self._calls_queued <= 0:
                 self._pause()
         elif CLASSES.name_of(event) not in _ABRUPT_ENDS:
             # A consumer that leaves at this event need not await the handler.

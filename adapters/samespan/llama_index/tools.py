@@ -9,6 +9,7 @@ from samespan.llama_index.objects import fields_of, is_a, metadata_of, text_of
 from samespan_core.base.messages import ToolRequest
 from samespan_core.context.current import CURRENT, restored
 from samespan_core.hooks import Call, Ending, Progress, ToolReader
+from samespan_core.hooks.threads import carried_into_threads
 from samespan_core.operations import ToolCall, running
 
 _WRONG_ARGUMENTS = re.compile(r"missing .*required|unexpected keyword|positional argument|multiple values")
@@ -64,6 +65,10 @@ class Run(_Layer):
         self._metadata = metadata = fields_of(metadata_of(tool))
         self.description = metadata.get("description")
         return ToolRequest(None, metadata.get("name") or type(tool).__name__, None)
+
+    def on_start(self) -> None:
+        # Older versions hand a blocking function to a thread pool without the context.
+        self.context = carried_into_threads(self.context or CURRENT.get())
 
     def read_input(self, call: Call) -> None:
         if self.opened_span:

@@ -2,8 +2,11 @@
 
 import contextlib
 
+import pytest
 from workflows import Context, Workflow, step
+from workflows.errors import WorkflowTimeoutError
 from workflows.events import HumanResponseEvent, InputRequiredEvent, StartEvent, StopEvent
+from workflows.runtime.types.ticks import TickTimeout
 
 from tests.support import Call, Reply
 
@@ -42,6 +45,13 @@ async def until_asked(handler):
             if isinstance(event, InputRequiredEvent):
                 return handler
     raise AssertionError("the run asked nothing")
+
+
+async def time_out(handler):
+    """Give a run the tick that its timer would, so that no test depends on a clock."""
+    await handler._external_adapter.send_event(TickTimeout(timeout=45))
+    with pytest.raises(WorkflowTimeoutError):
+        await handler
 
 
 def said(telemetry, span, key="output"):

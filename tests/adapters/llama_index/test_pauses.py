@@ -5,13 +5,12 @@ import pytest
 from llama_index.core.agent.workflow import AgentWorkflow
 from workflows import Context, Workflow, step
 from workflows.context import PickleSerializer
-from workflows.errors import WorkflowTimeoutError
 from workflows.events import HumanResponseEvent, InputRequiredEvent, StartEvent, StopEvent
 
 import samespan
 from tests.support import Call, Reply, outline
 
-from .props import calling, doing, refund, said, until_asked
+from .props import calling, doing, refund, said, time_out, until_asked
 
 YES = HumanResponseEvent(response="Paid.", city="Oslo")
 
@@ -109,7 +108,7 @@ async def test_a_run_is_not_paused_while_another_tool_works(traced, agent):
     handler = await until_asked(agent("clerk", both, "Done.", tools=[refund, count]).run("Pay."))
     assert not traced.named("invoke_agent clerk")
     release.set()
-    await traced.settled()
+    await traced.settled(seconds=20)
     await _answer(handler)
     assert traced.tree() == outline("""
         invoke_agent clerk ~paused
@@ -124,11 +123,10 @@ async def test_a_run_is_not_paused_while_another_tool_works(traced, agent):
 
 @pytest.mark.parametrize("is_saved", [False, True])
 async def test_a_timeout_during_a_pause(traced, is_saved):
-    handler = await until_asked(Form(timeout=0.2).run())
+    handler = await until_asked(Form().run())
     if is_saved:
         handler.ctx.to_dict()
-    with pytest.raises(WorkflowTimeoutError):
-        await handler
+    await time_out(handler)
     failure = "" if is_saved else "\ninvoke_workflow Form !WorkflowTimeoutError"
     assert traced.tree() == f"invoke_workflow Form ~paused{failure}"
 

@@ -5,12 +5,12 @@ from llama_index.core.agent.workflow import AgentWorkflow, CodeActAgent, Functio
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import Memory
 from workflows import Context
-from workflows.errors import WorkflowRuntimeError, WorkflowTimeoutError
+from workflows.errors import WorkflowRuntimeError
 
 import samespan
 from tests.support import Gate, Reply, outline
 
-from .props import calling, doing, said, weather
+from .props import calling, doing, said, time_out, weather
 
 ONE_TOOL = "invoke_agent guide\n  chat guide\n  execute_tool {}\n  chat guide"
 
@@ -90,10 +90,14 @@ async def test_the_limit_that_raises(traced, agent):
 
 
 async def test_a_timeout(traced, agent):
-    team = AgentWorkflow([agent("guide", Reply("Late.", gate=Gate()))], timeout=0.3)
-    with pytest.raises(WorkflowTimeoutError):
-        await team.run("Well?")
-    assert traced.tree().startswith("invoke_workflow !WorkflowTimeoutError\n  invoke_agent guide ~cancelled")
+    handler = AgentWorkflow([agent("guide", Reply("Late.", gate=(gate := Gate())))]).run("Well?")
+    await gate.reached()
+    await time_out(handler)
+    assert traced.tree() == outline("""
+        invoke_workflow !WorkflowTimeoutError
+          invoke_agent guide ~cancelled
+            chat guide ~cancelled
+    """)
 
 
 async def test_cancel_run(traced, agent):

@@ -18,13 +18,15 @@ from llama_index.core.llms import (
 )
 from llama_index.core.memory import BaseMemoryBlock, ChatMemoryBuffer, ChatSummaryMemoryBuffer
 from llama_index.core.schema import TextNode
-from llama_index.core.tools import FunctionTool, ToolOutput, ToolSelection, acall_tool_with_selection
+from llama_index.core.tools import FunctionTool, ToolOutput, ToolSelection, calling
 from llama_index.llms.openai import OpenAIResponses
 from llama_index.llms.openai_like import OpenAILike
 from openai import NOT_GIVEN
 from workflows import Context, Workflow, step
 from workflows.context import PickleSerializer
 from workflows.events import Event, HumanResponseEvent, InputRequiredEvent, StartEvent, StopEvent
+
+from . import is_older
 
 KEY = "unused"
 ABILITIES = {"is_chat_model": True, "is_function_calling_model": True}
@@ -202,6 +204,8 @@ def agent(
         can_handoff_to=[],
         **described,
     )
+    if max_steps and is_older("llama-index-core", "0.14.13"):
+        pytest.skip("this LlamaIndex can only raise at its limit")
     options = {"max_iterations": max_steps, "early_stopping_method": "generate"} if max_steps else {}
     keyed = {"chat_store_key": conversation} if conversation else {}
     kept = _buffer(**keyed)
@@ -248,7 +252,7 @@ def failing_tool(text):
 
 async def run_tool(function, arguments):
     asked = ToolSelection(tool_id="by-hand", tool_name=function.__name__, tool_kwargs=arguments)
-    return (await acall_tool_with_selection(asked, [_as_tool(function)])).content
+    return (await calling.acall_tool_with_selection(asked, [_as_tool(function)])).content
 
 
 async def _until_paused(agent):
