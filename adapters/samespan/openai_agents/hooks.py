@@ -23,6 +23,12 @@ HOOKS: list[Hook | SharedHooks] = [
         Hook(f"agents.result:{name}.to_state", states.StateMaker, always=True)
         for name in ("RunResult", "RunResultStreaming")
     ),
+    Hook(
+        "agents.run_state:RunState._copy_for_result_checkpoint",
+        states.StateMaker,
+        needs="openai-agents>=0.22",
+        always=True,
+    ),
     Hook("agents.run_state:RunState.to_json", states.StateSaver, always=True),
     Hook("agents.run_state:_build_run_state_from_json", states.StateLoader, always=True),
     # Guardrails

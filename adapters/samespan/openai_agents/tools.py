@@ -98,7 +98,7 @@ class Action(Layer):
         self.description = getattr(tool, "description", None)
         is_approved = run is not None and not run.turn.own_model_calls
         self.defers_span = bool(getattr(tool, "needs_approval", False)) and not is_approved  # type: ignore[misc]
-        return content.request_of(planned.tool_call)._replace(name=tool.name)
+        return content.request_of(planned.tool_call)
 
     def on_start(self) -> None:
         if self.defers_span:
