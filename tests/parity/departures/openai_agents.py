@@ -19,6 +19,10 @@ LACKS = {
     ),
     **dict.fromkeys(("dashscope_*", "gemini_*", "ollama_*"), "a client for this API"),
 }
+if is_older("openai-agents", "0.17.4"):
+    LACKS |= dict.fromkeys(
+        ("unknown_tool", "endless_tool_name"), "a way to tell the model of an unknown tool"
+    )
 
 
 def _refused(reason):
@@ -27,7 +31,7 @@ def _refused(reason):
 
 
 INSTEAD = {}
-if not is_older("openai-agents", "0.23"):
+if not is_older("openai-agents", "0.22.1"):
     INSTEAD["empty_answer"] = (
         "it raises if a reply is cut before its first word",
         agent(_refused("length"), error="ModelBehaviorError"),

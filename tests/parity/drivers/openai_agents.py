@@ -100,7 +100,7 @@ async def call_streamed(chat_model, text):
         chat_model.stream_response(*_request(chat_model, text), **UNUSED)
     ) as events:
         async for event in events:
-            if event.type == "response.output_text.delta":
+            if event.type == "response.output_text.delta" and event.delta:
                 yield event.delta
 
 
