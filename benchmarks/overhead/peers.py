@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.overhead import workload
-from benchmarks.overhead.subjects import BUILT_IN, FRAMEWORKS, OPENAI_MODELS, PEERS, PLAIN
+from benchmarks.overhead.subjects import BUILT_IN, COMPANIONS, FRAMEWORKS, OPENAI_MODELS, PEERS, PLAIN
 from examples import scripted_model
 
 ROOT = Path(__file__).parents[2]
@@ -40,6 +40,7 @@ def environment(framework, subject):
     }
     wanted = [f"{name}=={version(name.partition('[')[0])}" for name in pinned]
     wanted += {"samespan": ["--editable", str(ROOT)], BUILT_IN: []}.get(own, [own])
+    wanted += COMPANIONS.get(own, ())
     uv = [sys.executable, "-m", "uv", "--quiet"]
     subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, folder], check=True)
     subprocess.run([*uv, "pip", "install", "--python", folder, *wanted], check=True)

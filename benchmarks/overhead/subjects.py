@@ -42,6 +42,8 @@ PEERS = {
     "pydantic_ai": (BUILT_IN,),
     PLAIN: ("opentelemetry-instrumentation-genai-openai",),
 }
+COMPANIONS = {"opentelemetry-instrumentation-genai-openai-agents": PEERS[PLAIN]}
+"""What a peer leaves its model spans to. They are installed, switched on and measured together."""
 
 
 def switch_on(subject, agents, content):
@@ -56,5 +58,6 @@ def switch_on(subject, agents, content):
         return
     if hasattr(agents, "restore_defaults"):
         agents.restore_defaults()
-    for entry in metadata.distribution(subject).entry_points.select(group="opentelemetry_instrumentor"):
-        entry.load()().instrument(skip_dep_check=True)
+    for name in (subject, *COMPANIONS.get(subject, ())):
+        for entry in metadata.distribution(name).entry_points.select(group="opentelemetry_instrumentor"):
+            entry.load()().instrument(skip_dep_check=True)
