@@ -69,7 +69,8 @@ class Run(Observer):
         for name in ("ctx", "start_event", "run_id"):
             self._given.pop(name, None)
         self._notes = notes = (call.state.get(ctx) if is_a(ctx, "Context") else None) or _Notes()
-        notes.conversation = notes.conversation or conversation_of(self._given.pop("memory", None))
+        if not self.has_steps:
+            notes.conversation = notes.conversation or conversation_of(self._given.get("memory"))
 
     @staticmethod
     def current() -> "Run | None":

@@ -49,7 +49,7 @@ async def until_asked(handler):
 
 async def time_out(handler):
     """Give a run the tick that its timer would, so that no test depends on a clock."""
-    await handler._external_adapter.send_event(TickTimeout(timeout=45))
+    await handler._external_adapter.send_event(TickTimeout(timeout=0))
     with pytest.raises(WorkflowTimeoutError):
         await handler
 

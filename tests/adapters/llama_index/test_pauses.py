@@ -26,8 +26,8 @@ class Form(Workflow):
 
 
 def _assert_linked(telemetry):
-    paused, *_, resumed = telemetry.roots
-    assert [link.context.span_id for link in resumed.links] == [paused.context.span_id]
+    links = [link.context.span_id for resumed in telemetry.roots for link in resumed.links]
+    assert links and links == [paused.context.span_id for paused in telemetry.roots[:-1]]
 
 
 async def _saved(handler):
