@@ -51,11 +51,5 @@ class InputCheck(_Check):
 class OutputCheck(_Check):
     """Reads an output guardrail."""
 
-    def on_start(self) -> None:
-        self.run.screen.output_checks += 1
-
-    def on_end(self) -> None:
-        self.run.screen.output_checks -= 1
-
     def reject(self) -> None:
         self.run.screen.reject_answer()

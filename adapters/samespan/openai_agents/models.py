@@ -47,8 +47,6 @@ class Completion(PlainCall):
     def start(self, call: Call) -> ModelCall:
         name, provider, url = _target(call.instance)
         self._is_tapped, schema = CLASSES.name_of(call.instance) in _TAPPED, call.get("output_schema")
-        if run := Run.running():
-            run.screen.next_call()
         return ModelCall(
             call.framework,
             name,

@@ -75,6 +75,8 @@ class Run(Reader[AgentRun]):
 
     def on_end(self) -> None:
         self._end_turn()
+        # Its traceback leads back to this reader.
+        self.screen.failure = None
 
     def _start_turn(self, **options: Any) -> AgentRun:
         agent = self.agent

@@ -8,8 +8,8 @@ from samespan_core.operations import ModelCall, Operation
 class Screen:
     """The calls of one run that wait for a verdict. With content off, none does."""
 
-    input_checks = output_checks = 0
-    """How many guardrails are at work."""
+    input_checks = 0
+    """How many input guardrails are at work."""
     failure: BaseException | None = None
     """What an input guardrail raised."""
 
@@ -44,12 +44,8 @@ class Screen:
             else:
                 call.withhold_content()
 
-    def next_call(self) -> None:
-        """A model call starts. Unless it is a guardrail's own, the earlier results were not the answer."""
-        if self._answers and not (self.input_checks or self.output_checks):
-            self.release()
-
     def release(self) -> None:
+        """The turn is over."""
         calls, self._held, self._answers = (*self._held, *self._answers), [], []
         for call in calls:
             call.release()

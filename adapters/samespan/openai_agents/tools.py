@@ -79,7 +79,8 @@ class McpCall(Layer):
 
     def belongs_to(self, state: ToolCallState) -> bool:
         # The model may know the tool by a longer name, with the server's in it.
-        return self.request.name in state.request.name
+        origin = getattr(getattr(state.owner, "tool", None), "_tool_origin", None)
+        return self.request.name == state.request.name or (origin is not None and origin.type == "mcp")
 
     def result(self, value: Any) -> Ending | None:
         if field(value, "is_error") or field(value, "isError"):

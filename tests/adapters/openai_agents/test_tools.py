@@ -112,6 +112,23 @@ async def test_an_mcp_tool_that_code_calls(traced):
     assert traced.tree() == "execute_tool price" and result_of(traced, "price") == "3"
 
 
+async def test_an_mcp_tool_that_a_function_tool_calls(traced, agent):
+    async def best_price() -> str:
+        await Kiosk().call_tool("price", {"item": "tea"})
+        return "3"
+
+    await whole(agent("guide", calling("best_price"), "3.", tools=[tool(best_price)]), "hi")
+    assert "\n  execute_tool best_price\n    execute_tool price\n" in traced.tree()
+
+
+async def test_an_mcp_tool_under_a_longer_name(traced, agent):
+    if "include_server_in_tool_names" not in agents.agent.MCPConfig.__annotations__:
+        pytest.skip("this version offers tools only under their own names")
+    options = {"mcp_servers": [Kiosk()], "mcp_config": {"include_server_in_tool_names": True}}
+    await whole(agent("guide", calling("mcp_kiosk__price", arguments={"item": "tea"}), "3.", **options), "hi")
+    assert tool_lines(traced) == ["execute_tool mcp_kiosk__price"]
+
+
 def item(kind, **fields):
     return {"type": f"{kind}_call", "id": "item-1", "call_id": "call-1", "status": "completed", **fields}
 
