@@ -56,6 +56,12 @@ def complaints():
         pytest.fail("\n".join(problems), pytrace=False)
 
 
+def pytest_runtest_logstart():
+    """Keep the collector away from what is there already. With all frameworks, a pass takes a second."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     """An async test has a context of its own, so the check for a leaked span must run inside it."""
