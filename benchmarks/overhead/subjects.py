@@ -42,7 +42,10 @@ PEERS = {
     "pydantic_ai": (BUILT_IN,),
     PLAIN: ("opentelemetry-instrumentation-genai-openai",),
 }
-COMPANIONS = {"opentelemetry-instrumentation-genai-openai-agents": PEERS[PLAIN]}
+COMPANIONS = {
+    "opentelemetry-instrumentation-genai-llama-index": PEERS[PLAIN],
+    "opentelemetry-instrumentation-genai-openai-agents": PEERS[PLAIN],
+}
 """What a peer leaves its model spans to. They are installed, switched on and measured together."""
 
 

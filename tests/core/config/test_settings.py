@@ -46,6 +46,7 @@ def test_a_bad_variable_leaves_capture_off_even_if_the_older_one_says_on(monkeyp
         ("SAMESPAN_MAX_CONTENT_BYTES", "256 or more"),
         ("SAMESPAN_MAX_BLOB_BYTES", "0 or more"),
         ("SAMESPAN_REDACT", "email, phone"),
+        ("SAMESPAN_STEP_SPANS", "true, false"),
     ],
 )
 def test_a_bad_variable_is_named_with_its_allowed_values(monkeypatch, caplog, variable, allowed):
