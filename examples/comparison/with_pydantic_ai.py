@@ -1,7 +1,7 @@
 """The support agent in Pydantic AI."""
 
 import pydantic_ai
-from pydantic_ai import Agent, ModelRetry, UsageLimits
+from pydantic_ai import Agent, UsageLimits
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -16,7 +16,10 @@ class TellModelOfFailures(AbstractCapability):
     """Most frameworks do this by default."""
 
     async def on_tool_execute_error(self, ctx, *, call, tool_def, args, error):
-        raise ModelRetry(str(error)) if isinstance(error, LookupError) else error
+        if not isinstance(error, LookupError):
+            raise error
+        # A `ModelRetry` would reach the model in other words than the other frameworks use.
+        return str(error)
 
 
 def build(endpoint, prompt):
@@ -27,7 +30,6 @@ def build(endpoint, prompt):
         instructions=prompt,
         tools=shop.TOOLS,
         capabilities=[TellModelOfFailures()],
-        retries=shop.MOST_STEPS,
     )
 
     async def answer(question):
