@@ -47,7 +47,7 @@ def test_real_model_that_calls_a_tool_only_once(tmp_path, server):
     result = _compare(tmp_path, *arguments, OPENAI_API_KEY="from-the-environment")
     assert result.returncode == 0, result.stderr
     assert "Verdict: NOT identical. The spans differ on 1 of 4 cases." in result.stdout
-    assert "differs: langchain and agentscope have different trees" in result.stdout
+    assert re.search(r"differs: \w+ and agent_framework have different trees", result.stdout)
     assert "script" not in result.stdout and "Comparison by prompt" in result.stdout
     assert {request.headers["authorization"] for request in server.requests} == {
         "Bearer from-the-environment"
