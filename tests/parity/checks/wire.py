@@ -28,6 +28,9 @@ def faults(recording):
         found, answer = min(judged, key=lambda pair: len(pair[0]))
         answers.remove(answer)
         yield from (f"{node}: {fault}" for fault in found)
+    # A framework's model class may raise on a reply that it finds unfit. The span still names that reply.
+    refused = [node.get("response.id") for node in chats if node not in completed and not node.outcome]
+    answers = [answer for answer in answers if answer.id not in refused]
     if len(answers) > sum(node.outcome == "cancelled" for node in chats):
         yield f"no span for the replies {[answer.id for answer in answers]}"
 
