@@ -1,6 +1,7 @@
 """Tool calls: those that run, those that give the answer, and those that are refused or run elsewhere."""
 
 import time
+from traceback import walk_tb
 from typing import Any
 
 from samespan.pydantic_ai import messages
@@ -38,6 +39,14 @@ def _settle(call: Call, manager: Any, request: Any, ending: Ending, start_time: 
 
 def _is_deferral(error: object) -> bool:
     return is_a(error, "ApprovalRequired") or is_a(error, "CallDeferred")
+
+
+def _is_timeout(error: BaseException) -> bool:
+    """Whether the toolset, and not the tool's own code, has turned a timeout into a `ModelRetry`."""
+    if not (is_a(error, "ModelRetry") and isinstance(error.__context__, TimeoutError)):
+        return False
+    frame = list(walk_tb(error.__traceback__))[-1][0]
+    return frame.f_globals.get("__name__") == "pydantic_ai.toolsets.function"
 
 
 def _of_result(value: Any) -> Ending:
@@ -123,6 +132,8 @@ class ToolsetCall(ToolReader):
         if is_a(error, "ModelRetry") and is_a(self.call.instance, "MCPToolset"):
             # It stands for the server's error result, or else for a failure of the protocol.
             return Ending.failed(None if type(error.__cause__).__name__ == "ToolError" else error.__cause__)
+        if _is_timeout(error):
+            return Ending.failed(error.__context__)
         return None if _is_deferral(error) else _of_error(error)
 
 

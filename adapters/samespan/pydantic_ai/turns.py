@@ -159,8 +159,11 @@ class Turn(Observer):
         if response is None or response.run_id != state.run_id or response.state != "complete":
             return
         ending = Ending.denied() if run.outcome == "limit" else Ending.cancelled()
+        # Some servers give the same ids in every reply. With no result yet, only this step's count.
+        latest = next((message for message in reversed(state.message_history) if message.parts), None)
+        since = state.run_step if latest is response else 0
         for request in response.tool_calls:
-            if request.tool_call_id not in self.seen_calls:
+            if self.seen_calls.get(request.tool_call_id, -1) < since:
                 tool = self._run.ctx.deps.tool_manager.get_tool_def(request.tool_name)
                 with restored(run.context):
                     ToolCalls.settle(

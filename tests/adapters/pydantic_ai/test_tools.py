@@ -1,9 +1,22 @@
 """Function tools behind toolsets and capabilities, and the tools that give the answer."""
 
+import asyncio
+
 import pytest
-from pydantic_ai import Agent, FunctionToolset, ModelRetry, ToolReturn, UnexpectedModelBehavior
+from pydantic_ai import (
+    Agent,
+    FunctionToolset,
+    ModelResponse,
+    ModelRetry,
+    ToolCallPart,
+    ToolReturn,
+    UnexpectedModelBehavior,
+    UsageLimitExceeded,
+    UsageLimits,
+)
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import SkipToolExecution
+from pydantic_ai.models.function import FunctionModel
 
 from tests.support import Call, Reply, outline
 
@@ -125,3 +138,23 @@ async def test_a_results_metadata_stays_private(traced, agent):
     await run(agent(calling(), "Rain.", tools=[weather]))
     assert traced.span("execute_tool weather").attributes["gen_ai.tool.call.result"] == '{"sky":"grey"}'
     assert "for the program" not in traced.exported_text()
+
+
+async def test_a_tool_that_runs_out_of_time(traced, agent):
+    async def radar() -> str:
+        return await asyncio.Future()
+
+    await agent(calling("radar"), "Wet.", tools=[radar], tool_timeout=0.001).run("Rain?")
+    assert "  execute_tool radar !TimeoutError\n" in traced.tree()
+
+
+async def test_a_refused_call_with_the_id_of_an_earlier_one(traced):
+    def answer(messages, info):
+        return ModelResponse(parts=[ToolCallPart("weather", {}, "call_0")])
+
+    guide = Agent(FunctionModel(answer, model_name="m"), tools=[weather])
+    with pytest.raises(UsageLimitExceeded):
+        await guide.run("Rain?", usage_limits=UsageLimits(tool_calls_limit=1))
+    assert traced.tree() == f"{ONE_TOOL}\n  execute_tool weather ~denied".replace(
+        "guide", "guide !UsageLimitExceeded ~limit"
+    )
