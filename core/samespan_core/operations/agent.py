@@ -14,11 +14,13 @@ from samespan_core.config import settings
 from samespan_core.config.metrics import Instruments
 from samespan_core.context.current import CURRENT, OPERATION
 from samespan_core.operations import errors
-from samespan_core.operations.base import MAX_CHILD_FAILURES, MAX_NAME_BYTES, Attributes, Operation
+from samespan_core.operations.base import MAX_NAME_BYTES, Attributes, Operation
 from samespan_core.operations.endpoints import server_attributes
 from samespan_core.operations.step import Step
 
 _METRIC_KEYS = ("gen_ai.operation.name", "gen_ai.agent.name", "error.type")
+# All the branches of a wide fan-out may fail, and the workflow raises the exception of the first.
+_MAX_FAILED_STEPS = 1000
 
 
 class _FailedStep(NamedTuple):
@@ -102,7 +104,7 @@ class AgentRun(Operation):
         """
         step = _FailedStep(is_member, name, None if error is None else errors.Failure(error, "", None))
         with self._lock:
-            self._failed_steps = (*self._failed_steps[-MAX_CHILD_FAILURES:], step)
+            self._failed_steps = (*self._failed_steps[-_MAX_FAILED_STEPS:], step)
 
     def end(self) -> None:
         if self.outcome == "paused":

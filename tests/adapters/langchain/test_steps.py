@@ -190,3 +190,17 @@ def test_a_batch_names_each_inputs_failed_step_and_has_no_step_spans(telemetry, 
     (RunnableLambda(str) | Echo() | shout).batch(["fail"], return_exceptions=True)
     assert_tree(telemetry, "invoke_workflow !LookupError\n  chat echo !LookupError")
     assert failed_step(telemetry, "invoke_workflow") == "Echo"
+
+
+async def test_the_first_of_many_failures_is_named(telemetry, step_spans):
+    @samespan.agent
+    async def clerk(number):
+        raise KeyError(number)
+
+    @samespan.workflow
+    async def desk():
+        raise (await asyncio.gather(*map(clerk, range(100)), return_exceptions=True))[0]
+
+    with pytest.raises(KeyError):
+        await desk()
+    assert failed_step(telemetry) == "clerk"
