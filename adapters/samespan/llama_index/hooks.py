@@ -75,10 +75,10 @@ HOOKS = [
     *(
         Hook(f"{_OTEL}:OTelCompatible{method}", reader, needs=f"{_OTEL_PACKAGE}>={since}", always=True)
         for method, reader, since in (
-            ("SpanHandler.span_enter", built_in.skip, "0.2"),
+            ("SpanHandler.span_enter", built_in.filter_span, "0.2"),
             ("SpanHandler.span_exit|span_drop", built_in.skip_unless_open, "0.2"),
             ("SpanHandler.restore_propagation_context", built_in.keep_context, "0.5"),
-            ("EventHandler.handle", built_in.skip, "0.2"),
+            ("EventHandler.handle", built_in.filter_event, "0.2"),
         )
     ),
 ]

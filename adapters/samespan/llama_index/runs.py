@@ -8,10 +8,10 @@ from opentelemetry.context import Context, create_key
 
 from samespan.llama_index import messages
 from samespan.llama_index.objects import CLASSES, class_name, conversation_of, is_a, text_of
-from samespan_core.context.current import CURRENT, capture
+from samespan_core.context.current import CURRENT, OPERATION, capture
 from samespan_core.context.pauses import Pause
 from samespan_core.hooks import Call, Observer
-from samespan_core.operations import AgentRun
+from samespan_core.operations import AgentRun, current_operation
 
 _RUN = create_key("samespan.llama_index.run")
 # LlamaIndex passes over keys that it does not know, so such a context also loads without samespan.
@@ -114,6 +114,9 @@ class Run(Observer):
         if is_a(event, "InputRequiredEvent"):
             # The program may save the context before the other steps have come to rest.
             self._has_asked, self._notes.pause = True, Pause.now(operation.span.get_span_context())
+        elif current_operation() is not self.outer.get(OPERATION):
+            # A step passes on the events of an inner run. This run's own come from its control loop.
+            return
         elif is_a(event, "WorkflowIdleEvent"):
             if self._is_waiting() and self._calls_queued <= 0:
                 self._pause()

@@ -13,7 +13,7 @@ from samespan_core.hooks.threads import carried_into_threads
 from samespan_core.operations import ToolCall, running
 
 _WRONG_ARGUMENTS = re.compile(r"missing .*required|unexpected keyword|positional argument|multiple values")
-_CALLERS = ("llama_index", "samespan", "inspect", "concurrent.futures")
+_CALLERS = ("llama_index", "samespan", "wrapt", "inspect", "asyncio", "concurrent.futures")
 
 
 class _Layer(ToolReader):
@@ -97,4 +97,5 @@ def _is_from_arguments(error: BaseException) -> bool:
     if type(error) is not TypeError or not error.args or type(error.args[0]) is not str:
         return False
     modules = [str(frame.f_globals.get("__name__")) for frame, _ in walk_tb(error.__traceback__)]
-    return bool(modules and modules[-1].startswith(_CALLERS) and _WRONG_ARGUMENTS.search(error.args[0]))
+    has_run = not all(module.startswith(_CALLERS) for module in modules)
+    return bool(modules and not has_run and _WRONG_ARGUMENTS.search(error.args[0]))

@@ -1,11 +1,14 @@
 import pytest
 from llama_index.core.instrumentation import get_dispatcher
 from llama_index.core.instrumentation.event_handlers import BaseEventHandler
+from llama_index.core.instrumentation.events import BaseEvent
 from llama_index.core.instrumentation.span_handlers import SimpleSpanHandler
+from llama_index.core.retrievers import BaseRetriever
 
 import samespan
+from tests.support import outline
 
-from .props import calling, weather
+from .props import calling, doing, weather
 
 ONE_TOOL = "invoke_agent guide\n  chat guide\n  execute_tool weather\n  chat guide"
 
@@ -64,3 +67,44 @@ async def test_other_handlers_hear_the_same(dispatcher, telemetry, agent):
     samespan.instrument_llama_index()
     assert await program() == untraced and all(untraced)
     assert telemetry.tree() == ONE_TOOL
+
+
+async def test_the_programs_own_spans_and_events_stay(own_spans, telemetry, agent):
+    mine = get_dispatcher(__name__)
+
+    class Found(BaseEvent):
+        @classmethod
+        def class_name(cls):
+            return "Found"
+
+    class Shelf(BaseRetriever):
+        def _retrieve(self, query_bundle):
+            return self.search()
+
+        @mine.span
+        def search(self):
+            mine.event(Found())
+            return []
+
+    async def work(ctx):
+        Shelf().retrieve("A secret?")
+        return await agent("guide", "Wet.").run("A secret?")
+
+    async def serve():
+        await doing(work).run(question="A secret?")
+
+    serve.__qualname__ = "serve"
+    samespan.instrument_llama_index()
+    await mine.span(serve)()
+    (search,) = (span for span in telemetry.spans if span.name.endswith("Shelf.search"))
+    assert telemetry.tree() == outline(f"""
+        serve
+          invoke_workflow Job
+            retrieval
+              {search.name}
+            invoke_agent guide
+              chat guide
+    """)
+    assert [event.name for span in telemetry.spans for event in span.events] == ["Found"]
+    assert "secret" not in telemetry.exported_text()
+    assert not own_spans.open_spans

@@ -127,3 +127,22 @@ async def test_the_memorys_session_is_the_conversation_of_its_context(traced, ag
     await guide.run("Well?", ctx=ctx, memory=Memory.from_defaults(session_id="talk-9"))
     await guide.run("And now?", ctx=ctx)
     assert [span.attributes["gen_ai.conversation.id"] for span in traced.spans] == ["talk-9"] * 4
+
+
+async def test_the_last_event_of_an_inner_run_does_not_end_the_run_that_passes_it_on(traced, agent):
+    async def work(ctx):
+        handler = agent("guide", "Wet.").run("Well?")
+        async for event in handler.stream_events(expose_internal=True):
+            ctx.write_event_to_stream(event)
+        await handler
+        return str(await agent("writer", "Take a coat.").run("So?"))
+
+    await doing(work).run()
+    assert traced.tree() == outline("""
+        invoke_workflow Job
+          invoke_agent guide
+            chat guide
+          invoke_agent writer
+            chat writer
+    """)
+    assert said(traced, "invoke_workflow Job") == ["Take a coat."]

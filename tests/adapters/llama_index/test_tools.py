@@ -1,4 +1,5 @@
 import pytest
+from llama_index.core import SummaryIndex
 from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata, ToolOutput
 
 from .props import calling, weather
@@ -47,3 +48,12 @@ async def test_a_tool_that_ends_the_turn(traced, agent):
     await agent("guide", calling("weather"), tools=[direct]).run("Well?")
     assert traced.tree() == "invoke_agent guide\n  chat guide\n  execute_tool weather"
     assert "Rain." in repr(traced.attributes("invoke_agent guide")["gen_ai.output.messages"])
+
+
+def test_a_tools_own_wrong_call_of_the_framework_is_no_fault_of_the_arguments(traced):
+    def sky(city: str) -> str:
+        return SummaryIndex([]).as_retriever()._retrieve()
+
+    with pytest.raises(TypeError, match="missing"):
+        FunctionTool.from_defaults(sky)(city="Oslo")
+    assert traced.tree() == "execute_tool sky !TypeError"
