@@ -35,11 +35,11 @@ class Engine(Observer):
         run.record_input(messages.question({"user_msg": fields_of(asked).get("query_str", asked)}))
 
     def follow(self, stream: Any) -> Any:
-        self._stream = _Stream(self.call, self._run)
+        self._stream = _Stream(self._run)
         return relays.follow(self._stream, stream)
 
     def on_result(self, result: Any) -> None:
-        if is_a(result, "StreamingResponse") or is_a(result, "AsyncStreamingResponse"):
+        if is_unread(result):
             result.response_gen = self.follow(result.response_gen)
         elif not is_a(result, "StreamingAgentChatResponse"):
             self._stream = None
@@ -62,8 +62,8 @@ class _Stream(Observer):
     _ends_run = _is_read = False
     _error: BaseException | None = None
 
-    def __init__(self, call: Call, run: AgentRun) -> None:
-        self.call, self.context, self._run, self._text = call, run.context, run, StreamedText()
+    def __init__(self, run: AgentRun) -> None:
+        self.context, self._run, self._text = run.context, run, StreamedText()
 
     def on_item(self, item: Any) -> Progress | None:
         if not self._run.wants_content:
@@ -89,6 +89,21 @@ class _Stream(Observer):
             run.error, run.was_left = self._error, type(self._error) is GeneratorExit
             self._error = None
             run.end()
+
+
+def is_unread(result: Any) -> bool:
+    """Whether this is a streamed answer whose generator, which may yet call the model, has more to give."""
+    if not (is_a(result, "StreamingResponse") or is_a(result, "AsyncStreamingResponse")):
+        return False
+    stream = result.response_gen
+    has_frame = getattr(stream, "gi_frame", None) or getattr(stream, "ag_frame", None)
+    return result.response_txt is None and has_frame is not None
+
+
+def end_when_read(run: AgentRun, response: Any) -> None:
+    stream = _Stream(run)
+    response.response_gen = relays.follow(stream, response.response_gen)
+    stream.end_run_too()
 
 
 def follow_chat(call: Call) -> None:

@@ -106,6 +106,8 @@ def answer(result: Any) -> Iterator[Message]:
         result = result.structured_response or result.response
     elif any(is_a(result, kind) for kind in ("Response", "PydanticResponse", "AgentChatResponse")):
         result = result.response
+    elif is_a(result, "StreamingResponse") or is_a(result, "AsyncStreamingResponse"):
+        result = result.response_txt
     elif is_a(result, "ChatResponse") or is_a(result, "CompletionResponse"):
         result = vars(result).get("message") or result.text
     yield from _read(result, "assistant")

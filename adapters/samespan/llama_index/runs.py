@@ -6,7 +6,7 @@ from typing import Any
 
 from opentelemetry.context import Context, create_key
 
-from samespan.llama_index import messages
+from samespan.llama_index import engines, messages
 from samespan.llama_index.objects import CLASSES, class_name, conversation_of, is_a, text_of
 from samespan_core.context.current import CURRENT, OPERATION, capture
 from samespan_core.context.pauses import Pause
@@ -130,6 +130,10 @@ class Run(Observer):
 
     def on_result(self, result: Any) -> None:
         self._notes.pause = None
+        if self.has_steps and self.operation is not None and engines.is_unread(result.result):
+            self.operation.record_run_id(self._run_id)
+            engines.end_when_read(self.operation, result.result)
+            self.operation = None
         for operation in self._operations():
             operation.record_output(messages.answer(result))
 

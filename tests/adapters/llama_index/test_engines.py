@@ -9,7 +9,7 @@ from llama_index.core.tools import QueryEngineTool
 
 from tests.support import Gate, Reply
 
-from .props import calling, said
+from .props import calling, doing, said
 
 RAG = "invoke_workflow\n  retrieval\n    embeddings\n  chat m"
 
@@ -93,3 +93,30 @@ async def test_an_engine_as_a_tool(index, traced, model, agent):
     assert (
         "  execute_tool almanac\n    retrieval\n      embeddings\n    chat m\n  chat guide" in traced.tree()
     )
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_a_workflow_lasts_until_its_streamed_answer_is_read(index, traced, model, is_async):
+    engine = index.as_query_engine(model("m", "Wet today."), streaming=True)
+
+    async def work(ctx):
+        return await engine.aquery("Rain?") if is_async else engine.query("Rain?")
+
+    response = await doing(work).run(user_msg="Rain?")
+    assert str(await response.get_response() if is_async else response) == "Wet today."
+    assert traced.tree() == RAG.replace("workflow", "workflow Job")
+    assert said(traced, "invoke_workflow Job") == ["Wet today."]
+    assert traced.attributes("invoke_workflow Job")["samespan.total.model_calls"] == 1
+
+
+def test_a_streamed_answer_that_its_engine_has_read_already(index, traced, model):
+    inner = index.as_query_engine(model("m", "Wet today."), streaming=True)
+
+    class Logged(CustomQueryEngine):
+        def custom_query(self, query_str):
+            str(response := inner.query(query_str))
+            return response
+
+    assert Logged().query("Rain?").response_txt == "Wet today."
+    assert traced.tree() == RAG.replace("workflow", "workflow Logged")
+    assert said(traced, "invoke_workflow Logged") == ["Wet today."]
