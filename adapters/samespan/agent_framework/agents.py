@@ -1,11 +1,13 @@
 """Agents' turns, and their pauses for an approval or for a tool that runs elsewhere."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from samespan.agent_framework import messages
-from samespan.agent_framework.classes import attribute, is_a, name_of
+from samespan.agent_framework.classes import is_a, name_of
 from samespan.agent_framework.streams import ResponseReader
+from samespan_core.base.guard import attribute
 from samespan_core.context.current import restored
 from samespan_core.hooks import Call, Ending, Observer, Progress, ToolCalls
 from samespan_core.operations import AgentRun, current_operation
@@ -121,13 +123,18 @@ def _has_made_session() -> bool:
 
 def _answers(given: Any) -> Iterator[Any]:
     """The decisions and results at the end of the input. Earlier ones are history."""
-    for item in reversed(messages.listed(given)):
-        if is_a(item, "Message"):
-            if item.role == "assistant":
-                return
+    latest = list(takewhile(_is_no_reply, reversed(items := messages.listed(given))))
+    asker = items[-len(latest) - 1].author_name if len(latest) < len(items) else None
+    for item in latest:
+        # An agent signs the results of the tools that it ran itself, which have their spans.
+        if is_a(item, "Message") and not (item.role == "tool" and asker and item.author_name == asker):
             yield from (content for content in item.contents if content.type in _ANSWERS)
         elif is_a(item, "Content") and item.type in _ANSWERS:
             yield item
+
+
+def _is_no_reply(item: Any) -> bool:
+    return not (is_a(item, "Message") and item.role == "assistant")
 
 
 def mark_limit(call: Call) -> None:

@@ -2,8 +2,10 @@
 
 import sys
 import weakref
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from inspect import isawaitable
 from types import FrameType, SimpleNamespace
 from typing import Any
 
@@ -32,6 +34,7 @@ class StreamFinalizer(Observer):
     """Does what a bypassed layer does besides tracing: it finalizes even a stream that is closed early.
 
     That runs the result hooks, and so saves the question and the partial answer in the session.
+    The agents' layer also makes a stream of what an `async def run` gives.
     """
 
     @staticmethod
@@ -39,10 +42,21 @@ class StreamFinalizer(Observer):
         settings = sys.modules["agent_framework.observability"].OBSERVABILITY_SETTINGS
         return bool(call["stream"] and settings.enable_instrumentation)
 
+    def on_start(self) -> None:
+        if execute := self.call.get("execute"):
+            self.call.replace("execute", partial(_as_stream, execute))
+
     def on_result(self, result: Any) -> None:
         if is_a(result, "ResponseStream"):
             raises = is_a(self.call.instance, "ChatTelemetryLayer")
             result.with_cleanup_hook(partial(_finalize, weakref.ref(result), raises))
+
+
+def _as_stream(execute: Callable[[], Any]) -> Any:
+    result = execute()
+    if isawaitable(result) and not is_a(result, "ResponseStream"):
+        return sys.modules["agent_framework"].ResponseStream.from_awaitable(result)
+    return result
 
 
 async def _finalize(reference: weakref.ref[Any], raises: bool) -> None:

@@ -1,22 +1,14 @@
 """Recognises Agent Framework's classes, its default names and the exceptions that only wrap another."""
 
 import re
-from typing import Any
 
+from samespan_core.base.guard import attribute
 from samespan_core.hooks import Classes
 
 CLASSES = Classes("agent_framework")
 is_a = CLASSES.is_a
 
 _DEFAULT_NAME = re.compile(r"Sequential|Concurrent|Handoff|GroupChat|Magentic|WorkflowBuilder-[-0-9a-f]{36}")
-
-
-def attribute(owner: object, name: str) -> Any:
-    """An attribute that a subclass may lack, or have as a property that raises."""
-    try:
-        return getattr(owner, name, None)
-    except Exception:
-        return None
 
 
 def name_of(owner: object) -> str | None:

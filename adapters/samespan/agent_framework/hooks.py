@@ -2,6 +2,8 @@
 
 from samespan.agent_framework import agents, builtin, models, tools, workflows
 from samespan_core.hooks import Hook
+from samespan_core.hooks.adapter import SharedHooks
+from samespan_core.hooks.threads import THREAD_POOLS
 
 _TELEMETRY = "agent_framework.observability"
 _TOOLS = "agent_framework._tools"
@@ -9,7 +11,7 @@ _CLIENTS = "agent_framework._clients"
 _GRAPHS = "agent_framework._workflows"
 _TEAMS = "agent_framework_orchestrations"
 
-HOOKS = [
+HOOKS: list[Hook | SharedHooks] = [
     # The framework's own spans. Each module has its own name for a helper.
     Hook(f"{_TELEMETRY}:ObservabilitySettings.ENABLED", builtin.bypass_layers, always=True),
     *(
@@ -44,6 +46,7 @@ HOOKS = [
         subclasses=True,
         needs="agent-framework-core>=1.18",
     ),
+    THREAD_POOLS,
     # Tools
     Hook(
         f"{_TOOLS}:_try_execute_function_call_groups",

@@ -6,8 +6,9 @@ from typing import Any
 
 from samespan.agent_framework import messages
 from samespan.agent_framework.agents import Turn
-from samespan.agent_framework.classes import attribute, is_a
+from samespan.agent_framework.classes import is_a
 from samespan.agent_framework.streams import ResponseReader
+from samespan_core.base.guard import attribute
 from samespan_core.base.messages import Document
 from samespan_core.hooks import Call, Progress, Reader, relays
 from samespan_core.operations import EmbeddingCall, ModelCall, Retrieval, Tokens

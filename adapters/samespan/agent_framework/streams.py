@@ -32,9 +32,9 @@ class ResponseReader(Reader[Kind]):
         """The reader for a call. An override's call to `super()` has none."""
         if cls.running(call.instance) or CURRENT.get().get(_WAITING) == id(call.instance):
             return None
-        # The framework's own methods do no work before the stream is read. A user's may.
-        is_lazy = call.get("stream") and not CLASSES.is_overridden(type(call.instance), call.site.method)
-        return _Waiting(call, cls) if is_lazy and not call.site.is_coroutine else cls(call)
+        # The framework's own methods do no work before their result is read or awaited. A user's may.
+        is_eager = call.site.is_coroutine or CLASSES.is_overridden(type(call.instance), call.site.method)
+        return cls(call) if is_eager else _Waiting(call, cls)
 
     def finish(self, ending: str | None = None, *values: Any) -> None:
         if ending == "on_result" and self.updates is None and is_a(values[0], "ResponseStream"):
@@ -59,22 +59,32 @@ class ResponseReader(Reader[Kind]):
 
 
 class _Waiting(Observer):
-    """Sees a stream being made. Its operation starts only when it is read."""
+    """Sees a stream or a coroutine being made. Its operation starts only when that is read or awaited."""
+
+    follows_result = True
 
     def __init__(self, call: Call, kind: type[ResponseReader[Any]]) -> None:
         self.call, self._begin = call, partial(_begin, kind(call), capture())
         self.context = Context({**CURRENT.get(), _WAITING: id(call.instance)})
 
+    def follower(self) -> Observer | None:
+        return self._begin()
+
     def on_result(self, result: Any) -> None:
         if is_a(result, "ResponseStream"):
             _Follower(None, self._begin).attach(result)
+        elif reader := self._begin():
+            reader.finish("on_result", result)
+
+    def on_leave(self) -> None:
+        """A coroutine that was never awaited has done nothing."""
 
     def on_error(self, error: BaseException) -> None:
         if reader := self._begin():
             reader.finish("on_error", error)
 
 
-def _begin(reader: ResponseReader[Any], made_in: Context) -> Any:
+def _begin(reader: ResponseReader[Any], made_in: Context) -> Observer | None:
     context = CURRENT.get()
     if scope_of(context).entry is None:
         # A stream that is made in a session and read after it, as web frameworks do, belongs to it.

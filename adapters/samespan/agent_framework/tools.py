@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from samespan.agent_framework import messages
-from samespan.agent_framework.classes import CLASSES, attribute, is_a, name_of
+from samespan.agent_framework.classes import CLASSES, is_a, name_of
+from samespan_core.base.guard import attribute
 from samespan_core.base.messages import ToolRequest
 from samespan_core.hooks import Call, Ending, Observer, Progress, ToolCalls, ToolReader
 
@@ -70,7 +71,7 @@ class Pipeline(_Layer):
             self.state.owner.before_middleware = dict(self.call["context"].arguments)  # type: ignore[union-attr]
 
     def result(self, value: Any) -> Ending | None:
-        return Ending.denied() if self.state.tool is None and value is None else None
+        return Ending.denied() if self.state.tool is None and _is_refusal(value) else None
 
     def error(self, error: BaseException) -> Ending | None:
         if not is_a(error, "MiddlewareTermination") or self.state.tool is not None:
@@ -164,6 +165,15 @@ class Batch(Observer):
 
 def stops_at_unknown(call: Call) -> bool:
     return bool(call["config"].get("terminate_on_unknown_calls"))
+
+
+def _is_refusal(result: Any) -> bool:
+    """Whether middleware gave nothing or an error in a tool's place. The framework's own gives a dict."""
+    if isinstance(result, dict):
+        return bool(result.get("error"))
+    return result is None or any(
+        is_a(item, "Content") and item.type == "error" for item in messages.listed(result)
+    )
 
 
 def _identity(item: tuple[str, object]) -> tuple[str, int]:

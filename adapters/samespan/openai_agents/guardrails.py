@@ -37,7 +37,7 @@ class InputCheck(_Check):
         self.run.screen.input_checks += 1
 
     def reject(self) -> None:
-        self.run.screen.reject_input((self.run.turn, self.run.operation))
+        self.run.operation.withhold_content()
 
     def on_error(self, error: BaseException) -> None:
         super().on_error(error)

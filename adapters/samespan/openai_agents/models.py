@@ -9,6 +9,7 @@ from samespan.providers.clients.litellm_requests import plain_names
 from samespan.providers.formats.chat_messages import TOOL_CALL_ITEMS, field
 from samespan.providers.formats.reply import Reply
 from samespan.providers.plain import PlainCall
+from samespan_core.base.guard import attribute
 from samespan_core.hooks import Call, Progress
 from samespan_core.operations import ModelCall, Tokens
 
@@ -17,23 +18,16 @@ _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _MADE_UP_ID = "__fake_id__"
 
 
-def _attribute(model: Any, name: str) -> Any:
-    try:
-        return getattr(model, name, None)
-    except Exception:
-        return None
-
-
 def _target(model: Any) -> tuple[str | None, str | None, object]:
     """The model's name, its provider and its address."""
-    names = (_attribute(model, field) for field in ("model", "model_name"))
+    names = (attribute(model, field) for field in ("model", "model_name"))
     name, kinds = next((name for name in names if isinstance(name, str)), None), CLASSES.names(type(model))
     if any(kind in kinds for kind in _TAPPED):
-        client = _attribute(model, "_client")
-        return name, "azure" if "Azure" in type(client).__name__ else "openai", _attribute(client, "base_url")
+        client = attribute(model, "_client")
+        return name, "azure" if "Azure" in type(client).__name__ else "openai", attribute(client, "base_url")
     if name and "/" in name and ("LitellmModel" in kinds or "AnyLLMModel" in kinds):
         provider, _, name = name.partition("/")
-        return *plain_names(name, provider), _attribute(model, "base_url")
+        return *plain_names(name, provider), attribute(model, "base_url")
     return name, None, None
 
 

@@ -5,7 +5,9 @@ from typing import Any
 from samespan.openai_agents import content
 from samespan.openai_agents.errors import CLASSES
 from samespan.openai_agents.screen import Screen
-from samespan_core.hooks import Call, Observer, Reader, with_context
+from samespan_core.base.guard import attribute
+from samespan_core.base.messages import ToolRequest
+from samespan_core.hooks import Call, Ending, Observer, Reader, ToolCalls, with_context
 from samespan_core.operations import AgentRun, ToolCall
 from samespan_core.operations.errors import is_cancellation
 
@@ -56,6 +58,11 @@ class Run(Reader[AgentRun]):
     def checks_answers(self) -> bool:
         config = self.call.get("run_config")
         return bool(self.agent.output_guardrails or _setting(config, "output_guardrails"))
+
+    def settle(self, request: ToolRequest, ending: Ending, description: str | None = None) -> None:
+        """Make the span of a call that never runs."""
+        check = self.screen.check
+        ToolCalls.settle(self.call.framework, request, ending, description=description, before_end=check)
 
     def take_turn(self) -> None:
         self._end_turn()
@@ -134,11 +141,8 @@ def _setting(config: Any, name: str) -> Any:
 
 
 def _conversation_id(call: Call, config: Any, state: Any) -> object:
-    try:
-        own = getattr(call.get("session"), "session_id", None)
-    except Exception:
-        # A session that OpenAI keeps has no id before its first use.
-        own = None
+    # A session that OpenAI keeps has no id before its first use, and raises.
+    own = attribute(call.get("session"), "session_id")
     at_openai = call.get("conversation_id") or getattr(state, "_conversation_id", None)
     return own or at_openai or _setting(config, "group_id")
 

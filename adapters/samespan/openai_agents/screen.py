@@ -1,7 +1,5 @@
 """Keeps what a run's guardrails reject off the spans of its calls, which end before the verdict."""
 
-from collections.abc import Iterable
-
 from samespan_core.operations import ModelCall, Operation
 
 
@@ -13,17 +11,13 @@ class Screen:
     failure: BaseException | None = None
     """What an input guardrail raised."""
 
-    _input_rejected = False
-
     def __init__(self) -> None:
         self._held: list[Operation] = []
         self._answers: list[Operation] = []
 
-    def check(self, call: Operation, *, is_answer: bool) -> None:
+    def check(self, call: Operation, *, is_answer: bool = False) -> None:
         """A call is about to end. `is_answer` says that an output guardrail may get its result."""
-        if self._input_rejected:
-            call.withhold_content()
-        elif self.input_checks or is_answer:
+        if call.wants_content and (self.input_checks or is_answer):
             call.hold()
             (self._answers if is_answer else self._held).append(call)
 
@@ -31,11 +25,6 @@ class Screen:
         self.input_checks -= 1
         while self._held and not self.input_checks:
             self._held.pop(0).release()
-
-    def reject_input(self, spans: Iterable[Operation]) -> None:
-        self._input_rejected = True
-        for operation in (*self._held, *self._answers, *spans):
-            operation.withhold_content()
 
     def reject_answer(self) -> None:
         for call in self._answers:

@@ -10,7 +10,7 @@ from samespan.openai_agents.runs import Run
 from samespan.providers.formats.chat_messages import field
 from samespan_core.base.messages import ToolRequest
 from samespan_core.context.current import CURRENT
-from samespan_core.hooks import Call, Ending, Progress, ToolCalls, ToolCallState, ToolReader
+from samespan_core.hooks import Call, Ending, Progress, ToolCallState, ToolReader
 from samespan_core.operations import current_operation
 
 _UNDECIDED = create_key("samespan.openai_agents.undecided_action")
@@ -18,7 +18,9 @@ _TOOL_FIELDS = ("computer_tool", "local_shell_tool", "shell_tool", "apply_patch_
 
 
 class Layer(ToolReader):
-    """What all the kinds share: the meaning of an exception, and that each call passes one hook."""
+    """What all the kinds share: the meaning of an exception, the guardrails, and one hook for each call."""
+
+    may_be_answer = False
 
     def belongs_to(self, state: ToolCallState) -> bool:
         return False
@@ -29,9 +31,17 @@ class Layer(ToolReader):
             return Ending(error=error, error_type="invalid_arguments")
         return super().error(error)
 
+    def on_end(self) -> None:
+        call = self.state.operation if self.state.owner is self else None
+        if call is not None and call.wants_content and (run := Run.of(call.parent)):
+            stops = self.may_be_answer and run.agent.tool_use_behavior != "run_llm_again"
+            run.screen.check(call, is_answer=stops and run.checks_answers())
+
 
 class FunctionCall(Layer):
     """Reads a call that needs no approval or has it, with its guardrails. They may replace the result."""
+
+    may_be_answer = True
 
     def start(self, call: Call) -> ToolRequest:
         self.tool = call["func_tool"]
@@ -45,11 +55,6 @@ class FunctionCall(Layer):
     def result(self, value: Any) -> Ending:
         to_text = partial(content.result_text, tool=self.tool, tool_call=self.call.get("tool_call"))
         return Ending.completed(value, to_text)
-
-    def on_end(self) -> None:
-        if self.operation.wants_content and (run := Run.of(self.operation.parent)):
-            may_be_answer = run.agent.tool_use_behavior != "run_llm_again"
-            run.screen.check(self.operation, is_answer=may_be_answer and run.checks_answers())
 
 
 def is_direct(call: Call) -> bool:
@@ -135,9 +140,12 @@ class Handoff(Layer):
         return Ending.completed(next((item.raw_item["output"] for item in done), None))
 
     def on_end(self) -> None:
-        for ignored in self.call["run_handoffs"][1:]:
-            request, description = content.request_of(ignored.tool_call), ignored.handoff.tool_description
-            ToolCalls.settle(self.call.framework, request, Ending.denied(), description=description)
+        super().on_end()
+        if (run := self._run) is not None:
+            for other in self.call["run_handoffs"][1:]:
+                run.settle(
+                    content.request_of(other.tool_call), Ending.denied(), other.handoff.tool_description
+                )
 
 
 def running_tool() -> Layer | None:

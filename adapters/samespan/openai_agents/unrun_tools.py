@@ -7,7 +7,7 @@ from samespan.openai_agents.runs import Run
 from samespan.openai_agents.tools import running_tool
 from samespan.providers.formats.chat_messages import field
 from samespan_core.base.messages import ToolRequest
-from samespan_core.hooks import Call, Ending, Observer, ToolCalls
+from samespan_core.hooks import Call, Ending, Observer
 
 
 class UnknownTools(Observer):
@@ -26,9 +26,8 @@ class UnknownTools(Observer):
         return None
 
     def _settle(self, item: Any, error: BaseException | None) -> None:
-        if Run.running():
-            ending = Ending(error=error, error_type="tool_not_found")
-            ToolCalls.settle(self.call.framework, content.request_of(item), ending)
+        if run := Run.running():
+            run.settle(content.request_of(item), Ending(error=error, error_type="tool_not_found"))
 
 
 class GuardrailRefusal(Observer):
@@ -36,21 +35,20 @@ class GuardrailRefusal(Observer):
 
     def on_result(self, result: Any) -> None:
         if result.behavior["type"] != "allow":
-            _deny(self.call, content.request_of(self.call["data"].context.tool_call))
+            _deny(content.request_of(self.call["data"].context.tool_call))
 
 
 def note_rejection(call: Call) -> None:
     # Older versions do not always pass the call itself.
     item = call.get("tool_call") or getattr(call.get("existing_pending"), "raw_item", None)
-    _deny(call, content.request_of(item) if item else ToolRequest(call["call_id"], call["tool_name"], None))
+    _deny(content.request_of(item) if item else ToolRequest(call["call_id"], call["tool_name"], None))
 
 
-def _deny(call: Call, request: ToolRequest) -> None:
+def _deny(request: ToolRequest) -> None:
     if reader := running_tool():
         reader.record(Ending.denied())
     # A module that is imported after instrumenting has another module's hook under its own.
     elif (run := Run.running()) and request.id not in run.refused_calls:
         run.refused_calls.add(request.id)
         tool = next((tool for tool in run.agent.tools if tool.name == request.name), None)
-        description = getattr(tool, "description", None)
-        ToolCalls.settle(call.framework, request, Ending.denied(), description=description)
+        run.settle(request, Ending.denied(), getattr(tool, "description", None))

@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from typing import Any
 
 from samespan_core.base.stacks import frames
 
@@ -23,11 +24,19 @@ def warn_moved(name: str) -> None:
 
 def report(error: Exception) -> None:
     """Log a failure of our own, once for each place. Its message may quote users' text, so it is left out."""
-    if attribute := _missing_attribute(error):
-        return warn_moved(f"The attribute {attribute}")
+    if missing := _missing_attribute(error):
+        return warn_moved(f"The attribute {missing}")
     kind, stack = type(error).__name__, frames(error)
     message = "Internal error (%s). Telemetry may be incomplete; the program is not affected.\n%s"
     return _log_once((kind, stack), logging.ERROR, message, kind, stack)
+
+
+def attribute(owner: object, name: str) -> Any:
+    """An attribute that the program's object may lack, or have as a property that raises."""
+    try:
+        return getattr(owner, name, None)
+    except Exception:
+        return None
 
 
 def forget() -> None:

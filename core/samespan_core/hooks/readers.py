@@ -58,6 +58,10 @@ class Observer:
     def on_start(self) -> None:
         """The call is about to run."""
 
+    def follower(self) -> "Observer | None":
+        """The result that is followed takes its first step. Gives who is told of it, and must not raise."""
+        return self
+
     def on_item(self, item: Any) -> Progress | None:
         """A generator is about to hand this item to its consumer."""
         return None

@@ -220,7 +220,7 @@ class _Handover:
 
     def take(self) -> Observer | None:
         observer, self._observer, self._result = self._observer, None, None
-        return observer
+        return None if observer is None else observer.follower()
 
     def __del__(self) -> None:
         if self._observer is not None:

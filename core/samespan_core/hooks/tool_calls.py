@@ -126,6 +126,7 @@ class ToolCalls:
         description: str | None = None,
         start_time: int | None = None,
         transfer: tuple[Literal["pass_control", "return_to_caller"], str | None] | None = None,
+        before_end: Callable[[ToolCall], None] | None = None,
     ) -> None:
         """Make the whole span of a call that did not run here: refused, interrupted or run elsewhere."""
         operation = _start(framework, request, description, start_time, None)
@@ -134,6 +135,8 @@ class ToolCalls:
             ending.record_on(operation)
             if transfer is not None:
                 operation.transfers(*transfer)
+            if before_end is not None:
+                before_end(operation)
         finally:
             operation.end()
 

@@ -183,8 +183,10 @@ class Operation:
             self.end()
 
     def withhold_content(self) -> None:
-        """Export none of the content of this operation, nor of those that start from it later."""
+        """Export none of the content of this operation, nor of those below it that have yet to end."""
         self.content_filters = [_drop_content]
+        for child in list(self._children):
+            child.withhold_content()
 
     def end(self) -> None:
         if self._is_held:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from samespan_core.base.guard import warn_once
+from samespan_core.base.guard import attribute, warn_once
 from samespan_core.base.labels import label
 from samespan_core.base.stacks import frames
 from samespan_core.content import Encoder
@@ -25,14 +25,14 @@ class Failure:
         self._path = path[1:] or path
         self._never_raised = None if path else error
         # A task that is awaited twice drops the path. Plain arguments can be held, and are this error's own.
-        args = _attribute(error, "args")
+        args = attribute(error, "args")
         is_plain = type(args) is tuple and args and all(type(arg) in (str, int) for arg in args)
         self._args = args if is_plain else None
 
     def is_of(self, error: BaseException) -> bool:
         if id(error) != self._id or type(error) is not self._class:
             return False
-        if self._args is not None and self._args is _attribute(error, "args"):
+        if self._args is not None and self._args is attribute(error, "args"):
             return True
         return not self._path or _path(error)[-len(self._path) :] == self._path
 
@@ -70,7 +70,7 @@ def layers(
 def http_status(error: BaseException) -> str | None:
     """The status of the HTTP error behind a client's exception, wherever its SDK keeps it."""
     for link in chain(error, implicit=False):
-        response = _attribute(link, "response")
+        response = attribute(link, "response")
         # botocore's is the parsed reply.
         metadata = response.get("ResponseMetadata") if type(response) is dict else None
         if type(metadata) is dict and metadata.get("HTTPStatusCode") in range(400, 600):
@@ -84,17 +84,10 @@ def http_status(error: BaseException) -> str | None:
             # Where `code` is a property it is often a deprecated one, and reading it would warn.
             if name == "code" and isinstance(getattr(type(link), name, None), property):
                 continue
-            status = _attribute(holder, name)
+            status = attribute(holder, name)
             if isinstance(status, int) and 400 <= status < 600:
                 return str(int(status))
     return None
-
-
-def _attribute(holder: object, name: str) -> object:
-    try:
-        return getattr(holder, name, None)
-    except Exception:
-        return None
 
 
 def summary(error: BaseException, encoder: Encoder | None) -> str:

@@ -13,6 +13,7 @@ from agent_framework import (
     ResponseStream,
     agent_middleware,
 )
+from opentelemetry import trace
 
 import samespan
 
@@ -138,3 +139,13 @@ async def test_the_session_of_an_agent_that_is_a_tool_is_no_conversation(traced,
     await agent("guide", calling("ask", task="Oslo?"), "Rain.", tools=[expert]).run("hi")
     assert traced.attributes("execute_tool ask")["gen_ai.transfer.target.name"] == "expert"
     assert ["gen_ai.conversation.id" in span.attributes for span in traced.spans] == [False] * 6
+
+
+async def test_a_turn_starts_when_it_is_awaited(traced, agent):
+    guide = agent("guide", "Rain.")
+    guide.run("Never asked.").close()
+    queued = guide.run("hi")
+    with samespan.session("talk-1"), trace.get_tracer("app").start_as_current_span("worker"):
+        await queued
+    assert traced.tree() == "worker\n  invoke_agent guide\n    chat guide"
+    assert traced.attributes("chat guide")["session.id"] == "talk-1"

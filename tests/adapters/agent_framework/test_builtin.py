@@ -1,8 +1,17 @@
 """The framework's own spans and metrics, which are on by default."""
 
 import pytest
-from agent_framework import WorkflowBuilder, WorkflowContext, executor
-from agent_framework.observability import OBSERVABILITY_SETTINGS, get_tracer
+from agent_framework import (
+    AgentResponse,
+    AgentResponseUpdate,
+    BaseAgent,
+    Content,
+    ResponseStream,
+    WorkflowBuilder,
+    WorkflowContext,
+    executor,
+)
+from agent_framework.observability import OBSERVABILITY_SETTINGS, AgentTelemetryLayer, get_tracer
 from opentelemetry import trace
 
 import samespan
@@ -64,3 +73,18 @@ async def test_a_closed_stream_leaves_the_same_history(telemetry, agent, monkeyp
         histories.append([message.text for message in session.state["in_memory"].get("messages", ())])
     assert histories[0] == histories[1]
     assert telemetry.tree() == "invoke_agent guide ~cancelled\n  chat guide ~cancelled"
+
+
+async def test_the_layer_still_makes_a_stream_of_a_coroutine(traced):
+    async def updates():
+        yield AgentResponseUpdate(contents=[Content.from_text("Rain.")], role="assistant")
+
+    class Raw(BaseAgent):
+        async def run(self, messages=None, **options):
+            return ResponseStream(updates(), finalizer=AgentResponse.from_updates)
+
+    class Guide(AgentTelemetryLayer, Raw):
+        pass
+
+    assert [update.text async for update in Guide(name="guide").run("hi", stream=True)] == ["Rain."]
+    assert traced.tree() == "invoke_agent guide"

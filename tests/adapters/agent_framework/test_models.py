@@ -1,3 +1,6 @@
+import asyncio
+from functools import partial
+
 import pytest
 from agent_framework import (
     BaseChatClient,
@@ -12,6 +15,7 @@ from agent_framework import (
     chat_middleware,
 )
 from agent_framework.openai import OpenAIChatClient
+from openai import OpenAI
 
 from .props import QUESTION, calling, texts, weather
 
@@ -116,3 +120,20 @@ async def test_a_users_own_embedding_client(traced):
     await Hashing().get_embeddings(["rain"])
     call = traced.attributes("embeddings hash")
     assert (call["gen_ai.embeddings.dimension.count"], call["gen_ai.usage.input_tokens"]) == (3, 2)
+
+
+async def test_a_client_that_calls_its_sdk_in_a_thread_pool(traced, server):
+    class Blocking(BaseChatClient):
+        model = "m"
+
+        async def _inner_get_response(self, **request):
+            with OpenAI(base_url=server.url, api_key="unused") as sdk:
+                ask = partial(
+                    sdk.chat.completions.create, model="m", messages=[{"role": "user", "content": "hi"}]
+                )
+                reply = await asyncio.get_running_loop().run_in_executor(None, ask)
+            return ChatResponse(messages=[Message("assistant", [reply.choices[0].message.content])])
+
+    server.script("m", "Rain.")
+    await Blocking().get_response(QUESTION)
+    assert traced.attributes("chat m")["gen_ai.usage.input_tokens"] > 0

@@ -56,6 +56,29 @@ async def test_middleware_answers_in_the_tools_place(traced, through):
     assert traced.attributes("execute_tool weather")["gen_ai.tool.call.result"] == "sun"
 
 
+@pytest.mark.parametrize("refusal", [None, Content.from_error(message="No."), {"error": "No."}])
+async def test_middleware_refuses_the_call(through, refusal):
+    async def refuse(context, call_next):
+        context.result = refusal
+
+    assert await through(refuse) == ["execute_tool weather ~denied", "chat guide"]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("name", ["scout", None])
+async def test_a_result_that_an_agent_passes_on_is_no_second_call(traced, model, agent, name, stream):
+    @function_middleware
+    async def stop(context, call_next):
+        await call_next()
+        raise MiddlewareTermination
+
+    scout = Agent(model("m", calling()), name=name, tools=[weather], middleware=[stop])
+    run = scout.run("hi", stream=stream)
+    found = await (run.get_final_response() if stream else run)
+    await agent("writer", "Rain.", tools=[weather]).run(["hi", *found.messages])
+    assert len(traced.named("execute_tool weather")) == 1
+
+
 async def test_middleware_ends_the_loop_before_the_tool(through):
     async def refuse(context, call_next):
         context.result = "Not allowed."

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import nullcontext
 
 import agents
 import pytest
@@ -38,6 +39,53 @@ async def test_rejected_input_that_the_model_has_answered(traced, server, agent,
         await run(guide, SECRET)
     assert traced.tree() == "invoke_agent guide !InputGuardrailTripwireTriggered\n  chat guide"
     assert SECRET not in traced.exported_text()
+
+
+def once(event, trips):
+    """An input guardrail that gives its verdict after an event, and all that follows from it at once."""
+
+    async def check(*_):
+        await event.wait()
+        for _ in range(200):
+            await asyncio.sleep(0)
+        return Verdict(None, trips)
+
+    return [agents.InputGuardrail(check)]
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("trips", [True, False])
+async def test_handoffs_that_end_before_the_verdict(traced, agent, run, trips):
+    handed = asyncio.Event()
+
+    class Hooks(agents.RunHooks):
+        async def on_handoff(self, context, from_agent, to_agent):
+            handed.set()
+
+    reply = calling("transfer_to_writer", "transfer_to_editor", arguments=f'{{"why": "{SECRET}"}}')
+    others = [agent("writer", "Rain."), agent("editor", "Sun.")]
+    scout = agent("scout", reply, handoffs=others, input_guardrails=once(handed, trips))
+    with pytest.raises(agents.InputGuardrailTripwireTriggered) if trips else nullcontext():
+        await run(scout, "hi", hooks=Hooks())
+    for name in ("writer", "editor"):
+        arguments = traced.attributes(f"execute_tool transfer_to_{name}").get("gen_ai.tool.call.arguments")
+        assert arguments == (None if trips else {"why": SECRET})
+
+
+@BOTH_WAYS
+async def test_an_agent_that_is_a_tool_is_at_work_at_the_verdict(traced, agent, run):
+    started = asyncio.Event()
+
+    class Hooks(agents.RunHooks):
+        async def on_tool_start(self, context, agent, tool):
+            started.set()
+
+    expert = agent("expert", "Rain.").as_tool("expert", "Knows.")
+    reply = calling("expert", arguments=f'{{"input": "{SECRET}"}}')
+    guide = agent("guide", reply, tools=[expert], input_guardrails=once(started, True))
+    with pytest.raises(agents.InputGuardrailTripwireTriggered):
+        await run(guide, SECRET, hooks=Hooks())
+    assert traced.named("invoke_agent expert") and SECRET not in traced.exported_text()
 
 
 @BOTH_WAYS

@@ -291,3 +291,13 @@ def test_withheld_content_is_that_of_one_operation(telemetry):
     call.end()
     run.end()
     assert "harmless" in telemetry.exported_text() and "rejected" not in telemetry.exported_text()
+
+
+def test_withholding_reaches_the_open_operations_below(telemetry):
+    samespan.configure(capture_content=True)
+    run = AgentRun(FRAMEWORK, "guide")
+    call = ModelCall(FRAMEWORK, "m", parent_context=run.context)
+    call.record_input([Message("user", "rejected")])
+    run.withhold_content()
+    run.cancel()
+    assert telemetry.named("chat m") and "rejected" not in telemetry.exported_text()
