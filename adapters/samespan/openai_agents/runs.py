@@ -65,7 +65,8 @@ class Run(Reader[AgentRun]):
         ToolCalls.settle(self.call.framework, request, ending, description=description, before_end=check)
 
     def take_turn(self) -> None:
-        self._end_turn()
+        if self.turn is not self.operation:
+            self.screen.end_turn(self.turn)
         self.agent, self.next_agent = self.next_agent, None
         self.turn = self._start_turn(parent_context=self.operation.context)
 
@@ -81,7 +82,9 @@ class Run(Reader[AgentRun]):
             span.error = error
 
     def on_end(self) -> None:
-        self._end_turn()
+        self.screen.release()
+        if self.turn is not self.operation:
+            self.turn.end()
         # Its traceback leads back to this reader.
         self.screen.failure = None
 
@@ -90,11 +93,6 @@ class Run(Reader[AgentRun]):
         turn = AgentRun(self.call.framework, agent.name, description=agent.handoff_description, **options)
         turn.reader = self
         return turn
-
-    def _end_turn(self) -> None:
-        self.screen.release()
-        if self.turn is not self.operation:
-            self.turn.end()
 
     def _pause(self, result: Any) -> None:
         names, pause = [item.name for item in result.interruptions if item.name], None

@@ -33,8 +33,16 @@ class Screen:
             else:
                 call.withhold_content()
 
+    def end_turn(self, turn: Operation) -> None:
+        """The next agent starts. In a streamed run of an older release, it does not wait for the verdict."""
+        self._held, self._answers = self._held + self._answers, []
+        if not self.input_checks:
+            self.release()
+        self.check(turn)
+        turn.end()
+
     def release(self) -> None:
-        """The turn is over."""
+        """No verdict is to come."""
         calls, self._held, self._answers = (*self._held, *self._answers), [], []
         for call in calls:
             call.release()

@@ -6,6 +6,10 @@ import pytest
 from agents import GuardrailFunctionOutput as Verdict
 from agents import ToolGuardrailFunctionOutput as ToolVerdict
 
+from samespan.openai_agents.screen import Screen
+from samespan_core.base.framework import CUSTOM
+from samespan_core.base.messages import Message
+from samespan_core.operations import AgentRun, ToolCall
 from tests.support import outline
 
 from .props import BOTH_WAYS, calling, said, tool, whole
@@ -41,13 +45,17 @@ async def test_rejected_input_that_the_model_has_answered(traced, server, agent,
     assert SECRET not in traced.exported_text()
 
 
+async def give_way(steps):
+    for _ in range(steps):
+        await asyncio.sleep(0)
+
+
 def once(event, trips):
     """An input guardrail that gives its verdict after an event, and all that follows from it at once."""
 
     async def check(*_):
         await event.wait()
-        for _ in range(200):
-            await asyncio.sleep(0)
+        await give_way(200)
         return Verdict(None, trips)
 
     return [agents.InputGuardrail(check)]
@@ -72,6 +80,24 @@ async def test_handoffs_that_end_before_the_verdict(traced, agent, run, trips):
         assert arguments == (None if trips else {"why": SECRET})
 
 
+@pytest.mark.parametrize("trips", [True, False])
+def test_a_turn_that_hands_off_before_the_verdict(traced, trips):
+    screen, run = Screen(), AgentRun(CUSTOM, None, workflow=True)
+    screen.input_checks = 1
+    turn = AgentRun(CUSTOM, "scout", parent_context=run.context)
+    call = ToolCall(CUSTOM, "transfer", parent_context=turn.context)
+    turn.record_input([Message("user", SECRET)])
+    screen.check(call)
+    call.end()
+    screen.end_turn(turn)
+    if trips:
+        run.withhold_content()
+    screen.input_checked()
+    assert traced.attributes("invoke_agent scout")["samespan.total.tool_calls"] == 1
+    run.end()
+    assert (SECRET in traced.exported_text()) is not trips
+
+
 @BOTH_WAYS
 async def test_an_agent_that_is_a_tool_is_at_work_at_the_verdict(traced, agent, run):
     started = asyncio.Event()
@@ -80,7 +106,10 @@ async def test_an_agent_that_is_a_tool_is_at_work_at_the_verdict(traced, agent, 
         async def on_tool_start(self, context, agent, tool):
             started.set()
 
-    expert = agent("expert", "Rain.").as_tool("expert", "Knows.")
+    async def after_the_verdict(context, agent):
+        await give_way(400)
+
+    expert = agent("expert", "Rain.", instructions=after_the_verdict).as_tool("expert", "Knows.")
     reply = calling("expert", arguments=f'{{"input": "{SECRET}"}}')
     guide = agent("guide", reply, tools=[expert], input_guardrails=once(started, True))
     with pytest.raises(agents.InputGuardrailTripwireTriggered):
