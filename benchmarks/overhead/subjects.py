@@ -42,6 +42,11 @@ PEERS = {
     "pydantic_ai": (BUILT_IN,),
     PLAIN: ("opentelemetry-instrumentation-genai-openai",),
 }
+COMPANIONS = {
+    "opentelemetry-instrumentation-genai-llama-index": PEERS[PLAIN],
+    "opentelemetry-instrumentation-genai-openai-agents": PEERS[PLAIN],
+}
+"""What a peer leaves its model spans to. They are installed, switched on and measured together."""
 
 
 def switch_on(subject, agents, content):
@@ -54,5 +59,8 @@ def switch_on(subject, agents, content):
     if subject == BUILT_IN:
         agents.switch_on_built_in(content)
         return
-    for entry in metadata.distribution(subject).entry_points.select(group="opentelemetry_instrumentor"):
-        entry.load()().instrument(skip_dep_check=True)
+    if hasattr(agents, "restore_defaults"):
+        agents.restore_defaults()
+    for name in (subject, *COMPANIONS.get(subject, ())):
+        for entry in metadata.distribution(name).entry_points.select(group="opentelemetry_instrumentor"):
+            entry.load()().instrument(skip_dep_check=True)

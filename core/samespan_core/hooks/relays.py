@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from samespan_core.base.guard import report
 from samespan_core.context.current import CURRENT, leave
 from samespan_core.hooks.call import Call
-from samespan_core.hooks.readers import Observer, Progress
+from samespan_core.hooks.readers import Instead, Observer, Progress
 
 Begin = Callable[[], Observer | None]
 """Gives the observer, at the moment when the code starts to run."""
@@ -33,13 +33,15 @@ def run(observer: Observer, function: Callable[..., Any], call: Call) -> Any:
         observer.finish("on_error", error)
         raise
     if observer.follows_result:
-        return _follow(observer, result)
+        return follow(observer, result)
     observer.finish("on_result", result)
     return result
 
 
 async def run_coroutine(begin: Begin, function: Callable[..., Awaitable[Any]], call: Call | None) -> Any:
-    observer = begin()
+    observer: Any = begin()
+    if type(observer) is Instead:
+        return await observer.value  # type: ignore[misc]
     token = None if observer is None or observer.context is None else CURRENT.set(observer.context)
     try:
         try:
@@ -53,7 +55,7 @@ async def run_coroutine(begin: Begin, function: Callable[..., Awaitable[Any]], c
         raise
     if observer is not None:
         if observer.follows_result:
-            return _follow(observer, result)
+            return follow(observer, result)
         observer.finish("on_result", result)
     return result
 
@@ -195,7 +197,8 @@ def _leave_to_relay(generator: AsyncGenerator[Any, Any]) -> None:
     pass
 
 
-def _follow(observer: Observer, result: Any) -> Any:
+def follow(observer: Observer, result: Any) -> Any:
+    """A relay for a generator or coroutine. Any other value is the result, and finishes the observer."""
     kind = type(result)
     if kind is AsyncGeneratorType:
         return named_after(result, run_async_generator(_Handover(observer, result).take, result))
@@ -217,7 +220,7 @@ class _Handover:
 
     def take(self) -> Observer | None:
         observer, self._observer, self._result = self._observer, None, None
-        return observer
+        return None if observer is None else observer.follower()
 
     def __del__(self) -> None:
         if self._observer is not None:

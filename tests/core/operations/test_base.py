@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import gc
+import time
 import warnings
 import weakref
 
@@ -52,6 +53,23 @@ def test_an_exception_is_recorded_once_and_without_its_text(telemetry):
     stack = telemetry.span("execute_tool broken").events[0].attributes["exception.stacktrace"]
     assert "in broken\nKeyError" in stack and stack.endswith("in broken\nValueError\n")
     assert "words" not in telemetry.exported_text()
+
+
+async def test_an_exception_is_recorded_once_after_its_task_is_awaited_twice(telemetry):
+    async def work():
+        broken()
+
+    @samespan.agent("a")
+    async def wait_twice():
+        task = asyncio.create_task(work())
+        try:
+            await task
+        finally:
+            await task
+
+    with pytest.raises(ValueError, match=SECRET):
+        await wait_twice()
+    assert events(telemetry) == [("execute_tool broken", "ValueError")]
 
 
 def test_with_content_the_text_is_there_and_redacted(telemetry):
@@ -240,3 +258,46 @@ def test_looking_for_a_status_neither_warns_nor_fails(telemetry, recwarn):
     ModelCall(FRAMEWORK, "m").fail(Redirected())
     assert telemetry.tree() == "chat m !Redirected"
     assert "use status" not in [str(warning.message) for warning in recwarn]
+
+
+def test_a_held_operation_ends_at_its_release_as_of_its_own_end(telemetry):
+    call = ToolCall(FRAMEWORK, "find")
+    call.hold()
+    call.end()
+    ended_by = time.time_ns()
+    call.cancel()
+    assert not telemetry.spans
+    call.release()
+    assert telemetry.tree() == "execute_tool find" and telemetry.spans[0].end_time <= ended_by
+
+
+def test_a_release_before_the_end_ends_nothing(telemetry):
+    call = ToolCall(FRAMEWORK, "find")
+    call.hold()
+    call.release()
+    assert not telemetry.spans
+    call.end()
+    assert telemetry.tree() == "execute_tool find"
+
+
+def test_withheld_content_is_that_of_one_operation(telemetry):
+    samespan.configure(capture_content="SPAN_AND_EVENT")
+    run = AgentRun(FRAMEWORK, "guide")
+    run.record_input([Message("user", "harmless")])
+    call = ModelCall(FRAMEWORK, "m", parent_context=run.context)
+    call.record_input([Message("user", "rejected")])
+    call.record_output([Message("assistant", "rejected")])
+    call.withhold_content()
+    call.end()
+    run.end()
+    assert "harmless" in telemetry.exported_text() and "rejected" not in telemetry.exported_text()
+
+
+def test_withholding_reaches_the_open_operations_below(telemetry):
+    samespan.configure(capture_content=True)
+    run = AgentRun(FRAMEWORK, "guide")
+    call = ModelCall(FRAMEWORK, "m", parent_context=run.context)
+    call.record_input([Message("user", "rejected")])
+    run.withhold_content()
+    run.cancel()
+    assert telemetry.named("chat m") and "rejected" not in telemetry.exported_text()
