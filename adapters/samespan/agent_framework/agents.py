@@ -10,9 +10,9 @@ from samespan.agent_framework.streams import ResponseReader
 from samespan_core.base.guard import attribute
 from samespan_core.context.current import restored
 from samespan_core.hooks import Call, Ending, Observer, Progress, ToolCalls
+from samespan_core.hooks.saved_pauses import PAUSE_KEY, PauseSaver
 from samespan_core.operations import AgentRun, current_operation
 
-PAUSE_KEY = "samespan_pause"
 _ANSWERS = ("function_approval_response", "function_result")
 
 
@@ -142,12 +142,9 @@ def mark_limit(call: Call) -> None:
         turn.operation.outcome = "limit"
 
 
-class SessionSaver(Observer):
-    """Adds a session's pause to its saved form. The framework passes over a key that it does not know."""
-
-    def on_result(self, result: Any) -> None:
-        if pause := self.call.pauses.dump(_key(self.call.instance)):
-            result[PAUSE_KEY] = pause
+class SessionSaver(PauseSaver):
+    def key(self) -> object:
+        return _key(self.call.instance)
 
 
 class SessionLoader(Observer):

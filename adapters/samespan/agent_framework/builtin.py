@@ -3,23 +3,14 @@
 import sys
 import weakref
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from inspect import isawaitable
-from types import FrameType, SimpleNamespace
+from types import FrameType
 from typing import Any
-
-from opentelemetry.trace import INVALID_SPAN
 
 from samespan.agent_framework.classes import is_a
 from samespan_core.hooks import Call, Instead, Observer
-
-_NO_SPAN = Instead(nullcontext(INVALID_SPAN))
-# OpenTelemetry's NoOpTracer would hide the current span behind one of its own.
-_NO_TRACER = SimpleNamespace(
-    start_as_current_span=lambda *args, **kwargs: _NO_SPAN.value,
-    start_span=lambda *args, **kwargs: INVALID_SPAN,
-)
+from samespan_core.hooks.no_spans import NO_SPAN, NO_TRACER
 
 
 def bypass_layers(call: Call) -> Instead | None:
@@ -69,15 +60,15 @@ async def _finalize(reference: weakref.ref[Any], raises: bool) -> None:
 
 
 def no_span(call: Call) -> Instead:
-    return _NO_SPAN
+    return Instead(NO_SPAN)
 
 
 def no_tool_span(call: Call) -> Instead:
     """Older releases give the span's attributes, a tool's arguments among them, to a histogram as well."""
     arguments = sys.modules["agent_framework.observability"].OtelAttr.TOOL_ARGUMENTS
     call["attributes"].pop(arguments, None)
-    return _NO_SPAN
+    return Instead(NO_SPAN)
 
 
 def no_tracer(call: Call) -> Instead:
-    return Instead(_NO_TRACER)
+    return Instead(NO_TRACER)

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from samespan.agent_framework import messages
-from samespan.agent_framework.agents import PAUSE_KEY
 from samespan.agent_framework.classes import CLASSES, is_a, name_of
 from samespan_core.base.guard import attribute
 from samespan_core.base.messages import Message
 from samespan_core.context.pauses import Pause
 from samespan_core.hooks import Call, Observer, Progress, Reader, StepReader, StreamedText
+from samespan_core.hooks.saved_pauses import PAUSE_KEY
 from samespan_core.operations import AgentRun
 
 _PLUMBING = ("_InputToConversation", "_DispatchToAllParticipants", "_AggregateAgentConversations")

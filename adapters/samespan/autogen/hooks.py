@@ -3,6 +3,7 @@
 from samespan.autogen import agents, code, core_agents, memory, models, openai_agent, runtime, teams, tools
 from samespan_core.hooks import Hook
 from samespan_core.hooks.adapter import SharedHooks
+from samespan_core.hooks.saved_pauses import PauseSaver
 from samespan_core.hooks.threads import THREAD_POOLS
 
 _AGENTS = "autogen_agentchat.agents"
@@ -47,7 +48,7 @@ HOOKS: list[Hook | SharedHooks] = [
     # Teams
     Hook("autogen_agentchat.base:Team.run|run_stream", teams.TeamRun, subclasses=True),
     Hook(f"{_TEAMS}._group_chat._events:SerializableException.from_exception", teams.note_cause),
-    Hook(f"{_TEAMS}:BaseGroupChat.save_state", teams.PauseSaver, always=True),
+    Hook(f"{_TEAMS}:BaseGroupChat.save_state", PauseSaver, always=True),
     Hook(f"{_TEAMS}:BaseGroupChat.load_state|reset", teams.PauseLoader, always=True),
     # Models
     Hook("autogen_core.models:ChatCompletionClient.create|create_stream", models.read_call, subclasses=True),

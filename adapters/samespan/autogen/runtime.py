@@ -4,8 +4,7 @@ A handler otherwise inherits the context of whoever started the runtime.
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from types import SimpleNamespace
+from contextlib import contextmanager
 from typing import Any
 
 from opentelemetry.context import Context, create_key
@@ -16,17 +15,15 @@ from samespan.autogen.core_agents import for_subscribers
 from samespan_core.context import propagation
 from samespan_core.context.current import CURRENT, capture, restored
 from samespan_core.hooks import Call, Instead, Observer, with_context
+from samespan_core.hooks.no_spans import NO_SPAN, NO_TRACER
 
 _SENDER = "_samespan_sender"
 _QUEUE = create_key("samespan.autogen.queue")
-_NO_SPAN = nullcontext(INVALID_SPAN)
-# OpenTelemetry's NoOpTracer would hide the current span behind one of its own.
-_NO_TRACER = SimpleNamespace(start_as_current_span=lambda *args, **kwargs: _NO_SPAN)
 
 
 def skip_builtin_span(call: Call) -> None:
     """Run AutoGen's helper with no tracer. It must still run, as it can change the exception that passes."""
-    call.replace("tracer", _NO_TRACER)
+    call.replace("tracer", NO_TRACER)
 
 
 def replace_runtime_span(call: Call) -> Instead | None:
@@ -45,7 +42,7 @@ def replace_runtime_span(call: Call) -> Instead | None:
 @contextmanager
 def _stage(context: Context | None) -> Iterator[Span]:
     # Made by `contextmanager` like the block that it replaces, so that exceptions pass in the same way.
-    with _NO_SPAN if context is None else restored(context):
+    with NO_SPAN if context is None else restored(context):
         yield INVALID_SPAN
 
 

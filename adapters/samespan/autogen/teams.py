@@ -8,10 +8,9 @@ from samespan.autogen import messages
 from samespan.autogen.classes import is_a, unless_default
 from samespan.autogen.errors import AutoGenReader
 from samespan_core.hooks import Call, Observer, Progress
+from samespan_core.hooks.saved_pauses import PAUSE_KEY
 from samespan_core.operations import AgentRun
 
-# AutoGen passes over keys that it does not know, so such a state also loads without samespan.
-_STATE_KEY = "samespan_pause"
 _TURN_LIMIT = re.compile(r"Maximum number of turns \d+ reached\.")
 _MESSAGE_LIMIT = re.compile(r"Maximum number of messages \d+ reached, current message count: \d+")
 
@@ -67,20 +66,12 @@ def note_cause(call: Call) -> None:
         run.cause = call["exc"]
 
 
-class PauseSaver(Observer):
-    """Adds a team's pause to the state that `save_state` has just made."""
-
-    def on_result(self, result: Any) -> None:
-        if type(result) is dict and (pause := self.call.pauses.dump(self.call.instance)):
-            result[_STATE_KEY] = pause
-
-
 class PauseLoader(Observer):
     """Gives a team the pause of the state that it has loaded, and none after a reset."""
 
     def on_result(self, result: Any) -> None:
         state = self.call.get("state")
-        saved = state.get(_STATE_KEY) if isinstance(state, Mapping) else None
+        saved = state.get(PAUSE_KEY) if isinstance(state, Mapping) else None
         self.call.pauses.restore(self.call.instance, saved)
 
 

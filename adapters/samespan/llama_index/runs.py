@@ -11,11 +11,10 @@ from samespan.llama_index.objects import CLASSES, class_name, conversation_of, i
 from samespan_core.context.current import CURRENT, OPERATION, capture
 from samespan_core.context.pauses import Pause
 from samespan_core.hooks import Call, Observer
+from samespan_core.hooks.saved_pauses import PAUSE_KEY
 from samespan_core.operations import AgentRun, current_operation
 
 _RUN = create_key("samespan.llama_index.run")
-# LlamaIndex passes over keys that it does not know, so such a context also loads without samespan.
-_SAVED_KEY = "samespan_pause"
 _ABRUPT_ENDS = ("WorkflowFailedEvent", "WorkflowTimedOutEvent", "WorkflowCancelledEvent", "IdleReleasedEvent")
 
 
@@ -240,12 +239,12 @@ class Saving(Observer):
         notes = self.call.state.get(self.call.instance)
         if notes is not None and notes.pause is not None and notes.pause.span.is_valid:
             notes.is_saved = True
-            result[_SAVED_KEY] = [notes.pause.dump(), notes.agent, notes.conversation]
+            result[PAUSE_KEY] = [notes.pause.dump(), notes.agent, notes.conversation]
 
 
 def load(call: Call) -> None:
     """Give a new `Context` the pause of the one that it is made from."""
     previous = call["previous_context"]
-    if isinstance(previous, dict) and type(saved := previous.get(_SAVED_KEY)) is list and len(saved) == 3:
+    if isinstance(previous, dict) and type(saved := previous.get(PAUSE_KEY)) is list and len(saved) == 3:
         pause, agent, conversation = (text if isinstance(text, str) else None for text in saved)
         call.state[call.instance] = _Notes(Pause.load(pause), agent, conversation)

@@ -3,6 +3,7 @@
 from samespan.openai_agents import guardrails, models, runs, states, tools, unrun_tools
 from samespan_core.hooks import Hook
 from samespan_core.hooks.adapter import SharedHooks
+from samespan_core.hooks.saved_pauses import PauseSaver
 from samespan_core.hooks.threads import THREAD_POOLS
 
 _LOOP = "agents.run_internal.run_loop"
@@ -29,7 +30,7 @@ HOOKS: list[Hook | SharedHooks] = [
         needs="openai-agents>=0.22",
         always=True,
     ),
-    Hook("agents.run_state:RunState.to_json", states.StateSaver, always=True),
+    Hook("agents.run_state:RunState.to_json", PauseSaver, always=True),
     Hook("agents.run_state:_build_run_state_from_json", states.StateLoader, always=True),
     # Guardrails
     Hook("agents.guardrail:InputGuardrail.run", guardrails.InputCheck),

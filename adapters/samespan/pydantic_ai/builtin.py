@@ -4,9 +4,8 @@ import copy
 from contextlib import nullcontext
 from typing import Any
 
-from opentelemetry.trace import INVALID_SPAN
-
 from samespan_core.hooks import Call, Instead, Observer
+from samespan_core.hooks.no_spans import NO_SPAN
 from samespan_core.operations import ToolCall, running
 
 
@@ -31,7 +30,7 @@ def skip_mcp_span(call: Call) -> Instead | None:
     """FastMCP's client marks its request as a tool call too, and quotes the server's errors."""
     tool = running(ToolCall)
     is_same_call = tool is not None and tool.framework is call.framework and call.get("tool_name") is not None
-    return Instead(nullcontext(INVALID_SPAN)) if is_same_call else None
+    return Instead(NO_SPAN) if is_same_call else None
 
 
 class SettingsForRun(Observer):

@@ -86,6 +86,11 @@ class Run:
     """The attribute `user.id`. It is not among `names`, since a figures-only view hides it."""
 
     @property
+    def label(self) -> str:
+        """Its name without the operation."""
+        return self.name.removeprefix("invoke_agent ").removeprefix("invoke_workflow ")
+
+    @property
     def failed(self) -> bool:
         return self.status in FAILED_STATUSES
 

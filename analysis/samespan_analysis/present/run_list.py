@@ -29,9 +29,7 @@ def run_table(runs: Sequence[Run]) -> Table:
     columns = {
         "Run": list(map(Cell, _short_ids(runs))),
         **_start_times(runs),
-        "Name": [
-            Cell(run.name.removeprefix("invoke_agent ").removeprefix("invoke_workflow ")) for run in runs
-        ],
+        "Name": [Cell(run.label) for run in runs],
         "Status": [Cell(run.status, run.error_type or "", "bad" if run.failed else "") for run in runs],
         **{title: [Cell(text(run) or "") for run in runs] for title, text in (_FIGURES | _NAMES).items()},
     }

@@ -28,7 +28,7 @@ def run_list_entry(run: Run, logs: LogLinks) -> Data:
         "trace_id": run.trace_id,
         "is_run": run.is_run,
         "name": run.name,
-        "label": run.name.removeprefix("invoke_agent ").removeprefix("invoke_workflow "),
+        "label": run.label,
         "start_ms": run.start_ns / 1e6,
         "duration": formatting.duration(run.duration_ms),
         "duration_ms": run.duration_ms,
