@@ -78,6 +78,8 @@ class Filter:
     """Plain text, in any case: in its id, status, names or user, or in what people read of its spans."""
     names_only: NameSearch | None = None
     """Keeps `text` to the id, the status and `Run.names`."""
+    fixed_text: str | None = None
+    """The search of `samespan serve`, once a viewer's own is in `text`. `names_only` does not bind it."""
 
 
 NAME_FILTERS = ("service", "session", "agent", "framework", "user")

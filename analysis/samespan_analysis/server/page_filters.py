@@ -17,6 +17,7 @@ from samespan_analysis.present.pages.data import Data
 _TICK_NS = 10 * 10**9
 _FIELDS = {**{name: name for name in (*NAME_FILTERS, "status")}, "search": "text"}
 """The fields of `Filter` that hold one text, by the name of their option."""
+_NARROWER = {("status", "failed", "error"), ("status", "failed", "limit")}
 
 
 def clock_tick() -> int:
@@ -38,7 +39,10 @@ def narrowed(fixed: Filter, query: QueryParams) -> Filter:
     asked: dict[str, Any] = {}
     for option, field in _FIELDS.items():
         if value := query.get(option):
-            if (given := getattr(fixed, field)) not in (None, value):
+            given = getattr(fixed, field)
+            if field == "text":
+                asked["fixed_text"] = given
+            elif given not in (None, value) and (field, given, value) not in _NARROWER:
                 raise UserError(f"This dashboard was started with --{option} {given}.")
             asked[field] = value
     parse_status(asked.get("status"))

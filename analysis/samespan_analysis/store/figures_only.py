@@ -243,6 +243,10 @@ class FiguresOnly(Source):
 
     def _with_search(self, where: Filter) -> Filter:
         """The store searches names as they are written, so it is told where those that are shown differ."""
+        if where.fixed_text:
+            if (None, where.fixed_text) not in self._hidden:
+                raise NotAllowedError("only the owner's search may look at content")
+            where = replace(where, fixed_text=self._hidden[None, where.fixed_text])
         wanted = (where.text or "").strip()
         if (None, wanted) in self._hidden:
             return replace(where, text=self._hidden[None, wanted], names_only=None)

@@ -107,6 +107,17 @@ def test_the_page_cannot_widen_the_filters_of_the_command_line(client):
     assert [owner.get(f"/api/runs/{one}").status_code for one in (FAILED_ID, TEAM_ID)] == [200, 404]
 
 
+def test_a_viewer_narrows_the_search_and_the_status_of_the_command_line(client):
+    def totals(role, where, *queries):
+        viewer = client(role, where=where)
+        return [viewer.get(f"/api/runs?{query}").json()["total"] for query in queries]
+
+    searches = "", f"search={PRIVATE_ID}", f"search={TEAM_ID}", f"search={SECRET[1:]}"
+    assert totals("content", Filter(text=SECRET), *searches) == [1, 1, 0, 1]
+    assert totals("figures", Filter(text=SECRET), *searches) == [1, 1, 0, 0]
+    assert totals("content", Filter(status="failed"), "", "status=error", "status=limit") == [2, 2, 0]
+
+
 @pytest.mark.parametrize(
     ("path", "status"),
     [

@@ -24,11 +24,14 @@ class Matching:
     attributes: tuple[tuple[str, str], ...]
     text: str
     names_only: NameSearch | None
+    fixed_text: str
 
     @classmethod
     def of(cls, where: Filter) -> Self | None:
-        text = (where.text or "").strip()
-        return cls(where.attributes, text, where.names_only) if text or where.attributes else None
+        text, fixed_text = (where.text or "").strip(), (where.fixed_text or "").strip()
+        if not (text or fixed_text or where.attributes):
+            return None
+        return cls(where.attributes, text, where.names_only, fixed_text)
 
     @property
     def listed_names(self) -> list[tuple[str, bool]]:
@@ -43,23 +46,27 @@ class Matching:
             parameters |= {role: name, f"{role}_is": value}
             values = Attribute(role, name, dialect).values()
             tests.append(f"run_id IN (SELECT its_run FROM ({values}) AS {role} WHERE its_value = ${role}_is)")
-        if self.text:
-            parameters["text"] = self.text
-            found = [dialect.mentions.format(column, "$text") for column in ("run_id", "status")]
-            found.append(f"run_id IN ({self._runs_by_name(dialect)})")
-            if self.names_only is None:
-                parameters["needle"] = searchable(self.text)
-                found.append(dialect.mentions.format("coalesce(user, '')", "$text"))
-                found.append(f"run_id IN (SELECT its_run FROM {by_run(dialect.spans_with_text)})")
+        for role, text, names in ("text", self.text, self.names_only), ("fixed_text", self.fixed_text, None):
+            if not text:
+                continue
+            parameters[role] = text
+            found = [dialect.mentions.format(column, f"${role}") for column in ("run_id", "status")]
+            found.append(f"run_id IN ({_runs_by_name(role, names, dialect)})")
+            if names is None:
+                parameters[f"{role}_needle"] = searchable(text)
+                spans = dialect.spans_with_text.replace("$needle", f"${role}_needle")
+                found.append(dialect.mentions.format("coalesce(user, '')", f"${role}"))
+                found.append(f"run_id IN (SELECT its_run FROM {by_run(spans)})")
             tests.append(f"({' OR '.join(found)})")
         return f"SELECT run_id FROM unpriced_runs WHERE {' AND '.join(tests)}", parameters
 
-    def _runs_by_name(self, dialect: Dialect) -> str:
-        found = dialect.mentions.format("one_name", "$text")
-        if self.listed_names:
-            listed = f"SELECT listed_name FROM {LISTED}"
-            found = f"({found} AND one_name NOT IN ({listed})) OR one_name IN ({listed} WHERE is_found)"
-        return f"SELECT run_id FROM {run_names('true', dialect)} WHERE {found}"
+
+def _runs_by_name(role: str, names: NameSearch | None, dialect: Dialect) -> str:
+    found = dialect.mentions.format("one_name", f"${role}")
+    if names and (names.missed or names.found):
+        listed = f"SELECT listed_name FROM {LISTED}"
+        found = f"({found} AND one_name NOT IN ({listed})) OR one_name IN ({listed} WHERE is_found)"
+    return f"SELECT run_id FROM {run_names('true', dialect)} WHERE {found}"
 
 
 def run_names(chosen: str, dialect: Dialect) -> str:

@@ -253,6 +253,13 @@ def test_names_that_a_search_must_miss_or_find_are_the_same(engines):
     assert agree(engines, lambda source: source.values("session", where)) == [ODD_SESSION]
 
 
+def test_a_run_must_hold_both_searches(engines):
+    def total(**texts):
+        return agree(engines, lambda source: source.runs(Filter(**texts)).total)
+
+    assert 0 < total(text="s1", fixed_text="zürich") < engines[0].runs(Filter(text="zürich")).total
+
+
 def test_a_user_query_takes_a_search(engines):
     where = Filter(text="zürich", attributes=(("task", "t1"),), session="s1")
     (count,) = agree(engines, lambda source: rows(source, "SELECT count(*) FROM runs", where))[0]

@@ -34,11 +34,7 @@ function filterControls(data, params, onChange) {
     return suggestingField(name[0].toUpperCase() + name.slice(1), params[name], suggest, set(name));
   };
   const draw = () => [
-    el(
-      "div.controls",
-      isOpen("search") && searchField(data, params, change),
-      rangeFields(data, params, change),
-    ),
+    el("div.controls", searchField(data, params, change), rangeFields(data, params, change)),
     el(
       "div.controls.names",
       dropdown("Status", STATUS_CHOICES, params.status, set("status")),
