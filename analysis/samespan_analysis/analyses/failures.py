@@ -8,9 +8,11 @@ from samespan_analysis.model.spans import FAILED_STATUSES, Span
 from samespan_analysis.model.traces import Trace
 
 # A word with a digit in it is an id, an amount or a time, unless it could be an HTTP error's status.
-_PARTICULAR = re.compile(r"(?<![\w-])(?![45]\d\d(?![\w-]|\.\d))[\w-]*\d[\w-]*(?:\.\d\w*)*")
+# Of ASCII, or a whole Chinese sentence would be one such word.
+_PARTICULAR = re.compile(r"(?<![\w-])(?![45]\d\d(?![\w-]|\.\d))[\w-]*\d[\w-]*(?:\.\d\w*)*", re.ASCII)
 _FRAME = re.compile(r'^ *File "(?:[^"\n]*[/\\])?([^"/\\\n]+)", line (\d+)', re.MULTILINE)
 _STACK_END = 2000
+_COMPARED_LENGTH = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +52,11 @@ def failures(trace: Trace) -> list[Failure]:
     return found
 
 
-def error_text(span: Span) -> str | None:
+def error_text(span: Span, limit: int = 200) -> str | None:
     """The error's message, which is recorded only with content."""
     messages = [event.attributes.get("exception.message") for event in span.events]
     text = next((message for message in messages if message), span.status_message)
-    return excerpt(str(text), 200) if text and text != span.error_type else None
+    return excerpt(str(text), limit) if text and text != span.error_type else None
 
 
 def error_place(span: Span) -> str | None:
@@ -66,8 +68,9 @@ def error_place(span: Span) -> str | None:
 
 def error_variant(span: Span) -> str:
     """What tells errors of one type apart: the message without its ids and numbers, or else the place."""
-    message = error_text(span)
-    return _PARTICULAR.sub("#", message) if message else error_place(span) or ""
+    # Cut again without the ids, or where it ends would depend on their lengths.
+    message = error_text(span, 4 * _COMPARED_LENGTH)
+    return _PARTICULAR.sub("#", message)[:_COMPARED_LENGTH] if message else error_place(span) or ""
 
 
 def _explains(child: Span, span: Span, last_start: int) -> bool:

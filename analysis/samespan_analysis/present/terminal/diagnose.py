@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from samespan_analysis.analyses.diagnose.patterns import Pattern
+from samespan_analysis.analyses.diagnose.problems import Problem
 from samespan_analysis.analyses.diagnose.score_patterns import ScorePattern
-from samespan_analysis.analyses.diagnose.survey import Problem, Survey
+from samespan_analysis.analyses.diagnose.survey import Survey
 from samespan_analysis.base import formatting
 from samespan_analysis.present.terminal.lines import CONTENT_HINT, SEVERITY_STYLES, Lines
 

@@ -3,8 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from samespan_analysis.analyses.diagnose import associations, score_patterns
-from samespan_analysis.analyses.diagnose import survey as surveying
+from samespan_analysis.analyses.diagnose import associations, problems, score_patterns
 from samespan_analysis.analyses.diagnose.survey import survey
 from tests.analysis.builders import agent, tool
 from tests.analysis.shapes import trace
@@ -63,7 +62,7 @@ def test_failures_at_random_rarely_give_a_pattern():
 
 def test_what_is_kept_is_bounded_and_the_counts_stay_right(monkeypatch):
     monkeypatch.setattr(associations, "_MAX_COUNTERS", 20)
-    monkeypatch.setattr(surveying, "_MAX_PROBLEMS", 5)
+    monkeypatch.setattr(problems, "_MAX_TITLES", 5)
     found = survey((one_run([f"t{n}"], True, f"a{n}") for n in range(50)), examples=2)
     assert not found.patterns_complete
     assert [(problem.runs, len(problem.examples)) for problem in found.problems] == [(45, 2)] + [(1, 1)] * 5
@@ -115,3 +114,10 @@ def test_skewed_scores_at_random_rarely_give_a_pattern():
 def test_scored_runs_past_the_limit_are_owned_up_to(monkeypatch):
     monkeypatch.setattr(score_patterns, "_MAX_KEPT", 10)
     assert not survey(scored(["find"], n) for n in range(9)).patterns_complete
+
+
+def test_the_messages_that_are_counted_are_bounded_too(monkeypatch):
+    monkeypatch.setattr(problems, "_MAX_VARIANTS_COUNTED", 2)
+    failing = [[tool("t", at, at + 1, error="E", message="o" * (n + at)) for at in (1, 2)] for n in range(5)]
+    found = survey(trace(agent("a", 0, 9, *calls)) for calls in failing).problems
+    assert [(one.runs, one.count) for one in found if one.rule == "root_cause"] == [(4, 7), (2, 2), (1, 1)]
