@@ -76,8 +76,8 @@ def runs():
         "image": sent({"type": "blob", "content": "cat" * 100}),
         "other tool": chat(0, 1, attrs=flattened | {"gen_ai.tool.definitions": "describes"}),
     }
-    return [run(agent("a", 0, 2, step), attrs={"case": name}) for name, step in steps.items()]
+    return [run(agent(name, 0, 2, step)) for name, step in steps.items()]
 
 
 def found(source, text):
-    return source.values("case", Filter(text=text))
+    return source.values("agent", Filter(text=text))

@@ -24,7 +24,14 @@ _CONTENT_KEYS = sorted(
     }
 )
 _CONTENT = "|".join(map(re.escape, _CONTENT_KEYS))
-CONTENT_KEY = rf"^(?:{_CONTENT})(?:\.|$)"
+# Other tools' whole requests, templates and documents. They are not drawn as messages, nor searched.
+_UNREAD_KEYS = (
+    *("gcp.vertex.agent.llm_request", "gcp.vertex.agent.llm_response", "gcp.vertex.agent.data"),
+    *("llm.prompts", "llm.prompt_template.template", "llm.prompt_template.variables", "llm.function_call"),
+    *("embedding.embeddings", "reranker.query", "reranker.input_documents", "reranker.output_documents"),
+    "db.query.retrieved_documents",
+)
+CONTENT_KEY = rf"^(?:{_CONTENT}|{'|'.join(map(re.escape, _UNREAD_KEYS))})(?:\.|$)"
 """The attributes that hold messages, arguments and results, whole or flattened."""
 READ_KEY = rf"^(?:{_CONTENT}|(?:error|exception)\.(?:type|message)|content|message|tool_calls)(?:\.|$)"
 """The attributes of a span or of its events that a search looks at."""

@@ -36,7 +36,7 @@ from samespan_analysis.store.files.manifest import (
 )
 from samespan_analysis.store.files.sync import FileChangedError, State, load_state, read_extras, read_new
 
-_ROW_MEANING = "6"
+_ROW_MEANING = "7"
 """Change it when rows or `State` come to mean something else. A change of the columns needs nothing."""
 _IN_PLACE_BYTES = 4 * 2**20
 _NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)]

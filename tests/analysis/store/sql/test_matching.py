@@ -69,7 +69,8 @@ def test_only_a_search_puts_messages_into_the_cache(tmp_path, cache_dir):
     def is_cached(text):
         return any(text in file.read_bytes() for file in cache_dir.glob("*/*") if file.is_file())
 
-    spans = run(chat(0, 1, input="quince"), attrs={"user.id": "u7", "tenant": "acme"})
+    copies = dict.fromkeys(("gcp.vertex.agent.llm_request", "llm.prompt_template.variables"), "quince")
+    spans = run(chat(0, 1, input="quince", attrs=copies), attrs={"user.id": "u7", "tenant": "acme"})
     with closing(open_source([write(tmp_path / "t.jsonl", spans)])) as source:
         assert (source.runs(Filter(user="u7")).total, is_cached(b"acme")) == (1, False)
         assert (source.values("tenant"), is_cached(b"acme"), is_cached(b"quince")) == (["acme"], True, False)
