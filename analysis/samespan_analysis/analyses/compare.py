@@ -19,7 +19,7 @@ from samespan_analysis.analyses.comparing.verdicts import Verdict, verdicts_of
 from samespan_analysis.base import formatting
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.statistics import percentile, weighted_percentile
-from samespan_analysis.model.source import EVERYTHING, RUN_FIELDS, Filter, Sample, Source
+from samespan_analysis.model.source import EVERYTHING, RUN_FIELDS, USER, Filter, Sample, Source
 
 MAX_GROUPS = 50
 MAX_SCORES = 20
@@ -172,7 +172,8 @@ def _grouped(samples: Sequence[Sample], by: str, warnings: list[str]) -> dict[st
         if sample.group is not None:
             runs.setdefault(sample.group, []).append(sample)
     if not runs:
-        hint = "; to compare folders, name two or more" if by == BY_SOURCE else ""
+        hints = {BY_SOURCE: "; to compare folders, name two or more", USER: "; did you mean 'user.id'?"}
+        hint = hints.get(by, "")
         raise UserError(f"no run has a value for {by!r}{hint}" if samples else "no runs found")
     if len(runs) > MAX_GROUPS:
         raise UserError(

@@ -45,6 +45,8 @@ def near_misses(source: Source, where: Filter, within: Filter = EVERYTHING) -> l
 
     It looks only at the runs that `within` chooses, which are all that the reader may know of.
     """
+    if where.since_ns is not None and where.until_ns is not None and where.until_ns <= where.since_ns:
+        return ["the range is empty, as its end is not after its start; a day alone means that day's start"]
     names = {name: value for name in NAME_FILTERS if (value := getattr(where, name)) != getattr(within, name)}
     attributes = [pair for pair in where.attributes if pair not in within.attributes]
     if not (names or attributes or where.scores) or _has_runs(source, where):

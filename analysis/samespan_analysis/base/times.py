@@ -21,6 +21,7 @@ _MOMENT = re.compile(
     \ ?(?:(?P<offset>(?:utc|gmt)?{_OFFSET})(?:\ \S+)?|\(?(?P<zone>[a-z][\w/+-]*)\)?)?""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
+_DAY_LAST = re.compile(r"^(\d[\d:]*(?: ?[ap]m)?),? (today|yesterday)\b", re.IGNORECASE)
 _DAY = timedelta(days=1)
 _EXAMPLES = "write it like 2h, 7d, 3pm, 'yesterday 15:00' or 2026-05-01T09:00Z"
 
@@ -82,7 +83,7 @@ class _Typed(NamedTuple):
 
     @classmethod
     def read(cls, text: str, zone: tzinfo | None) -> Self:
-        words = " ".join(text.split())
+        words = _DAY_LAST.sub(r"\2 \1", " ".join(text.split()))
         try:
             if (match := _MOMENT.fullmatch(words)) is None or not (match["day"] or match["clock"]):
                 whole = datetime.fromisoformat(words)

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 from samespan_analysis.base.text import plain
@@ -32,6 +32,8 @@ def _field(value: object) -> str:
         return str(value).lower()
     if isinstance(value, int | float | Decimal):
         return f"{value:.15g}" if isinstance(value, float) else str(value)
+    if isinstance(value, datetime) and value.tzinfo is None:  # as a query's times are
+        value = value.replace(tzinfo=UTC)
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, list | tuple | dict):

@@ -54,6 +54,7 @@ def test_an_id_is_looked_for_among_the_runs_that_a_search_finds(samespan, path):
     ("options", "warning"),
     [
         (["--agent", "Suport"], "no run has the agent 'Suport'; did you mean 'support'?"),
+        (["--since", "2026-05-29", "--until", "2026-05-29"], "the range is empty"),
         (["--user", "dana"], "no run has the user 'dana'; they have 'u7', 'u8'"),
         (["--attribute", "tennant=acme"], "no run has an attribute named 'tennant'; did you mean 'tenant'?"),
         (["--attribute", "tenant=ACME"], "no run has 'ACME' as its attribute 'tenant'; did you mean 'acme'?"),
@@ -65,6 +66,22 @@ def test_an_id_is_looked_for_among_the_runs_that_a_search_finds(samespan, path):
 )
 def test_a_near_miss_says_what_is_close(samespan, path, options, warning):
     assert warning in samespan("summary", path, *options, "--json").err
+
+
+def test_a_time_from_sql_chooses_its_run_in_any_zone(samespan, path, local_zone):
+    local_zone("Asia/Shanghai")
+    for form in ([], ["--csv"]):
+        printed = samespan("sql", "SELECT max(start_time) FROM runs", path, *form).out.splitlines()[-1]
+        assert [one["user"] for one in samespan("runs", path, "--until", printed, "--json").json] == [
+            "u7"
+        ] * 2
+        assert [one["user"] for one in samespan("runs", path, "--since", printed, "--json").json] == ["u8"]
+    local_zone("America/Denver")
+    assert len(samespan("runs", path, "--since", printed, "--json").json) == 1
+
+
+def test_compare_says_how_to_go_by_the_user(samespan, path):
+    assert "did you mean 'user.id'?" in samespan("compare", path, "--by", "user").err
 
 
 def test_names_that_exist_but_never_together_are_no_slip(samespan, path):

@@ -1,6 +1,7 @@
 """What `sql` prints."""
 
 from collections import Counter
+from datetime import datetime
 from itertools import islice
 from numbers import Number
 
@@ -50,4 +51,6 @@ def print_rows_as_json(found: Rows) -> None:
 def _cell(value: object) -> Cell:
     if value is None:
         return Cell("NULL", emphasis="muted")
+    if isinstance(value, datetime):
+        return Cell(f"{value} UTC")
     return Cell(f"{value:.10g}" if isinstance(value, float) else plain(value, _MAX_TEXT))
