@@ -47,6 +47,7 @@ class Listener:
 
     history: list[Item] = field(default_factory=list)
     """Its last input, and its reply if it gave one."""
+    last_given: Item | None = None
     answered: bool = False
     heard: dict[int, int] = field(default_factory=dict)
     """By key, the number of the newest line that it has been given or has said."""
@@ -65,7 +66,9 @@ class Listener:
         return 0
 
     def last_known_reply(self, items: list[Item]) -> int | None:
-        places = reversed(range(len(items)))
+        # A program may end each input with the words that the reply is to start with. They mark no place.
+        is_prefill = self.answered and items[-1:] == [self.last_given] and items != self.history[: len(items)]
+        places = reversed(range(len(items) - is_prefill))
         return next((at for at in places if items[at].voice == "reply" and items[at].key in self.heard), None)
 
     def follows(self, items: list[Item]) -> bool:

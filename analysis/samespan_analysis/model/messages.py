@@ -6,6 +6,7 @@ The attributes are those that `Span` promises. One of an unexpected shape counts
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -26,6 +27,7 @@ MEDIA_TYPES = ("blob", "uri", "file")
 REDACTION_MARK = "[REDACTED"
 # An escaped backslash, a surrogate pair, or one character.
 _ESCAPES = re.compile(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4}|\\u[0-9a-fA-F]{4}")
+_NESTED_JSON = re.compile(r'(?<!\\)"[\[{](?:[^"\\]|\\.)*+"')
 _CUT_MARK = re.compile(r"(?: \[([0-9]{1,15}) more characters\])?…\Z")
 
 MessageKind = Literal["message", "arguments", "query", "result", "document", "error"]
@@ -36,6 +38,7 @@ class Cut:
     """What is left of a text that was too long to record."""
 
     start: str
+    """Up to the first place where something is missing."""
     missing: int | None
     """In characters. `None` if the trace does not say."""
 
@@ -126,7 +129,7 @@ def canonical_text(value: object) -> str:
     """A value as text. Equal values give equal text, whatever the order of their keys."""
     if isinstance(value, str):
         return readable(value)
-    return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+    return readable(json.dumps(value, ensure_ascii=False, sort_keys=True, default=str))
 
 
 def canonical_json(text: str) -> str:
@@ -141,12 +144,41 @@ def readable(text: str) -> str:
     """JSON text with its `\\uXXXX` escapes as characters. Other text stays as it is."""
     if "\\u" not in text or not text.lstrip().startswith(("{", "[", '"')):
         return text
-    return _ESCAPES.sub(_unescaped, text)
+    text = _ESCAPES.sub(_unescaped, text)
+    return _NESTED_JSON.sub(_readable_string, text) if "\\\\u" in text else text
+
+
+def _readable_string(found: re.Match[str]) -> str:
+    """A JSON string that holds JSON text itself, as the results of MCP tools do."""
+    with suppress(ValueError, RecursionError):
+        text = json.loads(found[0])
+        if (plain := readable(text)) != text:
+            return json.dumps(plain, ensure_ascii=False)
+    return found[0]
 
 
 def _unescaped(found: re.Match[str]) -> str:
     characters: str = json.loads(f'"{found[0]}"')
-    return characters if not characters.isascii() and characters.isprintable() else found[0]
+    is_visible = characters.isprintable() or characters == "\N{IDEOGRAPHIC SPACE}"
+    return characters if is_visible and not characters.isascii() else found[0]
+
+
+def alike_but_for_cuts(one: object, other: object) -> bool:
+    """Whether two recorded values may be the same one, cut at different places."""
+    if isinstance(one, str) and isinstance(other, str):
+        short, long = sorted((one, other), key=len)
+        return short == long or (short.endswith("…") and long.startswith(short[:-1]))
+    if isinstance(one, dict) and isinstance(other, dict):
+        may_be_one = one.keys() == other.keys() or "…" in one or "…" in other
+        return may_be_one and all(
+            alike_but_for_cuts(one[key], other[key]) for key in one.keys() & other.keys()
+        )
+    if isinstance(one, list) and isinstance(other, list):
+        fewer, more = sorted((one, other), key=len)
+        if fewer[-1:] == ["…"]:
+            return all(map(alike_but_for_cuts, fewer[:-1], more))
+        return len(fewer) == len(more) and all(map(alike_but_for_cuts, fewer, more))
+    return one == other
 
 
 def gist(parts: list[Part] | None, limit: int = 120) -> str | None:
@@ -189,11 +221,12 @@ def _cut(value: object, truncated: bool) -> Cut | None:
     """A text may also end in `…` of itself, so that counts only on a span that is marked as truncated."""
     if not truncated:
         return None
-    text = canonical_text(value)
-    if not isinstance(value, str):
-        return Cut(text.partition('…"')[0], None) if '…"' in text else None
-    found = _CUT_MARK.search(text, max(len(text) - 40, 0)) if text.endswith("…") else None
-    return Cut(text[: found.start()], int(found[1]) if found[1] else None) if found else None
+    # With keys in their own order, since that is how other copies of the value start.
+    text = readable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+    if text.endswith("…") and (found := _CUT_MARK.search(text, max(len(text) - 40, 0))):
+        return Cut(text[: found.start()], int(found[1]) if found[1] else None)
+    start, mark, _ = text.partition('…"')
+    return Cut(start.removesuffix('"'), None) if mark and text.startswith(("{", "[")) else None
 
 
 def _part(part: dict[str, Any], truncated: bool) -> Part:
@@ -209,7 +242,9 @@ def _part(part: dict[str, Any], truncated: bool) -> Part:
         return Part(kind, text, arguments, call_id, tool, cut=_cut(arguments, truncated))
     if kind == "tool_call_response":
         response = part.get("response", part.get("result"))
-        return Part(kind, canonical_text(response), response, call_id, cut=_cut(response, truncated))
+        # Text is only cut at its end. Inside it, `…` is the tool's own, as in the snippets of a search.
+        may_be_cut = truncated and (not isinstance(response, str) or response.endswith("…"))
+        return Part(kind, canonical_text(response), response, call_id, cut=_cut(response, may_be_cut))
     if kind == "server_tool_call":
         return Part(kind, f"[{kind}]", part.get("arguments", part.get(kind, {})), call_id, tool)
     if kind == "server_tool_call_response":

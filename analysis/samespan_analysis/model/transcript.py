@@ -12,6 +12,8 @@ from samespan_analysis.model.histories import Item, Line, Lines, Listener, Split
 from samespan_analysis.model.messages import (
     KnownMessages,
     Message,
+    Part,
+    alike_but_for_cuts,
     input_messages,
     is_truncated,
     output_messages,
@@ -43,7 +45,8 @@ class Transcript:
         self._known: KnownMessages = {}
         self._listeners: dict[object, Listener] = {}
         self._instructions: set[object] = set()
-        self._requests: set[tuple[str | None, str | None, str]] = set()
+        self._requests: dict[tuple[str | None, str | None], list[Part]] = {}
+        """By tool and call id, or tool alone: those of the newest reply that has any, as ids may repeat."""
         self._turn_start = 0
         self._has_input = False
         """Whether an agent or a model of the run that is being added has been given anything yet."""
@@ -100,8 +103,12 @@ class Transcript:
 
     def _was_requested(self, span: Span, message: Message) -> bool:
         """Whether a model's reply shows these arguments already."""
-        return message.kind == "arguments" and (span.tool_call_id, span.tool, message.parts[0].text) in (
-            self._requests
+        if message.kind != "arguments":
+            return False
+        ran = message.parts[0]
+        return any(
+            asked.text == ran.text or ((asked.cut or ran.cut) and alike_but_for_cuts(asked.value, ran.value))
+            for asked in self._requests.get((span.tool, span.tool_call_id), ())
         )
 
     def _add_instructions(
@@ -148,7 +155,7 @@ class Transcript:
                     pieces[at]
                 )
             listener.heard[items[at].key] = max(line.number, listener.heard.get(items[at].key, -1))
-        listener.history, listener.answered = items, False
+        listener.history, listener.last_given, listener.answered = items, items[-1], False
 
     def _place_of_history(
         self, steps: Steps, span: Span, items: list[Item], found: dict[int, Line | None], *, is_first: bool
@@ -162,6 +169,7 @@ class Transcript:
         return (steps.under(None)[0], replies[-1] + 1) if replies and is_first else (span, 0)
 
     def _end(self, steps: Steps, span: Span, listener: Listener | None, first_inner_line: int) -> None:
+        requests: dict[tuple[str | None, str | None], list[Part]] = {}
         for message in self.outputs(span):
             items, pieces = self._splitter.split([message])
             is_new = not items and not steps.under(span)
@@ -179,7 +187,9 @@ class Transcript:
                 self._entries[span].after.append(message)
             for part in message.parts:
                 if part.type == "tool_call":
-                    self._requests |= {(part.call_id, part.tool, part.text), (None, part.tool, part.text)}
+                    for call_id in {part.call_id, None}:
+                        requests.setdefault((part.tool, call_id), []).append(part)
+        self._requests |= requests
 
 
 def starts_and_ends(trace: Trace) -> Iterator[tuple[Span, bool]]:

@@ -74,13 +74,14 @@ def truncate_value(value: Any, max_length: int) -> Any:
     if isinstance(value, str):
         return value if len(value) <= max_length else value[:max_length] + ELLIPSIS
     if isinstance(value, list):
-        return [truncate_value(member, max_length) for member in value[:max_length]]
+        mark = [ELLIPSIS] if len(value) > max_length > 0 else []
+        return [truncate_value(member, max_length) for member in value[:max_length]] + mark
     if isinstance(value, dict):
         members = islice(value.items(), max_length)
         return {
             truncate_value(key, max(max_length, 64)): truncate_value(member, max_length)
             for key, member in members
-        }
+        } | ({ELLIPSIS: ELLIPSIS} if len(value) > max_length > 0 else {})
     return value
 
 

@@ -7,7 +7,8 @@ from samespan_core.content.redaction import Redactor, clean_text
 ELLIPSIS = "…"
 MARK_BYTES = 40
 """No mark is longer."""
-_MARK = re.compile(r" \[([0-9]{1,15}) more characters\]…\Z")
+# A count is carried on unredacted, so it must be too short for a phone's or a card's number.
+_MARK = re.compile(r" \[([0-9]{1,9}) more characters\]…\Z")
 
 
 def cut(text: str, length: int) -> str:

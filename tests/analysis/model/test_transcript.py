@@ -1,6 +1,11 @@
+import json
+
 import pytest
 
 from samespan_analysis.analyses.sessions import Session
+from samespan_core.base.messages import Message, ToolRequest, ToolResponse
+from samespan_core.content.encoder import Encoder
+from samespan_core.content.redaction import Redactor
 from tests.analysis import runs
 from tests.analysis.builders import agent, chat, run, step, tool, trace_of, workflow
 from tests.analysis.runs import call, message, response
@@ -143,3 +148,55 @@ def test_a_resumed_run_has_its_history_before_its_tools_result():
     answers = chat(1, 2, input=[user("Pay"), asks, response("c1", "paid")], output="Done.")
     resumed = run(agent("x", 0, 2, tool("pay", 0, 1, call_id="c1", result="paid"), answers), at=9)
     assert texts(paused, resumed) == texts(resumed) == ["Pay", "pay({})", "paid", "Done."]
+
+
+def test_changed_arguments_are_shown_even_if_an_earlier_call_with_that_id_asked_for_them():
+    def asks_for(at, number):
+        asks = chat(at, at + 1, output=[reply(call("a", "call_0", {"n": number}))])
+        return asks, tool("a", at + 1, at + 2, call_id="call_0", arguments={"n": 10})
+
+    steps = *asks_for(0, 10), *asks_for(2, 99)
+    assert texts(run(agent("x", 0, 4, *steps))) == ['a({"n": 10})', 'a({"n": 99})', '{"n": 10}']
+
+
+def test_a_prefill_does_not_hide_what_the_user_said():
+    second = [user("yes"), reply("{1}"), user("yes"), reply("{")]
+    calls = chat(0, 1, input=[user("yes"), reply("{")], output="1}"), chat(1, 2, input=second, output="2}")
+    assert texts(run(agent("x", 0, 2, *calls))).count("yes") == 2
+
+
+@pytest.mark.parametrize(
+    "value",
+    [{"z": "text " * 900, "a": 1}, {"ids": list(range(3000))}, {f"k{n}": n for n in range(900)}],
+    ids=len,
+)
+@pytest.mark.parametrize("sent_as", [json.dumps, dict])
+def test_structured_values_that_were_cut_say_so_and_stand_once(value, sent_as):
+    encoder, cut = Encoder(Redactor(), 1000), {"samespan.content.truncated": True}
+
+    def conversation(arguments, result):
+        asks = Message("assistant", (ToolRequest("c", "t", arguments),))
+        history = [Message("user", "Go"), asks, Message("tool", (ToolResponse("c", sent_as(result)),))]
+        ran = {
+            "arguments": json.loads(encoder.arguments("t", arguments)[0]),
+            "result": encoder.text(result)[0],
+        }
+        steps = (
+            chat(
+                0, 1, input="Go", output=json.loads(encoder.output_messages([asks], ["stop"])[0]), attrs=cut
+            ),
+            tool("t", 1, 2, call_id="c", attrs=cut, **ran),
+            chat(2, 3, input=json.loads(encoder.input_messages(history)[0]), attrs=cut),
+        )
+        trace = trace_of(run(agent("x", 0, 3, *steps)))
+        blocks = Session("s", [trace]).blocks(trace)
+        return [(one.role or one.kind, bool(one.parts[0].cut)) for _, one, _ in blocks]
+
+    assert conversation({}, value) == [("user", False), ("assistant", False), ("result", True)]
+    assert conversation(value, {}) == [("user", False), ("assistant", True), ("result", False)]
+
+
+def test_json_inside_json_shows_chinese_as_chinese():
+    result = json.dumps([{"text": json.dumps({"city": "杭州\u3000西湖"}), "code": r"print('\u676d')"}])
+    (shown,) = texts(run(tool("t", 0, 1, result=result)))
+    assert "杭州\u3000西湖" in shown and json.loads(shown)[0]["code"] == r"print('\u676d')"

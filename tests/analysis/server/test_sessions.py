@@ -13,7 +13,7 @@ from samespan_analysis.store.opening import open_source
 from tests.analysis import runs, sessions
 from tests.analysis.builders import request
 from tests.analysis.server.test_clickhouse import database  # noqa: F401 (a fixture)
-from tests.analysis.sessions import SESSION, TURNS
+from tests.analysis.sessions import FAILED_RESUMPTION, PAUSED, SESSION, TURNS
 from tests.analysis.store.clickhouse import collector
 
 
@@ -27,7 +27,7 @@ def clients(source, where):
 
 
 def test_sessions_and_links(database):  # noqa: F811
-    stored = [*sessions.support_turns(), *runs.personal()]
+    stored = [*sessions.support_turns(), *sessions.pause_and_failed_resumption(), *runs.personal()]
     collector.export(database, list(map(request, stored)), "dashboard")
     with closing(open_source(["clickhouse://127.0.0.1:1?table=dashboard"])) as source:
         owner, guest = clients(source, Filter())
@@ -37,6 +37,11 @@ def test_sessions_and_links(database):  # noqa: F811
         origins = [one.get(f"/runs/{TURNS[2]}/origins").json() for one in (owner, guest)]
         assert [[origin["run"] for origin in found] for found in origins] == [[TURNS[0]], []]
         assert guest.get(f"/runs/{TURNS[1]}/neighbours").json()["next"] == TURNS[2]
+        for one in (owner, guest):
+            (resumption,) = one.get(f"/runs/{PAUSED}/neighbours").json()["resumed_by"]
+            assert (resumption["run"], resumption["status"]) == (FAILED_RESUMPTION, "error")
+            (pause,) = one.get(f"/runs/{FAILED_RESUMPTION}/neighbours").json()["resumes"]
+            assert one.get(f"/runs/{pause['run']}").json()["run"]["id"] == PAUSED
         masked = {"id": f"chat:{runs.ADDRESS}"}
         assert [one.get("/session", params=masked).status_code for one in (owner, guest)] == [200, 404]
 

@@ -42,11 +42,12 @@ def message_view(message: Message, speaker: str | None = None) -> Data:
 def page_text(value: object) -> str:
     """A value as text of bounded length. Long JSON is indented."""
     if isinstance(value, str):
-        text = readable(value)
+        text = value
     else:
         text = json.dumps(value, ensure_ascii=False, default=str)
         if 80 < len(text) <= MAX_CHARACTERS:
             text = json.dumps(value, ensure_ascii=False, default=str, indent=2)
+    text = readable(text)
     if len(text) <= MAX_CHARACTERS:
         return text
     return f"{text[:MAX_CHARACTERS]}… ({len(text) - MAX_CHARACTERS:,} more characters)"
@@ -56,5 +57,6 @@ def _part_view(message: Message, part: Part) -> Data:
     style, label = _LOOK_OF_KIND.get(message.kind) or _LOOK_OF_TYPE.get(part.type, ("media", "Other"))
     if label == "Calls":
         label += f" {page_text(part.tool or 'a tool')}"
-    value = f"{part.cut.start}…" if part.cut and isinstance(part.value, str) else part.value
+    has_count = part.cut and part.cut.missing is not None and isinstance(part.value, str)
+    value = f"{part.cut.start}…" if part.cut and has_count else part.value
     return {"kind": style, "label": label, "text": page_text(value), "cut": cut_note(part)}

@@ -80,7 +80,11 @@ class AttributeScrubber:
                 return value, value.endswith("…")
         # Under its key, so that the redactor knows the value of `password` or `authorization` for a secret.
         encoded, was_cut = self._encoder.text({key.rpartition(".")[2]: value})
-        return next(iter(json.loads(encoded or "{}").values()), None), was_cut
+        value = next(iter(json.loads(encoded or "{}").values()), None)
+        # An attribute's members are all of one type, so a list of numbers loses its mark.
+        if was_cut and isinstance(value, list) and value[-1:] == ["…"] and not isinstance(value[0], str):
+            value.pop()
+        return value, was_cut
 
     def _redact_text(self, value: str) -> str:
         return self._encoder.text(value)[0] or ""

@@ -6,8 +6,12 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
-from tests.analysis.builders import run, write
+import pytest
+
+from samespan_analysis.analyses.diagnose.rules import installed
+from tests.analysis.builders import agent, chat, run, trace_of, write
 from tests.analysis.shapes import turn
 
 MANUAL = Path(__file__).parents[4] / "docs" / "explain.md"
@@ -74,3 +78,19 @@ def test_the_documented_rule_works_beside_rules_that_fail(tmp_path):
     assert done.stderr.count("warning: rule ") == 5
     assert "Traceback" not in done.stderr
     assert "\x1b" not in done.stderr
+
+
+def test_a_rule_that_changes_a_message_changes_no_other(monkeypatch):
+    seen = []
+
+    def edits(spans):
+        parts = [span["attributes"]["gen_ai.input.messages"][0]["parts"][0] for span in spans]
+        parts[0]["content"] = "Bye"
+        seen.append(parts[1]["content"])
+
+    entries = [SimpleNamespace(name="edits", load=lambda: edits)]
+    monkeypatch.setattr(installed, "_entry_points", lambda: entries)
+    trace = trace_of(run(agent("a", 0, 9, chat(0, 5, input="Hi"), input="Hi")))
+    for _ in range(2):
+        installed.InstalledRules(pytest.fail).apply(trace)
+    assert seen == ["Hi", "Hi"]

@@ -114,7 +114,7 @@ def _row(span, resource, scope, stored):
         "Links.TraceId": [link["traceId"] for link in links],
         "Links.SpanId": [link["spanId"] for link in links],
         "Links.TraceState": ["" for _ in links],
-        "Links.Attributes": [{} for _ in links],
+        "Links.Attributes": [stored(link) for link in links],
     }
 
 
