@@ -153,7 +153,7 @@ def _readable_string(found: re.Match[str]) -> str:
     with suppress(ValueError, RecursionError):
         text = json.loads(found[0])
         if (plain := readable(text)) != text:
-            return json.dumps(plain, ensure_ascii=False)
+            return _ESCAPES.sub(_unescaped, json.dumps(plain))  # half a surrogate pair stays an escape
     return found[0]
 
 

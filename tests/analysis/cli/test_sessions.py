@@ -1,7 +1,11 @@
 """`show --session`, a run's links to others, and `why` across turns."""
 
+import json
+import re
+
 import pytest
 
+from samespan_analysis.present.report import sessions as report_sessions
 from tests.analysis.builders import agent, chat, run, tool, write
 from tests.analysis.sessions import CUT, FAILED_RESUMPTION, PAUSED, SESSION, TURNS, WRONG, write_sessions
 
@@ -76,3 +80,11 @@ def test_long_names_that_differ_at_the_end_can_be_told_apart(samespan, tmp_path)
     out = samespan("show", "last", write(tmp_path / "t.jsonl", run(agent("a", 0, 2, *tools)))).out
     tree = out.partition("on the critical path")[0]
     assert "north" in tree and "south" in tree
+
+
+def test_a_report_links_the_turns_of_a_very_long_session_without_reading_it(samespan, traces, monkeypatch):
+    monkeypatch.setattr(report_sessions, "_MAX_TURNS", 3)
+    monkeypatch.setattr(report_sessions, "read_session", pytest.fail)
+    samespan("report", traces, "-o", path := traces.with_suffix(".html"))
+    found = re.search(f'id="neighbours-{TURNS[1]}"[^>]*>([^<]*)', path.read_text(encoding="utf-8"))
+    assert json.loads(found[1])["next"] == TURNS[2]

@@ -200,3 +200,5 @@ def test_json_inside_json_shows_chinese_as_chinese():
     result = json.dumps([{"text": json.dumps({"city": "杭州\u3000西湖"}), "code": r"print('\u676d')"}])
     (shown,) = texts(run(tool("t", 0, 1, result=result)))
     assert "杭州\u3000西湖" in shown and json.loads(shown)[0]["code"] == r"print('\u676d')"
+    (broken,) = texts(run(tool("t", 0, 1, result=json.dumps([f"[{json.dumps('杭')}, \ud800"]))))
+    assert "杭".encode() in broken.encode()

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from samespan_analysis.analyses.dataflow.origins import Origins
-from samespan_analysis.analyses.sessions import Session, neighbours, read_session
+from samespan_analysis.analyses.sessions import Session, neighbours, read_session, session_runs
 from samespan_analysis.model.runs import Run
 from samespan_analysis.model.source import Source
 from samespan_analysis.model.traces import Trace
 from samespan_analysis.present.pages.data import Data, to_json
 from samespan_analysis.present.pages.session import neighbours_view, origins_view, session_view
 from samespan_analysis.present.report.contents import ReportOptions
+
+_MAX_TURNS = 1000
+"""A session is read whole, and a program may give all its runs the same one."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class ReportSessions:
     def embed(self, trace: Trace, room: int) -> dict[str, str]:
         """By element id: the run's links and, if it is new and no larger than `room`, its session."""
         run, embedded = trace.run, {}
+        if run.session and run.session not in self._known and self._lengths.get(run.session, 0) > _MAX_TURNS:
+            self._known[run.session] = _Known(
+                session_runs(self._source, run.session, self._options.where), {}
+            )
         if run.session and run.session not in self._known:
             encoded = self._read(run.session, trace)
             if len(encoded.encode()) <= room:
