@@ -31,6 +31,8 @@ class Problem:
     runs: int = 0
     count: int = 0
     examples: list[Example] = field(default_factory=list)
+    variant: str = ""
+    """What tells it from others with this title, such as an error's message without its numbers."""
 
 
 @dataclass(slots=True)
@@ -89,6 +91,6 @@ class Problems:
         if name and variants and name not in variants and self._variants >= _MAX_VARIANTS_COUNTED:
             name = None
         if name not in variants:
-            variants[name] = _Variant(Problem(*key))
+            variants[name] = _Variant(Problem(*key, variant=name or ""))
             self._variants += 1
         return variants[name]

@@ -38,6 +38,7 @@ def across_runs_view(survey: Survey, openable: Container[str] | None = None) -> 
     ]
     problems = [
         {
+            "key": f"{problem.severity} {problem.title} {problem.variant}",
             "severity": problem.severity,
             "title": problem.title,
             "evidence": f"In {formatting.plural(problem.runs, 'run')}. "

@@ -1,22 +1,37 @@
 """New runs never move what is being read, and the reader comes back to what was left."""
 
+import re
 import time
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
+from samespan_analysis.server import changes, page_filters
 from tests.analysis import runs
-from tests.analysis.builders import T0, agent, run, score, span, write, write_scores
+from tests.analysis.builders import T0, agent, chat, run, score, span, tool, write, write_scores
 from tests.analysis.present.pages.browser.complaint import HOUR_MS, THREE_PM_MS, day, turn
+from tests.analysis.present.pages.browser.dashboard import dashboard
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
 UNDER_POINTER = "([x, y]) => document.elementFromPoint(x, y).closest('tr').dataset.key"
+SHORT_PAUSES = "const wait = setTimeout; window.setTimeout = (act, ms) => wait(act, Math.min(ms, 200))"
 
 
-def test_new_runs_are_offered_and_move_nothing(page, serve, tmp_path):
+@pytest.fixture
+def watch(page, monkeypatch):
+    """Opens the dashboard of a file, with a page and a server that look for new spans more often."""
+    monkeypatch.setattr(changes, "_SECONDS_BETWEEN_READS", 0)
+    page.add_init_script(f"{{ {SHORT_PAUSES} }}")
+    with ExitStack() as stack:
+        yield lambda path: page.goto(stack.enter_context(dashboard(page, path)))
+
+
+def test_new_runs_are_offered_and_move_nothing(page, watch, tmp_path):
     path = write(tmp_path / "t.jsonl", *day())
     page.set_viewport_size({"width": 700, "height": 700})
-    page.goto(serve(tmp_path).urls["content"])
+    watch(path)
     ids, table = page.locator(".run-id"), page.locator(".scrolls:has(.runs)")
     expect(ids).to_have_count(25)
     expect(page.locator("[aria-busy]")).to_have_count(0)
@@ -58,20 +73,75 @@ def test_new_runs_are_offered_and_move_nothing(page, serve, tmp_path):
     expect(page.get_by_role("button", name="1 new run")).to_be_visible()
 
 
-def test_findings_and_a_period_are_current(page, serve, tmp_path):
+@pytest.mark.parametrize("late", [2, 30])
+def test_runs_that_arrive_late_repeat_no_row_and_hide_none(page, watch, tmp_path, late):
+    path = write(tmp_path / "t.jsonl", *(turn(n * 1000) for n in range(60)))
+    watch(path)
+    ids, pager = page.locator(".run-id"), page.locator(".pager")
+
+    def turned(button, rows):
+        page.get_by_role("button", name=button).click()
+        expect(pager).to_contain_text(f"{rows} of 60 runs")
+        expect(page.locator(".offer")).to_have_text(f"{late} new runs")
+        return ids.all_text_contents()
+
+    expect(ids).to_have_count(25)
+    first = ids.all_text_contents()
+    write(path, *(turn(50_001 + n) for n in range(late)))
+    expect(page.locator(".offer")).to_have_text(f"{late} new runs")
+    second, third = turned("Next", "26 to 50"), turned("Next", "51 to 60")
+    assert len({*first, *second, *third}) == 60
+    assert [turned("Previous", "26 to 50"), turned("Previous", "1 to 25")] == [second, first]
+
+
+def test_findings_and_tables_keep_their_order_until_the_reader_sorts_them(page, watch, tmp_path):
+    def failing(name, message, times):
+        steps = chat(0, 5), tool("pay", 5, 9, error="OSError", message=message)
+        return [run(agent(name, 0, 9, *steps)) for _ in range(times)]
+
+    path = write(tmp_path / "t.jsonl", *failing("ann", "disk full", 2), *failing("bob", "no route", 1))
+    page.set_viewport_size({"width": 1280, "height": 2400})
+    watch(path)
+    table = page.locator("[data-key='By agent']")
+    names, findings = table.locator("tbody th"), page.locator(".finding p:not(.muted)")
+    expect(findings).to_contain_text(["disk full", "no route"])
+    expect(names).to_have_text(["ann", "bob"])
+
+    write(path, *failing("bob", "no route", 2), *failing("cy", "locked", 4))
+    expect(findings).to_have_text([re.compile(one) for one in ("In 2.*disk", "In 3.*route", "In 4.*locked")])
+    expect(table.locator("tbody td:first-of-type")).to_have_text(["2", "3", "4"])
+    expect(names).to_have_text(["ann", "bob", "cy"])
+    table.get_by_role("button", name="Sort again").click()
+    expect(names).to_have_text(["cy", "bob", "ann"])
+    page.get_by_role("button", name="Sort again").click()
+    expect(findings).to_contain_text(["locked", "no route", "disk full"])
+
+    # Others push them all out of the top of the table, but not from under the pointer.
+    names.first.hover()
+    write(path, *(one for n in range(20) for one in failing(f"new {n:02}", "locked", 5)))
+    expect(table.locator("tr.gone th")).to_have_text(["cy", "bob", "ann"])
+    table.get_by_role("button", name="Sort again").click()
+    expect(names).to_have_text([f"new {n:02}" for n in range(20)])
+
+
+def test_findings_and_a_period_are_current(page, watch, tmp_path, monkeypatch):
     path = write(tmp_path / "t.jsonl", runs.plain(0))
-    page.goto(serve(tmp_path).urls["content"])
+    watch(path)
     total = page.locator(".tile dd").first
     expect(total).to_have_text("1")
     write(path, *runs.guesses())
     expect(page.locator(".finding").first).to_contain_text("Goes with failure")
 
-    # The range moves in steps of ten seconds, so this run leaves it at the next step but one.
-    now_ms = (time.time_ns() - T0) // 10**6
+    now_ns = time.time_ns()
+    monkeypatch.setattr(page_filters, "time", SimpleNamespace(time_ns=lambda: now_ns))
+    now_ms = (now_ns - T0) // 10**6
     write(path, run(agent("leaving", 0, 1), at=now_ms - HOUR_MS + 9000), run(agent("fresh", 0, 1), at=now_ms))
     expect(total).to_have_text("15")
     page.get_by_label("Period").select_option("1h")
-    expect(total).to_have_text("1", timeout=40_000)
+    expect(total).to_have_text("2")
+    expect(page.locator("tr.run")).to_have_count(2)
+    now_ns += 20 * 10**9  # the range moves in steps of ten seconds
+    expect(total).to_have_text("1")
     expect(page.locator("tr.run:not(.gone) a")).to_have_text(["fresh"])
 
 

@@ -3,19 +3,13 @@
 import csv
 import io
 import shutil
-import threading
 from contextlib import closing
 
 import pytest
-import uvicorn
 
-from samespan_analysis.present.log_links import LogLinks
-from samespan_analysis.server.access import Tokens
-from samespan_analysis.server.app import build_app
-from samespan_analysis.server.listener import Listener
-from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import request, write
 from tests.analysis.present.pages.browser.complaint import HOUR_MS, STALE, THREE_PM_MS, WRONG_ID, day, turn
+from tests.analysis.present.pages.browser.dashboard import dashboard
 from tests.analysis.store.clickhouse import collector
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -42,7 +36,7 @@ def on_files(serve, tmp_path):
 
 
 @pytest.fixture
-def on_clickhouse(monkeypatch):
+def on_clickhouse(page, monkeypatch):
     """The same. The engine is embedded, so the server runs in this process."""
     pytest.importorskip("chdb")
     import clickhouse_connect
@@ -52,21 +46,8 @@ def on_clickhouse(monkeypatch):
     with closing(get_client(interface="chdb")) as client:
         collector.create_table(client, "main_path")
         collector.export(client, map(request, day()), "main_path")
-        tokens = Tokens(content=True)
-        with (
-            closing(open_source(["clickhouse://127.0.0.1:1?table=main_path"])) as source,
-            Listener("127.0.0.1", 0).open() as listening,
-        ):
-            app = build_app(source, tokens, ["127.0.0.1"], logs=LogLinks(), warn=pytest.fail)
-            server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
-            thread = threading.Thread(target=server.run, args=[[listening]])
-            thread.start()
-            yield (
-                f"http://127.0.0.1:{listening.getsockname()[1]}/#token={tokens.by_role['content']}",
-                lambda runs: collector.export(client, map(request, runs), "main_path"),
-            )
-            server.should_exit = True
-            thread.join()
+        with dashboard(page, "clickhouse://127.0.0.1:1?table=main_path") as address:
+            yield address, lambda runs: collector.export(client, map(request, runs), "main_path")
 
 
 @pytest.mark.parametrize("zone", [ZONE])

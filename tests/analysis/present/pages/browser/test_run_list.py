@@ -3,13 +3,17 @@
 import itertools
 import json
 import re
+import time
 from contextlib import closing
 from importlib.resources import files
 from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
 
 import pytest
 from starlette.datastructures import QueryParams
 
+from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.times import parse_range
 from samespan_analysis.model.source import EVERYTHING, Filter, RunPage
 from samespan_analysis.present.pages.overview import PAGE_SIZE
 from samespan_analysis.server.page_filters import narrowed
@@ -56,6 +60,11 @@ NOT_FOUND = [
 ]
 
 
+def add_scripts(page, *names):
+    scripts = files("samespan_analysis.present.pages") / "static" / "js"
+    page.add_script_tag(content="".join((scripts / f"{name}.js").read_text("utf-8") for name in names))
+
+
 def write_conversations(path):
     paying = tool("pay", 5, 8, arguments={"order_number": 4711, "to": "C:\\temp"}, result="退款")
     asking = chat(1, 4, input='I said "refund now"', output="two\nlines ΟΔΟΣ")
@@ -86,21 +95,20 @@ def test_a_report_lists_the_same_runs_as_the_store(browser, samespan, tmp_path, 
     flags = [] if role == "content" else ["--no-content", "--allow-attribute", "tenant"]
     assert samespan("report", path, "-o", report, *flags).code == 0
     data = "".join(re.findall(r'<script type="application/json".*?</script>', report.read_text("utf-8")))
-    scripts = files("samespan_analysis.present.pages") / "static" / "js"
 
     with browser.new_context() as context, closing(open_source([path])) as whole:
         source = whole if role == "content" else FiguresOnly(whole, ["tenant"])
         page = context.new_page()
         page.set_content(data)
-        for name in ("data-report", "report-queries", "report-suggestions", "times"):
-            page.add_script_tag(content=(scripts / f"{name}.js").read_text("utf-8"))
+        add_scripts(page, "data-report", "report-queries", "report-suggestions", "report-times", "times")
         page.evaluate("() => { window.data = reportData() }")
         pages = [({}, order, number) for order in ORDERS for number in (1, 2, 3)]
         pages += [(question, order, 1) for question in QUESTIONS for order in ORDERS if role == "content"]
         pages += [(question, "oldest", 1) for question in [*QUESTIONS, *FOUND, *NOT_FOUND]]
-        for question, order, number in pages:
-            asked = {**question, "order": order, "page": number}
-            offline = page.evaluate("params => data.runs(params)", asked)
+        questions = [{**question, "order": order, "page": number} for question, order, number in pages]
+        ask_all = "async all => JSON.stringify(await Promise.all(all.map(data.runs)))"
+        answers = json.loads(page.evaluate(ask_all, questions))
+        for (question, order, number), asked, offline in zip(pages, questions, answers, strict=True):
             where = narrowed(EVERYTHING, QueryParams(urlencode(question, doseq=True)))
             try:
                 stored = source.runs(where, order=order, offset=PAGE_SIZE * (number - 1), limit=PAGE_SIZE)
@@ -113,3 +121,31 @@ def test_a_report_lists_the_same_runs_as_the_store(browser, samespan, tmp_path, 
             if role == "content" and question in FOUND + NOT_FOUND:
                 assert bool(stored.total) == (question in FOUND), question
         assert source.totals(Filter(service="second")).runs == 7
+
+
+def test_a_report_reads_the_same_times_as_the_command(browser, monkeypatch):
+    zone, now_ms = "Europe/Oslo", 1_774_785_600_000  # 14:00 on the day that summer time begins
+    monkeypatch.setattr(time, "time_ns", lambda: now_ms * 10**6)
+    texts = [
+        *(None, "3pm", "12 AM", "1:30pm", "15:00", "9:05:30.25", "23:00 UTC", "1am -11:00", "2h", "1.5 d"),
+        *("today", "Yesterday", "yesterday at 3pm", "2026-03-01", "2026-03-01T09:00Z", "2026-03-01 2:45pm"),
+        *("2026-03-01 15:00:00 +08:00 CST", "2026-03-01 15:00:00 UTC", "2026-03-01 15:00 GMT+5:30"),
+        *("soon", "15", "13pm", "24:00", "9:60", "2026-02-30", "2026-13-01", "2026-03-01 15:00 CST"),
+    ]
+    ranges = list(itertools.product(texts, texts))
+
+    def by_the_command(since, until):
+        try:
+            return [end and end // 10**6 for end in parse_range(since, until, ZoneInfo(zone))]
+        except UserError:
+            return True
+
+    with browser.new_context(timezone_id=zone) as context:
+        page = context.new_page()
+        add_scripts(page, "report-times", "times")
+        read = """([now, ranges]) => JSON.stringify(ranges.map((ends) => {
+            Date.now = () => now;
+            try { return parseRange(...ends) } catch (error) { return error.message.includes("not a time") }
+        }))"""
+        found = json.loads(page.evaluate(read, [now_ms, ranges]))
+    assert dict(zip(ranges, found, strict=True)) == {ends: by_the_command(*ends) for ends in ranges}

@@ -65,7 +65,7 @@ function rangeFields(data, params, change) {
   const end = (name, label, example) =>
     el("input.moment", {
       value: params[name],
-      placeholder: `${label}: ${data.live ? example : "2026-05-01 15:00"}`,
+      placeholder: `${label}: ${example}`,
       "aria-label": label,
       onchange: ({ target }) => change({ [name]: target.value.trim() }),
     });

@@ -1,5 +1,7 @@
 // The overview: totals, charts, the run list, findings and the breakdowns.
 
+const FIRST_FINDINGS = 3;
+
 function overviewView(data, params) {
   let overview = data.overview(filtersOf(params));
   /** Once the totals are there, what `load` gives. If they failed, they alone show the error. */
@@ -10,14 +12,13 @@ function overviewView(data, params) {
     (answer) => [tiles(answer.tiles), answer.notes.length > 0 && notice(answer.notes.join(" "))],
     updateChildren,
   );
-  const breakdowns = loadingArea(
+  const breakdowns = steadyArea(
     (quietly) => afterTotals((answer) => answer.breakdowns, quietly, []),
-    (tables) => el("div.columns", tables.map(breakdownCard)),
-    updateChildren,
+    breakdownCards,
   );
   const opened = {};
   const none = { findings: [] };
-  const acrossRuns = loadingArea(
+  const acrossRuns = steadyArea(
     (quietly) => {
       const asked = overview;
       // Diagnosing reads whole runs, so it comes last, and not for a filter that has been changed meanwhile.
@@ -27,8 +28,7 @@ function overviewView(data, params) {
         none,
       );
     },
-    (answer) => acrossRunsCard(answer, opened),
-    updateChildren,
+    (answer, hold) => acrossRunsCard(answer, hold, opened),
   );
   const charts = timeCharts(
     (quietly) =>
@@ -64,13 +64,32 @@ function overviewView(data, params) {
   };
 }
 
-function acrossRunsCard({ findings, note }, opened) {
+function acrossRunsCard({ findings, note }, hold, opened) {
+  const { entries, offer } = hold("findings", findings, ({ key, title }) => key ?? title);
   const link = (id) => id && el("a", { href: addressOf(`run/${id}`) }, "Open a run");
-  const draw = (finding) => findingEntry({ ...finding, key: finding.title }, link(finding.run));
-  const aside = el("span.muted", note);
-  return findings.length > 0 && card("Findings across runs", aside, inBatches(findings, 3, draw, opened));
+  const draw = ({ item, key, rank }) =>
+    markGone(findingEntry({ ...item, key }, link(item.run)), rank === undefined);
+  // A new finding goes last, where a grave one must not be out of sight.
+  const grave = entries.findLastIndex(({ rank }) => rank < FIRST_FINDINGS) + 1;
+  opened.shown = Math.max(opened.shown ?? FIRST_FINDINGS, grave);
+  const aside = [el("span.muted", note), offer];
+  const list = inBatches(entries, FIRST_FINDINGS, draw, opened);
+  return entries.length > 0 && card("Findings across runs", aside, list);
 }
 
-function breakdownCard(table) {
-  return card(table.title, table.note && el("span.muted", table.note), drawTable("table.figures", table));
+function breakdownCards(tables, hold) {
+  const draw = ({ item: table, rank }) => {
+    const { entries, offer } = hold(table.title, table.rows, ([name]) => name.text);
+    const drawn = drawTable("table.figures", { ...table, rows: entries.map(({ item }) => item) });
+    drawn.querySelectorAll("tbody tr").forEach((row, at) => markGone(row, entries[at].rank === undefined));
+    const aside = [table.note && el("span.muted", table.note), offer];
+    return markGone(card(table.title, aside, drawn), rank === undefined);
+  };
+  return el("div.columns", hold("tables", tables, ({ title }) => title).entries.map(draw));
+}
+
+function markGone(element, gone) {
+  element.classList.toggle("gone", gone);
+  if (gone) element.title = "It has left this list, and is no longer updated.";
+  return element;
 }

@@ -19,7 +19,7 @@ const RUN_NAMES = {
 
 function runTest(params) {
   const { status, since, until, attribute = [] } = params;
-  const [start, end] = [since ? parseMoment(since) : -Infinity, until ? parseMoment(until) : Infinity];
+  const [start, end] = parseRange(since, until);
   const names = Object.entries(RUN_NAMES).filter(([field]) => params[field]);
   const pairs = attribute.map(attributePair);
   const [meetsScore, mentions] = [scoreTest(params.score), textTest(params.search)];

@@ -8,23 +8,35 @@ const ORDER_CHOICES = [
   ["failures", "Failures first"],
 ];
 const RUN_COLUMNS = ["Run", "Status", "Framework", "Started", "Time", "Tokens", "Cost"];
+const MAX_PAGES_AHEAD = 20;
 
 /**
  * The list stays as it was loaded. New runs are counted and offered, and only the rows' own figures change.
  * Its pages are of one snapshot, so that runs which start later do not shift them.
  */
 function runList(data, params, filters) {
+  /** The pages of this snapshot that have been shown, by number. */
+  const read = new Map();
   let shown;
   const load = async (quietly) => {
-    const holding = quietly && shown?.runs.length > 0;
-    const { order, page } = params;
-    const snapshot = quietly && !holding ? null : shown?.snapshot;
-    const fresh = await data.runs({ ...filtersOf(params), order, page, snapshot });
-    return holding ? heldPage(shown, fresh) : fresh;
+    const first = quietly && !shown?.runs.length ? undefined : shown?.first;
+    const question = { ...filtersOf(params), order: params.order, snapshot: first?.snapshot };
+    const ask = (page) => data.runs({ ...question, page });
+    const fresh = await ask(params.page);
+    const number = Math.floor(fresh.offset / data.about.page_size) + 1;
+    if (!first) return { ...fresh, number, first: fresh };
+    // A long run arrives after others that started later, and so falls inside the snapshot.
+    const late = Math.max(0, fresh.total - first.total);
+    const page = read.get(number)?.runs.length
+      ? heldPage(read.get(number), fresh)
+      : await unreadPage({ ...fresh, number }, read, late, ask);
+    return { ...page, first, newer: fresh.newer + late };
   };
   const offer = el("span.offer", { role: "status" });
   const draw = (page) => {
+    if (page.first !== shown?.first) read.clear();
     shown = page;
+    read.set(page.number, page);
     const gone = (run) => run.start_ms < page.since_ms;
     const text = page.newer > 0 ? plural(page.newer, "new run") : "Update the list";
     const due = page.newer > 0 || page.changed || page.runs.some(gone);
@@ -69,11 +81,24 @@ function heldPage(shown, fresh) {
   return {
     ...shown,
     runs: shown.runs.map((run) => ({ ...run, ...current.get(run.id), session: run.session })),
-    // A long run arrives after others that started later, and so falls inside the snapshot.
-    newer: fresh.newer + Math.max(0, fresh.total - shown.total),
     changed: fresh.total !== shown.total || ids(fresh) !== ids(shown),
     since_ms: fresh.since_ms,
   };
+}
+
+/** The page that goes on where those in `read` end, although `late` runs may have pushed their rows onto `fresh`. */
+async function unreadPage(fresh, read, late, ask) {
+  const { number, offset, total, runs } = fresh;
+  const known = new Set([...read.values()].flatMap((page) => page.runs.map(({ id }) => id)));
+  const last = read.get(number - 1)?.runs.at(-1)?.id;
+  const rows = new Map(runs.map((run) => [run.id, run]));
+  const unread = () =>
+    [...rows.values()].slice([...rows.keys()].indexOf(last) + 1).filter(({ id }) => !known.has(id));
+  const isShort = () => unread().length < runs.length || (!rows.has(last) && rows.size < late);
+  for (let ahead = 1; ahead <= MAX_PAGES_AHEAD && offset + rows.size < total && isShort(); ahead++)
+    for (const run of (await ask(String(number + ahead))).runs) rows.set(run.id, run);
+  const passed = rows.size - unread().length;
+  return { ...fresh, runs: unread().slice(0, runs.length), total: total - passed, changed: passed > 0 };
 }
 
 function runTable(runs, bySession, isGone = () => false) {

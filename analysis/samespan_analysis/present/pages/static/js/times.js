@@ -18,15 +18,3 @@ function momentElement(ms) {
 function isFixedTime(text) {
   return /^\s*\d{4}-\d\d-\d\d/.test(text);
 }
-
-/** Reads a date, or a date and time as `momentText` or ISO 8601 writes it. The dashboard's server reads more. */
-function parseMoment(text) {
-  const [, day, clock = "00:00", offset = ""] =
-    text
-      .trim()
-      .match(/^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|[+-]\d\d:\d\d)?)?$/) ?? [];
-  const ms = Date.parse(`${day}T${clock}${offset.replace("UTC", "Z")}`);
-  if (!day || Number.isNaN(ms))
-    throw new Error("In a report, write a time like 2026-05-01 or 2026-05-01 15:00.");
-  return ms;
-}
