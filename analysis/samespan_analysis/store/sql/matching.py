@@ -17,6 +17,8 @@ MATCHED = "matched_runs"
 LISTED = "listed_names"
 """The table of `Matching.listed_names`, with the columns `listed_name` and `is_found`."""
 SINGLE_NAMES = ("name", "coalesce(error_type, '')", "coalesce(session, '')")
+_SHORTEST_ID = 8
+"""A shorter text, such as `503` or an order's number, is in many random ids by chance."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Matching:
             if not text:
                 continue
             parameters[role] = text
-            found = [dialect.mentions.format(column, f"${role}") for column in ("run_id", "status")]
+            columns = ("run_id", "status") if len(text) >= _SHORTEST_ID else ("status",)
+            found = [dialect.mentions.format(column, f"${role}") for column in columns]
             found.append(f"run_id IN ({_runs_by_name(role, names, dialect)})")
             if names is None:
                 parameters[f"{role}_needle"] = searchable(text)

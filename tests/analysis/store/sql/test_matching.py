@@ -28,6 +28,13 @@ def test_any_part_of_any_message_is_found_however_it_was_encoded(tmp_path):
             assert one in source.runs(Filter(text=text[chance.randrange(12) :].upper())).runs, text
 
 
+def test_a_number_is_not_found_in_ids_that_hold_it_by_chance(tmp_path):
+    runs = run(agent("lucky", 0, 1), trace_id="ab503cde" * 4), run(agent("down", 0, 1, input="got 503"))
+    with closing(open_source([write(tmp_path / "t.jsonl", *runs)])) as source:
+        found = [source.values("agent", Filter(text=text)) for text in ("503", "AB503CDE")]
+    assert found == [["down"], ["lucky"]]
+
+
 def test_a_text_that_runs_of_one_trace_repeat_finds_each_that_has_it(tmp_path):
     turns = [agent(f"a{at}", at, at + 1, input=said) for at, said in ((1, "yes"), (3, "no"), (5, "yes"))]
     with closing(open_source([write(tmp_path / "t.jsonl", run(span("/ws", 0, 9, *turns)))])) as source:

@@ -130,6 +130,7 @@ def test_a_report_reads_the_same_times_as_the_command(browser, monkeypatch):
         *(None, "3pm", "12 AM", "1:30pm", "15:00", "9:05:30.25", "23:00 UTC", "1am -11:00", "2h", "1.5 d"),
         *("today", "Yesterday", "yesterday at 3pm", "2026-03-01", "2026-03-01T09:00Z", "2026-03-01 2:45pm"),
         *("2026-03-01 15:00:00 +08:00 CST", "2026-03-01 15:00:00 UTC", "2026-03-01 15:00 GMT+5:30"),
+        *("3pm yesterday", "9:00, today UTC"),
         *("soon", "15", "13pm", "24:00", "9:60", "2026-02-30", "2026-13-01", "2026-03-01 15:00 CST"),
     ]
     ranges = list(itertools.product(texts, texts))

@@ -85,7 +85,7 @@ function breakdownCards(tables, hold) {
     const aside = [table.note && el("span.muted", table.note), offer];
     return markGone(card(table.title, aside, drawn), rank === undefined);
   };
-  return el("div.columns", hold("tables", tables, ({ title }) => title).entries.map(draw));
+  return el("div.breakdowns", hold("tables", tables, ({ title }) => title).entries.map(draw));
 }
 
 function markGone(element, gone) {

@@ -1,5 +1,8 @@
 // A report has no store to ask, so it filters and orders its runs itself. A test holds it to the store's answers.
 
+/** A shorter text is in many random ids by chance. */
+const SHORTEST_ID = 8;
+
 function pageOfRuns(all, params, size) {
   const runs = all.filter(runTest(params));
   const order = runOrder(runs, params.order);
@@ -50,7 +53,8 @@ function textTest(search = "") {
   const folded = wanted.replace(/[ \t\r\n]+/g, " ").replaceAll("ς", "σ");
   return (run) => {
     const lists = [run.services, run.frameworks, run.agents, run.models, run.tools];
-    const names = [run.id, run.status, run.name, run.error_type, run.session, run.user].concat(...lists);
+    const id = wanted.length >= SHORTEST_ID ? run.id : null;
+    const names = [id, run.status, run.name, run.error_type, run.session, run.user].concat(...lists);
     return (
       names.some((name) => name?.toLowerCase().includes(wanted)) ||
       run.texts.some((text) => text.includes(folded))

@@ -1,6 +1,7 @@
 // Times as people type them, for a report, which has no server to ask. A test holds it to base/times.py.
 
 const LENGTH_MS = { ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const DAY_LAST = /^(\d[\d:]*(?: ?[ap]m)?),? (today|yesterday)\b/;
 const TYPED_MOMENT = new RegExp(
   [
     /^(?:(?<day>today|yesterday|\d{4}-\d\d-\d\d)(?:t|,? (?:at )?|$))?/,
@@ -22,7 +23,7 @@ function parseRange(since, until) {
 
 /** `on(ms, days)` is that time, so many days after the day of `ms` unless it names its own day. */
 function readMoment(text) {
-  const words = text.trim().toLowerCase().replace(/\s+/g, " ");
+  const words = text.trim().toLowerCase().replace(/\s+/g, " ").replace(DAY_LAST, "$2 $1");
   const [, amount, unit] = words.match(/^(\d+(?:\.\d+)?) ?(ms|s|m|min|h|d|w)$/) ?? [];
   if (unit) return { on: () => Date.now() - amount * LENGTH_MS[unit] };
   const { day, clock, half, zone, sign, hours = 0, minutes = 0 } = words.match(TYPED_MOMENT)?.groups ?? {};
@@ -30,7 +31,9 @@ function readMoment(text) {
   const isDate = /^\d/.test(day);
   const isClock = half ? hour >= 1 && hour <= 12 : hour < 24 && (!clock || clock.includes(":"));
   if (!(day || clock) || !isClock || minute > 59 || second >= 60 || (isDate && !isRealDate(day)))
-    throw new Error(`'${text}' is not a time: write it like 2h, 3pm, 'yesterday 15:00' or 2026-05-01T09:00Z.`);
+    throw new Error(
+      `'${text}' is not a time: write it like 2h, 3pm, 'yesterday 15:00' or 2026-05-01T09:00Z.`,
+    );
   const time = [half ? (hour % 12) + 12 * (half === "pm") : hour, minute, 0, Math.round(second * 1000)];
   const eastMs = (sign === "-" ? -1 : 1) * (hours * 60 + Number(minutes)) * 60_000;
   const dayOf = (ms) => (zone ? new Date(ms + eastMs).toISOString() : momentText(ms)).slice(0, 10);

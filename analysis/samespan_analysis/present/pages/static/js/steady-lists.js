@@ -54,6 +54,7 @@ function inTheirPlaces(before, now, keepAll) {
 function isBeingRead(element) {
   const selection = getSelection();
   return (
-    element.matches(":hover, :focus-within") || (!selection.isCollapsed && selection.containsNode(element, true))
+    element.matches(":hover, :focus-within") ||
+    (!selection.isCollapsed && selection.containsNode(element, true))
   );
 }
