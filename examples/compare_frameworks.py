@@ -7,6 +7,7 @@ runs fail or differ.
 
 import argparse
 import contextlib
+import gc
 import os
 import shlex
 import shutil
@@ -86,6 +87,9 @@ def evaluate(frameworks, endpoint, tasks, folder):
         sys.exit("Interrupted.")
     if all(one.error for one in warm_up.tries):
         sys.exit(f"No framework got an answer from {endpoint.model}:\n{warm_up}")
+    # Otherwise the collector's pass over all the frameworks' modules would count against one of them.
+    gc.collect()
+    gc.freeze()
     with samespan.record(folder):
         return samespan.evaluate(tasks, candidates, {"correct": shop.is_correct}, timeout=SECONDS_FOR_A_TRY)
 

@@ -1,10 +1,15 @@
 """The support agent in LlamaIndex."""
 
+import warnings
+
 from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.tools import FunctionTool
 from llama_index.llms.openai_like import OpenAILike
 
 from . import shop
+
+# LlamaIndex looks through all of an agent's attributes for steps, the deprecated ones too.
+warnings.filterwarnings("ignore", category=DeprecationWarning, module="inspect")
 
 
 def build(endpoint, prompt):

@@ -180,5 +180,5 @@ async def test_diff_finds_no_difference_between_frameworks_but_finds_another_arg
     partings = [
         samespan("diff", ids[0], other, tmp_path, "--json").json["first_difference"] for other in ids[1:]
     ]
-    assert len(set(ids)) == 4
-    assert partings == [None, None, 1]
+    assert len(set(ids)) == len(drivers.FRAMEWORKS) + 1
+    assert partings == [None] * (len(drivers.FRAMEWORKS) - 1) + [1]

@@ -71,5 +71,8 @@ INSTEAD = {
     ),
 }
 DIFFERS = {
+    "malformed_arguments": {
+        "its client puts no arguments in their place": ["tool.call.arguments", "chat:output.messages"]
+    },
     "handoff": {"the agents of an AgentWorkflow must have descriptions": ["agent.description"]},
 }

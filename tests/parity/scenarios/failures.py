@@ -112,7 +112,7 @@ async def arguments_do_not_fit(stage):
     assert await stage.ask(guide, QUESTION) == ANSWER
 
 
-@scenario(agent(chat(), tool(error="invalid_arguments"), chat()), verbatim=False)
+@scenario(agent(chat(), tool(error="invalid_arguments"), chat()), differs=ERROR_WORDING, verbatim=False)
 async def malformed_arguments(stage):
     malformed = '{"city": "' + OSLO["city"] + '",,}'
     await stage.ask(stage.agent(calling(arguments=malformed), ANSWER, tools=[weather]), QUESTION)

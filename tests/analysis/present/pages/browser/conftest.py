@@ -12,7 +12,9 @@ LOG_URL = "https://logs.invalid/?trace={trace_id}"
 @pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The first opens no window for a page, which costs more than most tests.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")
+    chromium = next(filter(None, map(shutil.which, names)), None)
     if chromium is None:
         pytest.skip("there is no chromium on PATH")
     playwright.expect.set_options(timeout=15_000)
