@@ -159,7 +159,7 @@ def _numbered(values: Fields) -> dict[str, list[Fields]]:
 def _messages(value: object, role: str) -> list[Fields]:
     """Each model call repeats the history, so spans share their short messages, which no one may change."""
     if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
             return [
                 (_shared_message if len(one) <= _MAX_SHARED_BYTES else _read_message)(bytes(one), role)
                 for one in _split_list(value)
