@@ -37,11 +37,7 @@ def full_record(trace: Trace, span: Span) -> dict[str, Any]:
     return span_record(trace, span) | {"attributes": span.attributes}
 
 
-def run_record(trace: Trace) -> dict[str, Any]:
-    return run_fields(trace.run)
-
-
-def run_fields(run: Run) -> dict[str, Any]:
+def run_record(run: Run) -> dict[str, Any]:
     totals = run.totals
     return {
         "run_id": run.run_id if run.is_run else None,

@@ -55,12 +55,15 @@ def score(value: float | None, *, estimate: bool = False) -> str:
     return _marks(False, estimate) + (">0.999" if text == "1" and value < 1 else text)
 
 
+def local_time(time_ns: int, zone: tzinfo | None = None) -> datetime | None:
+    """A time to the second, in `zone` or else the local one. 0 is unset, and gives None."""
+    return datetime.fromtimestamp(time_ns // 10**9, UTC).astimezone(zone) if time_ns else None
+
+
 def moment(time_ns: int, zone: tzinfo | None = None) -> str:
     """A time in `zone`, or else the local one, which it names."""
-    if not time_ns:  # unset
-        return UNKNOWN
-    local = datetime.fromtimestamp(time_ns // 10**9, UTC).astimezone(zone)
-    return f"{local:%Y-%m-%d %H:%M:%S} {_zone_of(local)}"
+    local = local_time(time_ns, zone)
+    return UNKNOWN if local is None else f"{local:%Y-%m-%d %H:%M:%S} {_zone_of(local)}"
 
 
 def local_zone() -> str:

@@ -1,6 +1,8 @@
 """Shortening and comparing text, and making it safe for a terminal."""
 
 import re
+from collections.abc import Iterable
+from itertools import pairwise
 
 # Control characters, line separators, overrides of the writing direction, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -30,3 +32,8 @@ def excerpt(text: str, limit: int = 120) -> str:
 def shared_start(a: str, b: str) -> int:
     """The number of characters before two texts differ."""
     return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+
+def distinct_width(ids: Iterable[str], least: int) -> int:
+    """How many of their first characters tell these ids apart."""
+    return max([least, *(shared_start(*two) + 1 for two in pairwise(sorted(set(ids))))])

@@ -5,7 +5,7 @@ from typing import Annotated, cast, get_args
 
 import typer
 
-from samespan_analysis.analyses.records import run_fields
+from samespan_analysis.analyses.records import run_record
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.cli.formats import AsCsv, require_one_format
 from samespan_analysis.cli.options import AsJson, ReadOptions, Sources, reads_traces
@@ -42,6 +42,6 @@ def runs(
         if as_csv:
             print_csv(runs_csv(source, where, order=chosen, limit=limit))
         elif as_json:
-            print_json_list(map(run_fields, islice(source.all_runs(where, order=chosen), limit)))
+            print_json_list(map(run_record, islice(source.all_runs(where, order=chosen), limit)))
         else:
             print_run_list(source.runs(where, order=chosen, limit=limit or _ROWS_IN_A_TABLE))

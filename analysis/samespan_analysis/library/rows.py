@@ -68,7 +68,7 @@ class Traces:
 
 
 def run_row(trace: Trace, attributes: Sequence[str]) -> RunRow:
-    run, row = trace.run, RunRow(run_record(trace))
+    run, row = trace.run, RunRow(run_record(trace.run))
     row.scores = row.pop("scores")
     row["start_time"] = _moment(row.pop("start_ns"))
     row |= {part: getattr(run.time, part, None) for part in ("model_ms", "tool_ms", "own_ms")}

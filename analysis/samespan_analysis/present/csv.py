@@ -5,12 +5,13 @@ Each function asks its source at the call, so that a refusal comes before the fi
 
 from collections.abc import Iterator
 from dataclasses import asdict, fields
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 from itertools import islice
 
 from samespan_analysis.analyses.compare import Comparison
-from samespan_analysis.analyses.records import run_fields
+from samespan_analysis.analyses.records import run_record
 from samespan_analysis.analyses.summary import Summary
+from samespan_analysis.base.formatting import local_time
 from samespan_analysis.model.runs import Run, Totals
 from samespan_analysis.model.source import Figures, Filter, Order, Source
 from samespan_analysis.present.csv_text import csv_lines
@@ -39,7 +40,7 @@ def runs_csv(
     scores = [score.name for score in source.score_totals(where) if score.mean is not None]
 
     def row(run: Run) -> list[object]:
-        known = run_fields(run) | {"start_time": _time(run.start_ns, zone)}
+        known = run_record(run) | {"start_time": local_time(run.start_ns, zone)}
         return [*map(known.get, _RUN_COLUMNS), *map(run.scores.get, scores)]
 
     runs = islice(source.all_runs(where, order=order), limit)
@@ -85,7 +86,3 @@ def _figures(row: Figures, *, has_usage: bool = True) -> list[object]:
         row.untimed,
         row.estimated,
     ]
-
-
-def _time(time_ns: int, zone: tzinfo | None) -> datetime | None:
-    return datetime.fromtimestamp(time_ns // 10**9, UTC).astimezone(zone) if time_ns else None

@@ -13,7 +13,7 @@ from samespan_analysis.model.traces import Trace
 
 
 def show_json(traces: list[Trace], top: Span | None, around: Neighbours | None) -> dict[str, Any]:
-    runs = [run_record(trace) for trace in traces if trace.run.is_run]
+    runs = [run_record(trace.run) for trace in traces if trace.run.is_run]
     in_trace = {span.span_id: trace for trace in traces for span in trace.spans}
     spans, path = [], []
     for trace in traces:
@@ -33,7 +33,7 @@ def show_json(traces: list[Trace], top: Span | None, around: Neighbours | None) 
                 if segment.span in shown
             ]
     return {
-        "run": runs[-1] if runs else run_record(traces[0]),
+        "run": runs[-1] if runs else run_record(traces[0].run),
         "runs": runs,
         "neighbours": around and _neighbours(around),
         "spans": spans,
@@ -57,7 +57,7 @@ def session_json(session: Session) -> dict[str, Any]:
         "session": session.id,
         "turns": [
             {
-                "run": run_record(turn),
+                "run": run_record(turn.run),
                 "scores": score_records(turn),
                 "messages": [
                     _message(message)
@@ -89,8 +89,8 @@ def _message(message: Message) -> dict[str, Any]:
 
 def diff_json(a: Trace, b: Trace, found: Difference) -> dict[str, Any]:
     return {
-        "a": run_record(a),
-        "b": run_record(b),
+        "a": run_record(a.run),
+        "b": run_record(b.run),
         "content_compared": found.content_compared,
         "first_difference": next((at for at, pair in enumerate(found.pairs) if pair is found.parting), None),
         "steps": [
@@ -111,7 +111,7 @@ def why_json(explanation: Explanation) -> dict[str, Any]:
         return span_record(context.trace, span) | {"output": gist(context.steps.outputs(span), 300)}
 
     return {
-        "run": run_record(explanation.contexts[explanation.start].trace),
+        "run": run_record(explanation.contexts[explanation.start].trace.run),
         "span": step(explanation.start),
         "fed_by": [
             {

@@ -1,10 +1,9 @@
 """A list of runs as a table."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 
 from samespan_analysis.base import formatting
-from samespan_analysis.base.text import shared_start
+from samespan_analysis.base.text import distinct_width
 from samespan_analysis.model.runs import Run
 from samespan_analysis.present import totals
 from samespan_analysis.present.scores import run_scores
@@ -40,8 +39,7 @@ def run_table(runs: Sequence[Run]) -> Table:
 
 def _short_ids(runs: Sequence[Run]) -> list[str]:
     """What `show` takes: the start of a trace's id, or the whole id of one of a trace's several runs."""
-    ids = sorted({run.trace_id for run in runs})
-    width = max([_SHORTEST_ID, *(shared_start(*two) + 1 for two in pairwise(ids))])
+    width = distinct_width((run.trace_id for run in runs), _SHORTEST_ID)
     return [run.run_id[:width] if run.run_id == run.trace_id else run.run_id for run in runs]
 
 

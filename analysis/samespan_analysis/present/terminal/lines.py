@@ -1,12 +1,11 @@
 """Lines for the terminal. Every string is made harmless here, so callers pass trace text as it is."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 
 from rich.text import Text
 
 from samespan_analysis.base import formatting
-from samespan_analysis.base.text import shared_start
+from samespan_analysis.base.text import distinct_width
 from samespan_analysis.model.runs import Run
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import Trace
@@ -101,8 +100,7 @@ def fixed_width(width: int, *fragments: Fragment) -> Text:
 
 def id_width(spans: Iterable[Span]) -> int:
     """How many characters tell these spans' ids apart."""
-    ids = sorted({span.span_id for span in spans})
-    return max([6, *(shared_start(*two) + 1 for two in pairwise(ids))])
+    return distinct_width((span.span_id for span in spans), 6)
 
 
 def run_status(run: Run) -> tuple[str, str]:
