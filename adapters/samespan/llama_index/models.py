@@ -7,6 +7,7 @@ from opentelemetry.context import Context, create_key
 from samespan.llama_index import messages, objects
 from samespan.llama_index.objects import CLASSES, fields_of, is_a
 from samespan.providers.formats.chat_messages import field
+from samespan_core.base.guard import attribute
 from samespan_core.base.messages import Message
 from samespan_core.context.current import CURRENT, OPERATION
 from samespan_core.hooks import Call, Observer, Reader, with_context
@@ -44,7 +45,7 @@ class Request(Reader[ModelCall]):
         fields, name = fields_of(llm), objects.model_name(llm)
         is_chat = fields.get("is_chat_model", True if method.endswith("chat") else None)
         if name is None or is_chat is None:
-            metadata = objects.metadata_of(llm)
+            metadata = attribute(llm, "metadata")
             name = name or objects.text_of(metadata, "model_name")
             is_chat = fields_of(metadata).get("is_chat_model") if is_chat is None else is_chat
         parameters = None

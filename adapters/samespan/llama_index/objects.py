@@ -28,14 +28,6 @@ def text_of(value: object, *names: str) -> str | None:
     return None
 
 
-def metadata_of(value: Any) -> Any:
-    """A model's or tool's `metadata`, which is a property that the program may have written."""
-    try:
-        return value.metadata
-    except Exception:
-        return None
-
-
 def class_name(value: object) -> str | None:
     """The name of a class that the program wrote."""
     return None if CLASSES.is_own(type(value)) else type(value).__name__

@@ -5,7 +5,8 @@ from traceback import walk_tb
 from typing import Any
 
 from samespan.llama_index import models
-from samespan.llama_index.objects import fields_of, is_a, metadata_of, text_of
+from samespan.llama_index.objects import fields_of, is_a, text_of
+from samespan_core.base.guard import attribute
 from samespan_core.base.messages import ToolRequest
 from samespan_core.context.current import CURRENT, restored
 from samespan_core.hooks import Call, Ending, Progress, ToolReader
@@ -62,7 +63,7 @@ class Run(_Layer):
         tool = call.instance
         if is_a(tool, "BaseToolAsyncAdapter") or models.is_structured():
             return None
-        self._metadata = metadata = fields_of(metadata_of(tool))
+        self._metadata = metadata = fields_of(attribute(tool, "metadata"))
         self.description = metadata.get("description")
         return ToolRequest(None, metadata.get("name") or type(tool).__name__, None)
 
