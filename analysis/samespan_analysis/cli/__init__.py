@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 _NEEDED = (
     *("clickhouse_connect", "duckdb", "fastapi", "filelock", "genai_prices", "jinja2", "markupsafe"),
-    *("msgspec", "opentelemetry.proto", "platformdirs", "rich", "starlette", "typer", "uvicorn"),
+    *("msgspec", "opentelemetry.proto", "platformdirs", "pyrage", "rich", "starlette", "typer", "uvicorn"),
     *(["backports.zstd"] if sys.version_info < (3, 14) else []),
 )
 

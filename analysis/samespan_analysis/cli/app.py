@@ -11,7 +11,7 @@ from samespan_analysis.base.text import plain
 from samespan_analysis.cli.check import check
 from samespan_analysis.cli.compare import compare
 from samespan_analysis.cli.explain import diagnose, diff, show, why
-from samespan_analysis.cli.prune import prune
+from samespan_analysis.cli.remove import erase, prune
 from samespan_analysis.cli.report import report
 from samespan_analysis.cli.runs import runs
 from samespan_analysis.cli.serve import serve
@@ -29,7 +29,8 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(lambda: None)
-    for command in (summary, runs, compare, show, diff, why, diagnose, report, serve, check, sql, prune):
+    readers = (summary, runs, compare, show, diff, why, diagnose, report, serve, check, sql)
+    for command in (*readers, prune, erase):
         app.command()(command)
     return app
 

@@ -21,6 +21,7 @@ import typer
 from samespan_analysis.analyses.filters import near_misses, parse_attributes, parse_score_tests, parse_status
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.times import parse_range
+from samespan_analysis.ingest.formats.decryption import Identities
 from samespan_analysis.model.source import Filter, Source
 from samespan_analysis.model.spans import STATUSES
 from samespan_analysis.present.terminal.output import warn
@@ -39,6 +40,10 @@ Sources = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+Identity = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", readable=False, help="An age secret key, for encrypted traces. Repeatable."),
+]
 
 
 class OpenOptions(TypedDict, total=False):
@@ -53,10 +58,11 @@ class OpenOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The filters and the price file given on the command line."""
+    """The filters, the price file and the keys given on the command line."""
 
     where: Filter
     prices: Path | None
+    identities: Identities
 
     @contextmanager
     def open(self, sources: Sequence[str] | None, **options: Unpack[OpenOptions]) -> Iterator[Source]:
@@ -76,6 +82,7 @@ class ReadOptions:
                     source = open_source(
                         sources or [DEFAULT_SOURCE],
                         prices=self.prices,
+                        identities=self.identities,
                         warn=warn,
                         progress=bar.update,
                         where=self.where,
@@ -136,6 +143,7 @@ def _reading(
         Path | None,
         typer.Option(envvar="SAMESPAN_PRICES", metavar="FILE", help="Your own prices, as TOML or JSON."),
     ] = None,
+    identity: Identity = None,
 ) -> ReadOptions:
     require_text(service, session, user, agent, framework, search, *score or (), *attribute or ())
     where = Filter(
@@ -150,11 +158,11 @@ def _reading(
         attributes=parse_attributes(attribute or ()),
         text=(search or "").strip() or None,
     )
-    return ReadOptions(where, prices)
+    return ReadOptions(where, prices, Identities(identity or ()))
 
 
 def reads_traces(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the filters and `--prices`, which it receives as its keyword argument `reading`."""
+    """Give a command the filters, `--prices` and `--identity`, as its keyword argument `reading`."""
     shared = inspect.signature(_reading).parameters
     own = inspect.signature(command, eval_str=True).parameters
     parameters = [parameter for name, parameter in own.items() if name != "reading"] + list(shared.values())

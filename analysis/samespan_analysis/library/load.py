@@ -41,16 +41,18 @@ def load(
     attribute: str | Sequence[str] | Mapping[str, object] = (),
     search: str | None = None,
     prices: Location | None = None,
+    identity: Location | Iterable[Location] = (),
     attributes: str | Sequence[str] = ("candidate", "task"),
 ) -> Traces:
     """The runs, spans and scores of trace files, folders or a `clickhouse://` address.
 
-    Each is a list of dicts that `pandas.DataFrame` takes, whose keys are attributes too. The filters and
-    `prices` are those of the `samespan` command. `attributes` names the span attributes that become keys of
-    a run. Raises `ValueError` for a source or an argument that cannot be used.
+    Each is a list of dicts that `pandas.DataFrame` takes, whose keys are attributes too. The filters,
+    `prices` and `identity` are those of the `samespan` command. `attributes` names the span attributes that
+    become keys of a run. Raises `ValueError` for a source or an argument that cannot be used.
     """
-    if not all(find_spec(name) for name in ("duckdb", "filelock", "genai_prices", "msgspec", "platformdirs")):
+    if not all(map(find_spec, ("duckdb", "filelock", "genai_prices", "msgspec", "platformdirs", "pyrage"))):
         raise ImportError("samespan.load() needs an extra: pip install 'samespan[analysis]'")
+    from samespan_analysis.ingest.formats.decryption import Identities
     from samespan_analysis.store.opening import open_source
 
     locations = [os.path.expanduser(location) for location in _texts("source", source)]
@@ -67,7 +69,9 @@ def load(
         chosen |= {"attributes": _pairs(attribute), "text": (_text(search) or "").strip() or None}
         where = Filter(since_ns, until_ns, status=parse_status(status), scores=tests, **chosen)
         price_file = Path(prices).expanduser() if prices else None
-        with closing(open_source(locations, prices=price_file, warn=messages.append, where=where)) as opened:
+        keys = Identities(_texts("identity", identity or ()))
+        opened = open_source(locations, prices=price_file, identities=keys, warn=messages.append, where=where)
+        with closing(opened):
             messages += (opened.unused_prices(where) if prices else []) + near_misses(opened, where)
             traces = _read(opened, where, _texts("attributes", attributes))
     except UserError as error:

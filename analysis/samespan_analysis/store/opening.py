@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from samespan_analysis.base.errors import UserError
+from samespan_analysis.ingest.formats.decryption import NO_IDENTITIES, Identities
 from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Source, Warn
 from samespan_analysis.store.sql.tables import LABELS, TEXTS
@@ -14,6 +15,7 @@ def open_source(
     locations: Sequence[str | Path],
     *,
     prices: Path | None = None,
+    identities: Identities = NO_IDENTITIES,
     warn: Warn = lambda message: None,
     progress: Progress = lambda done, total: None,
     allow_empty: bool = False,
@@ -38,13 +40,11 @@ def open_source(
     source: Source
     with ExitStack() as on_failure:
         try:
-            if any(name.startswith(("clickhouse://", "clickhouses://")) for name in names):
-                if len(names) > 1:
-                    raise UserError("a ClickHouse address cannot be combined with other sources")
+            if address := clickhouse_address(names):
                 from samespan_analysis.store.clickhouse.connection import connect
                 from samespan_analysis.store.clickhouse.source import ClickHouseSource
 
-                source = ClickHouseSource(connect(names[0]), Prices(prices))
+                source = ClickHouseSource(connect(address), Prices(prices))
             else:
                 extras = {*extras_needed(query, where), *[LABELS] * attributes, *[TEXTS] * search}
                 source = FileSource(
@@ -52,6 +52,7 @@ def open_source(
                     Prices(prices),
                     warn,
                     progress,
+                    identities,
                     allow_empty=allow_empty,
                     allow_missing=allow_missing,
                     extras=extras,
@@ -63,3 +64,12 @@ def open_source(
             remove_stale_copies(warn)
         on_failure.pop_all()
     return source
+
+
+def clickhouse_address(locations: Sequence[str]) -> str | None:
+    """The address, if that is what the locations are."""
+    if not any(name.startswith(("clickhouse://", "clickhouses://")) for name in locations):
+        return None
+    if len(locations) > 1:
+        raise UserError("a ClickHouse address cannot be combined with other sources")
+    return locations[0]

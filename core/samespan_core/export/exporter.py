@@ -1,25 +1,21 @@
 """The span exporter behind `record()` and `OTEL_TRACES_EXPORTER=samespan_file`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 from samespan_core.base.guard import report, warn_once
+from samespan_core.export.encrypted_files import trace_files
+from samespan_core.export.encryption import Recipients
 from samespan_core.export.exits import flush_before_any_exit
-from samespan_core.export.files import TraceFiles
+from samespan_core.export.files import DEFAULT_FILE_BYTES
 from samespan_core.export.losses import LossCounter
 from samespan_core.export.otlp_json import Line, Record, RecordedScore, encode_lines
 from samespan_core.export.providers import current_provider, processors_of
 from samespan_core.export.scrubbing import Scrubber, current_scrubber
-
-_DEFAULT_FILE_BYTES = 64 * 2**20
-# Log shippers cut long lines, often at 1 MiB.
-_LINE_BYTES = 1_000_000
-# After each system call the writer waits its turn for the interpreter, so a backlog goes out in large writes.
-_WRITE_BYTES = 8 * 2**20
 
 
 def resolve_directory(directory: str | os.PathLike[str] | None) -> Path:
@@ -32,11 +28,25 @@ def resolve_directory(directory: str | os.PathLike[str] | None) -> Path:
 class FileSpanExporter(SpanExporter):
     """Appends scrubbed spans to files in `directory`: by default `$SAMESPAN_TRACE_DIR`, or else `traces`."""
 
-    def __init__(self, directory: str | os.PathLike[str] | None = None) -> None:
-        self.files = TraceFiles(resolve_directory(directory), _DEFAULT_FILE_BYTES)
-        self._is_shut_down = False
+    def __init__(
+        self, directory: str | os.PathLike[str] | None = None, recipients: Recipients | None = None
+    ) -> None:
+        self.is_shut_down = False
+        try:
+            recipients = recipients or Recipients.from_environment()
+        except (ValueError, ImportError) as error:
+            # To raise would also stop the other exporters of `opentelemetry-instrument`.
+            warn_once("bad recipient", "No traces are written: %s.", error)
+            self.is_shut_down = True
+        self.files = trace_files(resolve_directory(directory), DEFAULT_FILE_BYTES, recipients)
         self.reset_losses()
         flush_before_any_exit(self._flush_own_processor)
+
+    def encrypt_to(self, recipients: Recipients) -> None:
+        """From the next write on, which includes the spans that are queued."""
+        files = self.files
+        if files.recipients is None or files.recipients.keys != recipients.keys:
+            self.files = trace_files(files.directory, files.max_file_bytes, recipients)
 
     def reset_losses(self) -> None:
         self.lost = LossCounter(
@@ -44,7 +54,7 @@ class FileSpanExporter(SpanExporter):
         )
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
-        if self._is_shut_down:
+        if self.is_shut_down:
             return SpanExportResult.FAILURE
         lost_before, scrubber = self.lost.total, current_scrubber()
         self.write(self.encode([(span, scrubber) for span in spans]))
@@ -55,7 +65,7 @@ class FileSpanExporter(SpanExporter):
         return True
 
     def shutdown(self) -> None:
-        self._is_shut_down = True
+        self.is_shut_down = True
         self.lost.report(at_once=True)
 
     def encode(self, spans: Sequence[tuple[Record, Scrubber]]) -> list[Line]:
@@ -69,14 +79,14 @@ class FileSpanExporter(SpanExporter):
                     scrubbed.append(scrubber.scrub(span))
             except Exception as error:
                 report(error)
-        lines = list(encode_lines(scrubbed, min(_LINE_BYTES, self.files.capacity())))
+        lines = list(encode_lines(scrubbed, self.files.line_bytes()))
         self.lost.add(len(spans) - sum(line.spans for line in lines))
         return lines
 
     def write(self, lines: Sequence[Line]) -> None:
-        for group in _groups(lines, min(_WRITE_BYTES, self.files.capacity())):
+        for group in self.files.groups(lines):
             try:
-                self.files.append(b"".join(line.data for line in group))
+                self.files.append(group)
             except OSError as error:
                 self.lost.add(sum(line.spans for line in group))
                 warn_cannot_write(self.files.directory, error)
@@ -86,20 +96,6 @@ class FileSpanExporter(SpanExporter):
         for processor, exporter in file_processors(current_provider()):
             if exporter is self:
                 processor.force_flush()
-
-
-def _groups(lines: Sequence[Line], max_bytes: int) -> Iterator[list[Line]]:
-    """Consecutive lines that fit `max_bytes` together. A longer line is a group of its own."""
-    group: list[Line] = []
-    size = 0
-    for line in lines:
-        if group and size + len(line.data) > max_bytes:
-            yield group
-            group, size = [], 0
-        group.append(line)
-        size += len(line.data)
-    if group:
-        yield group
 
 
 def file_processors(provider: object) -> list[tuple[SpanProcessor, FileSpanExporter]]:

@@ -1,7 +1,7 @@
 """One process's series of trace files.
 
-`samespan prune` renames a file before it rewrites it, and then waits for the file's lock. So a writer
-holds that lock while it appends, and checks under the lock that the file still has its name.
+`samespan prune` and `erase` rename a file before they rewrite it, and then wait for the file's lock. So a
+writer holds that lock while it appends, and checks under the lock that the file still has its name.
 """
 
 import errno
@@ -9,13 +9,22 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from samespan_core.export.encryption import Recipients
+from samespan_core.export.otlp_json import Line
 
 if sys.platform != "win32":
     import fcntl
     import resource
 
+DEFAULT_FILE_BYTES = 64 * 2**20
+# Log shippers cut long lines, often at 1 MiB.
+_LINE_BYTES = 1_000_000
+# After each system call the writer waits its turn for the interpreter, so a backlog goes out in large writes.
+_WRITE_BYTES = 8 * 2**20
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
 
@@ -23,11 +32,31 @@ def make_directory(directory: Path) -> None:
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
+@contextmanager
+def folder_lock(directory: Path, *, wait: bool) -> Iterator[bool]:
+    """The lock of whoever rewrites files in the folder. Gives False if it cannot be had."""
+    if sys.platform == "win32":
+        yield False
+        return
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        is_locked = False
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            is_locked = True
+        yield is_locked
+    finally:
+        _unlock(descriptor)
+        os.close(descriptor)
+
+
 class TraceFiles:
     """Appends whole lines to the current file, and starts a new one when that is full or gone.
 
     No file stays open between writes: a fork inherits none, and a file may be moved or deleted at any time.
     """
+
+    recipients: Recipients | None = None
 
     def __init__(self, directory: Path, max_file_bytes: int) -> None:
         self.directory = directory
@@ -45,38 +74,62 @@ class TraceFiles:
             return min(limit, self.max_file_bytes)
         return self.max_file_bytes
 
-    def append(self, line: bytes) -> None:
-        """Write all of `line`, or raise OSError and leave none of it."""
+    def line_bytes(self) -> int:
+        """The longest line of several spans."""
+        return min(_LINE_BYTES, self.capacity())
+
+    def groups(self, lines: Sequence[Line]) -> Iterator[list[Line]]:
+        """Consecutive lines that fit one `append`. A longer line is a group of its own."""
+        group: list[Line] = []
+        size, max_bytes = 0, min(_WRITE_BYTES, self.capacity())
+        for line in lines:
+            if group and size + len(line.data) > max_bytes:
+                yield group
+                group, size = [], 0
+            group.append(line)
+            size += len(line.data)
+        if group:
+            yield group
+
+    def append(self, lines: Sequence[Line]) -> None:
+        """Write all of the lines, or raise OSError and leave none of them."""
+        if self._pid != os.getpid():
+            self._start_in_this_process()
+        with self._lock:
+            self._write(b"".join(line.data for line in lines))
+
+    def _write(self, lines: bytes) -> None:
         try:
-            self._append(line)
+            self._append(lines)
         except OSError as error:
             # A file system can have a size limit of its own. Then the current file has been given up.
             if error.errno != errno.EFBIG or self._path is not None:
                 raise
-            self._append(line)
+            self._append(lines)
 
-    def _append(self, line: bytes) -> None:
-        if self._pid != os.getpid():
-            self._start_in_this_process()
-        with self._lock:
-            path, descriptor = self._open(len(line))
-            # The file is used again only once it is known to end in a whole line.
-            self._path = None
-            with open(descriptor, "ab", buffering=0) as file:
-                size = os.fstat(descriptor).st_size
-                try:
-                    rest = memoryview(line)
-                    while rest:
-                        rest = rest[file.write(rest) :]
-                except OSError as error:
-                    with suppress(OSError):
-                        file.truncate(size)
-                        if not (size and error.errno == errno.EFBIG):
-                            self._path = path
-                    raise
-                finally:
-                    _unlock(descriptor)
-            self._path = path
+    def _append(self, lines: bytes) -> None:
+        path, descriptor = self._open(len(lines))
+        # The file is used again only once it is known to end in a whole line.
+        self._path = None
+        with open(descriptor, "ab", buffering=0) as file:
+            size = os.fstat(descriptor).st_size
+            try:
+                rest = memoryview(lines)
+                while rest:
+                    rest = rest[file.write(rest) :]
+            except OSError as error:
+                with suppress(OSError):
+                    file.truncate(size)
+                    if not (size and error.errno == errno.EFBIG):
+                        self._path = path
+                raise
+            finally:
+                _unlock(descriptor)
+        self._path = path
+
+    def _new_path(self, suffix: str) -> Path:
+        now = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
+        return self.directory / f"samespan-{now}-{self._pid}-{os.urandom(4).hex()}{suffix}"
 
     def _open(self, room: int) -> tuple[Path, int]:
         if self._path is not None:
@@ -90,8 +143,7 @@ class TraceFiles:
                     _unlock(descriptor)
                     os.close(descriptor)
         make_directory(self.directory)
-        now = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
-        path = self.directory / f"samespan-{now}-{self._pid}-{os.urandom(4).hex()}.jsonl"
+        path = self._new_path(".jsonl")
         descriptor = os.open(path, _APPEND | os.O_CREAT | os.O_EXCL, 0o600)
         # No check is needed here: prune leaves a new, empty file alone.
         _lock(descriptor)

@@ -24,12 +24,11 @@ _KINDS = {
 }
 _HAS_IS_REMOTE = 0x100
 _IS_REMOTE = 0x200
-# Legal inside a JSON string, but str.splitlines() and some editors break the line there.
-_LINE_BREAKS = (("\x85", "\\u0085"), ("\u2028", "\\u2028"), ("\u2029", "\\u2029"))
+_LINE_BREAKS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 _SPAN_KEYS = ("resourceSpans", "scopeSpans", "spans")
 _LOG_KEYS = ("resourceLogs", "scopeLogs", "logRecords")
-_END_OF_LINE = b"]}]}]}\n"
+END_OF_LINE = b"]}]}]}\n"
 
 
 class RecordedScore(NamedTuple):
@@ -59,30 +58,40 @@ def encode_lines(records: Iterable[Record], line_bytes: int) -> Iterator[Line]:
     for group in groups.values():
         prefix = b""
         encoded: list[bytes] = []
-        size = 0
         for record in group:
             try:
                 prefix = prefix or _line_prefix(record)
-                one = _json(_score(record.event) if isinstance(record, RecordedScore) else _span(record))
+                fields = _score(record.event) if isinstance(record, RecordedScore) else _span(record)
+                encoded.append(_json(fields))
             except Exception as error:
                 warn_once("span not encodable", "A span could not be recorded: %s.", type(error).__name__)
-                continue
-            if encoded and len(prefix) + size + len(one) + len(_END_OF_LINE) > line_bytes:
-                yield Line(prefix + b",".join(encoded) + _END_OF_LINE, len(encoded))
-                encoded, size = [], 0
-            encoded.append(one)
-            size += len(one) + 1
-        if encoded:
-            yield Line(prefix + b",".join(encoded) + _END_OF_LINE, len(encoded))
+        yield from pack_lines(prefix, encoded, line_bytes)
+
+
+def pack_lines(prefix: bytes, records: Iterable[bytes], line_bytes: int) -> Iterator[Line]:
+    """Lines of the encoded spans or scores of one resource and scope. `prefix` goes up to their list."""
+    packed: list[bytes] = []
+    size = 0
+    for one in records:
+        if packed and len(prefix) + size + len(one) + len(END_OF_LINE) > line_bytes:
+            yield Line(prefix + b",".join(packed) + END_OF_LINE, len(packed))
+            packed, size = [], 0
+        packed.append(one)
+        size += len(one) + 1
+    if packed:
+        yield Line(prefix + b",".join(packed) + END_OF_LINE, len(packed))
+
+
+def without_line_breaks(text: bytes) -> bytes:
+    """JSON with those characters escaped that are legal in a string, but at which editors break a line."""
+    for character, escape in () if text.isascii() else _LINE_BREAKS:
+        text = text.replace(character, escape)
+    return text
 
 
 def _json(data: object) -> bytes:
     text = _ENCODER.encode(data)
-    if not text.isascii():
-        text = without_surrogates(text)
-        for character, escape in _LINE_BREAKS:
-            text = text.replace(character, escape)
-    return text.encode()
+    return text.encode() if text.isascii() else without_line_breaks(without_surrogates(text).encode())
 
 
 def _line_prefix(record: Record) -> bytes:
@@ -99,7 +108,7 @@ def _line_prefix(record: Record) -> bytes:
         **_without_defaults(schemaUrl=record.resource.schema_url),
         scopes: [{**of_scope, records: []}],
     }
-    return _json({resources: [of_resource]}).removesuffix(_END_OF_LINE.rstrip())
+    return _json({resources: [of_resource]}).removesuffix(END_OF_LINE.rstrip())
 
 
 def _without_defaults(**fields: object) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import atexit
 import errno
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -17,6 +17,7 @@ from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerPro
 from samespan_core.config import signals
 from samespan_core.export.batching import BatchWriter
 from samespan_core.export.chance import mark_head_rate
+from samespan_core.export.encryption import Recipients
 from samespan_core.export.exits import flush_before_any_exit
 from samespan_core.export.exporter import (
     FileSpanExporter,
@@ -34,8 +35,8 @@ from samespan_core.operations.score import ScoreEvent
 class _Folder:
     """The sampler, queue and exporter of one folder, shared by all its open handles."""
 
-    def __init__(self, directory: Path) -> None:
-        self.exporter = FileSpanExporter(directory)
+    def __init__(self, directory: Path, recipients: Recipients | None) -> None:
+        self.exporter = FileSpanExporter(directory, recipients)
         self.handles: set[Recording] = set()
         self.writer = BatchWriter(self.exporter)
         self.processor: SpanProcessor = self.writer
@@ -126,6 +127,7 @@ def record(
     rate: float | None = None,
     agents: Mapping[str, float] | None = None,
     max_file_bytes: int | None = None,
+    encrypt_to: str | Sequence[str] | None = None,
 ) -> Recording:
     """Write all spans and scores to `directory` as OTLP JSON Lines, until the handle or the program ends.
 
@@ -138,9 +140,12 @@ def record(
         rate: Keep only this share of the runs without an error, as `SamplingProcessor` does.
         agents: Other rates, by the name of the outermost agent.
         max_file_bytes: The size at which a new file starts. By default 64 MiB.
+        encrypt_to: One or more age public keys (`age1...`), each of which can then open the files. By
+            default `$SAMESPAN_ENCRYPT_TO`, or else the files are not encrypted.
 
     Raises:
-        ValueError: An argument is not one of its allowed values.
+        ValueError: An argument, or `$SAMESPAN_ENCRYPT_TO`, is not one of its allowed values.
+        ImportError: Encryption is asked for without the extra `encryption`.
         OSError: The folder cannot be created, for another reason than a full disk.
         RuntimeError: The program's provider takes no span processors.
     """
@@ -150,8 +155,12 @@ def record(
         raise ValueError(f"max_file_bytes must be a whole number of at least 1, not {max_file_bytes!r}")
     check_rates(1 if rate is None else rate, agents)
     path = resolve_directory(directory)
+    if encrypt_to is not None:
+        recipients: Recipients | None = Recipients(encrypt_to)
+    else:
+        recipients = _recipients_in_use(path) or Recipients.from_environment()
     _create_directory(path)
-    return start_recording(path, rate, agents, max_file_bytes)
+    return start_recording(path, rate, agents, max_file_bytes, recipients)
 
 
 def start_recording(
@@ -159,13 +168,16 @@ def start_recording(
     rate: float | None = None,
     agents: Mapping[str, float] | None = None,
     max_file_bytes: int | None = None,
+    recipients: Recipients | None = None,
 ) -> Recording:
     """`record()` for checked arguments. The folder is made at the first write."""
     with _lock:
         provider = _find_or_set_provider()
         recorder = _recorder_of(provider)
         if (folder := recorder.folders.get(path)) is None:
-            folder = _Folder(path)
+            folder = _Folder(path, recipients)
+        elif recipients is not None:
+            folder.exporter.encrypt_to(recipients)
         folder.set_rates(rate, agents)
         if max_file_bytes is not None:
             folder.exporter.files.max_file_bytes = max_file_bytes
@@ -175,6 +187,8 @@ def start_recording(
     # Take over from OTEL_TRACES_EXPORTER=samespan_file, which would write every span a second time.
     for processor, exporter in file_processors(provider):
         if exporter.files.directory == path:
+            if recipients is not None:  # for the spans in its queue
+                exporter.encrypt_to(recipients)
             remove_processor(provider, processor)
     return handle
 
@@ -198,7 +212,15 @@ def record_score(event: ScoreEvent) -> bool:
 def take_over_file_exporters() -> None:
     """Give `samespan_file` the queue of `record()`. The SDK's takes no scores, and loses bursts."""
     for _, exporter in file_processors(current_provider()):
-        start_recording(exporter.files.directory)
+        if not exporter.is_shut_down:
+            start_recording(exporter.files.directory, recipients=exporter.files.recipients)
+
+
+def _recipients_in_use(path: Path) -> Recipients | None:
+    provider = current_provider()
+    recorder = None if provider is None else _recorders.get(provider)
+    folder = recorder and recorder.folders.get(path)
+    return folder.exporter.files.recipients if folder else None
 
 
 def _create_directory(directory: Path) -> None:

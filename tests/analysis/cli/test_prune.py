@@ -8,8 +8,9 @@ import time
 
 import pytest
 
-from samespan_analysis.store.files import rewriting
+from samespan_analysis.store.removal import rewriting
 from samespan_core.export.files import TraceFiles
+from samespan_core.export.otlp_json import Line
 from tests.analysis.builders import (
     T0,
     agent,
@@ -53,7 +54,7 @@ def prune(samespan, tmp_path):
 def old(tmp_path):
     """An old file that the recorder named, among files that must stay."""
     folder = tmp_path / "traces"
-    TraceFiles(folder / "host", 10**6).append(b"\n")
+    TraceFiles(folder / "host", 10**6).append([Line(b"\n", 0)])
     (recorded,) = (folder / "host").iterdir()
     write(ours(folder), turn(1, "new"))
     for name in ("collector.jsonl", "samespan-notes.jsonl", "../outside.jsonl"):
@@ -151,10 +152,11 @@ WRITER = """
 import sys, time
 from pathlib import Path
 from samespan_core.export.files import TraceFiles
+from samespan_core.export.otlp_json import Line
 
 files, old, new = TraceFiles(Path(sys.argv[1]), 10**9), sys.argv[2].encode(), sys.argv[3].encode()
 for number in range(3000):
-    files.append(old + b"\\n" + new.replace(b"SPAN", b"%016x" % number) + b"\\n")
+    files.append([Line(old + b"\\n", 1), Line(new.replace(b"SPAN", b"%016x" % number) + b"\\n", 1)])
     time.sleep(0.0003)
 """
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from samespan_analysis.base.errors import TraceFileError
 from samespan_analysis.ingest.formats.compression import unpacked, unpacking
+from samespan_analysis.ingest.formats.decryption import NO_IDENTITIES, Identities, is_encrypted
 from samespan_analysis.ingest.formats.documents import parse_document
 from samespan_analysis.ingest.formats.errors import FormatError, NotJsonError, NotTracesError
 from samespan_analysis.ingest.formats.framing import LINES, Framing, framing_of, read_all
@@ -59,12 +60,15 @@ class Position:
 
 
 class TraceFile:
-    def __init__(self, raw: io.BufferedReader, label: str) -> None:
+    def __init__(self, raw: io.BufferedReader, label: str, identities: Identities = NO_IDENTITIES) -> None:
         self._raw = raw
         self._label = label
-        self._data = unpacked(raw)
+        try:
+            self._data = unpacked(decrypted(raw, label, identities))
+        except FormatError as error:
+            raise UnreadableFileError(label, "", error) from None
         self.packed = self._data is not raw
-        """Whether it is compressed, so that going back to an earlier place unpacks it again."""
+        """Whether it is compressed or encrypted, so that going back to an earlier place unpacks it again."""
 
     @property
     def bytes_read(self) -> int:
@@ -164,10 +168,17 @@ class TraceFile:
 
 
 @contextmanager
-def open_trace_file(path: Path, label: str) -> Iterator[TraceFile]:
+def open_trace_file(path: Path, label: str, identities: Identities = NO_IDENTITIES) -> Iterator[TraceFile]:
     with path.open("rb", buffering=2**20) as raw:
         assert isinstance(raw, io.BufferedReader)
-        yield TraceFile(raw, label)
+        yield TraceFile(raw, label, identities)
+
+
+def decrypted(raw: io.BufferedReader, label: str, identities: Identities) -> io.BufferedReader:
+    """The file's plain text. That is `raw` itself unless it is encrypted."""
+    if not is_encrypted(raw.peek(64)[:64]):
+        return raw
+    return io.BufferedReader(io.BytesIO(identities.decrypt(raw, label)), 2**16)
 
 
 def _note_fault(framing: Framing, error: FormatError, position: Position) -> None:

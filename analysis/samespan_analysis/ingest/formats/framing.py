@@ -90,8 +90,8 @@ def _read_record(data: Stream) -> bytes:
 def _read_parquet(data: Stream) -> bytes:
     from samespan_analysis.ingest.formats import parquet  # slow to import
 
-    if not isinstance(data, io.BufferedReader):
-        raise NotTracesError("the file is compressed Parquet; unpack it")
+    if not (isinstance(data, io.BufferedReader) and isinstance(data.raw, io.FileIO)):
+        raise NotTracesError("the file is compressed or encrypted Parquet; unpack it")
     if data.tell():
         return b""
     data.seek(0, io.SEEK_END)

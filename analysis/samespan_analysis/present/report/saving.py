@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from samespan_analysis.base.errors import UserError
-from samespan_analysis.base.files import replacing
+from samespan_core.base.files import replacing
 
 
 def save(path: Path, text: str, *, private: bool) -> None:

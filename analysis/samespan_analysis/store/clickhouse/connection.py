@@ -31,7 +31,7 @@ _SETTINGS = {
 class Connection:
     def __init__(self, client: Client, table: str, logs: str | None = None) -> None:
         self._client = client
-        self._tables = {"table": table, "logs": logs or "otel_logs"}
+        self.tables = {"table": table, "logs": logs or "otel_logs"}
         self._needs_logs = logs is not None
         self._types: dict[str, dict[str, str]] = {}
 
@@ -74,17 +74,17 @@ class Connection:
 
     def _bind(self, sql: str, parameters: Mapping[str, Any] | None) -> tuple[str, dict[str, Any]]:
         sql = _TABLE.sub(lambda match: self._readable(match[1]), sql)
-        known = {**(parameters or {}), **self._tables}
+        known = {**(parameters or {}), **self.tables}
         used = {name: known[name] for name in _PARAMETER.findall(sql)}
         types = {name: _TYPES[type(value)] for name, value in used.items()} | dict.fromkeys(
-            self._tables, "Identifier"
+            self.tables, "Identifier"
         )
         return _PARAMETER.sub(lambda match: f"{{{match[1]}:{types[match[1]]}}}", sql), used
 
     def _readable(self, name: str) -> str:
         table = name.removeprefix("named_")
         if table not in self._types:
-            columns = self._client.query("DESCRIBE TABLE {name:Identifier}", {"name": self._tables[table]})
+            columns = self._client.query("DESCRIBE TABLE {name:Identifier}", {"name": self.tables[table]})
             self._types[table] = {row[0]: row[1] for row in columns.result_rows}
         return with_maps(f"${table}", self._types[table], named_only=name != table)
 

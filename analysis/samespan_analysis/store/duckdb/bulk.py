@@ -1,6 +1,7 @@
-"""Gets rows into DuckDB in bulk, through a file: inserting them one by one is a hundred times slower."""
+"""Gets rows into DuckDB in bulk, as JSON Lines: inserting them one by one is a hundred times slower."""
 
 import glob
+import json
 from collections.abc import Iterable, Mapping
 from itertools import starmap
 from pathlib import Path
@@ -40,18 +41,25 @@ class BulkTable:
         columns = ", ".join(f"{name} {kind}" for name, kind in self.columns.items())
         connection.execute(f"CREATE TABLE IF NOT EXISTS {self.name} ({columns})")
 
-    def insert(self, connection: Connection, rows: Iterable[Iterable[Any]], scratch: Path) -> None:
-        """Columns that a row leaves off at its end are null."""
+    def insert(self, connection: Connection, rows: Iterable[Iterable[Any]], folder: Path | None) -> None:
+        """Columns that a row leaves off at its end are null. With no `folder` for a file, it is slower."""
         text = _encoder.encode_lines(starmap(self._row, rows))
         if not text:
             return
         types = {self._keys[name]: kind for name, kind in self.columns.items()}
-        longest = max(len(text), 2**20)
+        insert = f"INSERT INTO {self.name} SELECT {self._values} FROM "
+        if folder is None:
+            lines = "SELECT unnest(string_split($text, chr(10))) AS line"
+            connection.execute(
+                f"{insert} (SELECT unnest(from_json(line, '{json.dumps(types)}')) FROM ({lines}))",
+                {"text": text[:-1].decode()},
+            )
+            return
+        scratch, longest = folder / "rows.jsonl", max(len(text), 2**20)
         try:
             scratch.write_bytes(text)
             connection.execute(
-                f"INSERT INTO {self.name} SELECT {self._values}"
-                " FROM read_json($path, format = 'newline_delimited',"
+                f"{insert} read_json($path, format = 'newline_delimited',"
                 f" columns = {types}, hive_partitioning = false, maximum_object_size = {longest})",
                 {"path": glob.escape(str(scratch))},
             )

@@ -1,4 +1,4 @@
-"""Opens the DuckDB file for one piece of work at a time, so that other commands get their turn.
+"""Opens DuckDB for one piece of work at a time, so that other commands get their turn.
 
 DuckDB lets either one process write a file, or many read it.
 """
@@ -44,6 +44,12 @@ _LOCK = "lock"
 # DuckDB holds a row group in memory until it is full, and its usual size is too large for content.
 # Without content, small ones would take more disk, and more memory at a checkpoint.
 _USUAL_ROW_GROUP, _CONTENT_ROW_GROUP = 122_880, 16_384
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "threads": 2,
+}
 # Within one process DuckDB cannot have a file open for reading and for writing at once.
 _thread_locks: dict[Path, threading.RLock] = {}
 
@@ -156,14 +162,8 @@ class Database:
             raise
 
     def _settings(self) -> dict[str, str | bool | int | float | list[str]]:
-        return {
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-            "memory_limit": "512MB",
-            "threads": 2,
-            "temp_directory": str(self.folder / f"spill-{threading.get_native_id()}"),
-        }
+        spill = self.folder / f"spill-{threading.get_native_id()}"
+        return _SETTINGS | {"memory_limit": "512MB", "temp_directory": str(spill)}
 
     def _once_free(self, attempt: Callable[[], T], *, wait: bool = True) -> T:
         deadline = time.monotonic() + (_WARN_AFTER_SECONDS if wait else _PATIENCE_SECONDS)
@@ -182,6 +182,28 @@ class Database:
 
     def _warn_of_waiting(self) -> None:
         self._warn("waiting for another samespan command that is using the same cache")
+
+
+class MemoryDatabase:
+    """A database that can open no file, not even to spill."""
+
+    def __init__(self) -> None:
+        self._owner = duckdb.connect(config=_SETTINGS | {"temp_directory": ""})
+        self._owner.execute(f"ATTACH ':memory:' AS held (COMPRESS, ROW_GROUP_SIZE {_CONTENT_ROW_GROUP})")
+        self._owner.execute("SET enable_external_access = false")
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """It has temporary tables of its own. What it has not committed is lost."""
+        with _interruptible(self._owner.cursor()) as connection:
+            yield connection.execute("USE held; SET enable_progress_bar = false")
+
+    def compact(self, connection: Connection) -> None:
+        """Compress new rows and free deleted ones. No other connection may be at work."""
+        connection.execute("CHECKPOINT held")
+
+    def close(self) -> None:
+        self._owner.close()
 
 
 def _is_in_use(error: Exception) -> bool:

@@ -33,7 +33,7 @@ _BYTES_PER_ROW = 2048
 class ExtraWriter:
     """Writes the rows of these `EXTRAS`, a few megabytes at a time."""
 
-    def __init__(self, connection: Connection, folder: Path, extras: Collection[str]) -> None:
+    def __init__(self, connection: Connection, folder: Path | None, extras: Collection[str]) -> None:
         self._connection, self._folder = connection, folder
         self._rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in extras}
         self._readers: dict[tuple[int, str], dict[str, list[str]]] = {}
@@ -64,7 +64,7 @@ class ExtraWriter:
                 joined = "\n".join(texts)
                 self._add_row(TEXTS, (file, trace_id, listed, joined), len(listed) + len(joined))
         for name, rows in self._rows.items():
-            EXTRA_TABLES[name].insert(self._connection, rows, self._folder / "rows.jsonl")
+            EXTRA_TABLES[name].insert(self._connection, rows, self._folder)
             rows.clear()
         self._readers, self._bytes = {}, 0
 

@@ -1,11 +1,9 @@
 """Turns a stream of spans into rows, in bounded memory, however a trace's spans are spread over it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Span
@@ -37,6 +35,8 @@ RUNS = BulkTable("unpriced_runs", UNPRICED_RUN_COLUMNS | {"is_first": "BOOLEAN"}
 SCORES = BulkTable("score_copies", SCORE_FIELDS | {"file": "INTEGER", "place": "BIGINT"})
 TABLES = (SPANS, RUNS, SCORES, *EXTRA_TABLES.values())
 SPANS_HELD = 40_000
+_STALE_AT_ONCE = 8192
+_FROM_FILES = "file IN (SELECT unnest($files::INTEGER[]))"
 _OWN_AGENT = "if(inherits_agent, NULL, agent)"
 
 
@@ -44,10 +44,10 @@ class RowWriter:
     """Writes the rows of spans and their runs.
 
     A trace is held back until its spans stop coming. If more come later, its rows are stale and `finish`
-    writes them again.
+    writes them again. Without a `folder` for scratch files, nothing is written but the database.
     """
 
-    def __init__(self, connection: Connection, folder: Path, *, extras: Collection[str]) -> None:
+    def __init__(self, connection: Connection, folder: Path | None, *, extras: Collection[str]) -> None:
         self._connection = connection
         self._folder = folder
         self._extras = ExtraWriter(connection, folder, extras)
@@ -65,16 +65,16 @@ class RowWriter:
 
     def copy_from(self, database: Path, *, without_files: list[int]) -> None:
         """Take over another database's rows, except for all that came from these files, and commit."""
-        run, dropped = self._connection.execute, "file IN (SELECT unnest($files::INTEGER[]))"
+        run = self._connection.execute
         literal = str(database).replace("'", "''")
         run(f"ATTACH '{literal}' AS former (READ_ONLY)")
         for statement in (
-            f"INSERT INTO stale SELECT DISTINCT trace_id FROM former.span_copies WHERE {dropped}",
+            f"INSERT INTO stale SELECT DISTINCT trace_id FROM former.span_copies WHERE {_FROM_FILES}",
             f"""INSERT INTO span_copies
                 SELECT * REPLACE (if(trace_id IN (FROM stale), {_OWN_AGENT}, agent) AS agent)
-                FROM former.span_copies WHERE NOT {dropped}""",
+                FROM former.span_copies WHERE NOT {_FROM_FILES}""",
             *(
-                f"INSERT INTO {name} FROM former.{name} WHERE NOT {dropped}"
+                f"INSERT INTO {name} FROM former.{name} WHERE NOT {_FROM_FILES}"
                 for name in (SCORES.name, *EXTRA_TABLES)
             ),
         ):
@@ -82,6 +82,14 @@ class RowWriter:
         run("INSERT INTO unpriced_runs FROM former.unpriced_runs WHERE trace_id NOT IN (FROM stale)")
         # While it is attached, DuckDB 1.4 lets no other thread open it.
         run("COMMIT; DETACH former; BEGIN")
+
+    def remove(self, files: list[int]) -> None:
+        """Delete the rows that came from these files. In a database on disk, their bytes would linger."""
+        if files:
+            run, named = self._connection.execute, {"files": files}
+            run(f"INSERT INTO stale SELECT DISTINCT trace_id FROM span_copies WHERE {_FROM_FILES}", named)
+            for name in (SPANS.name, SCORES.name, *EXTRA_TABLES):
+                run(f"DELETE FROM {name} WHERE {_FROM_FILES}", named)
 
     def add(self, batch: Batch, file: int, place: int) -> None:
         spans = batch.spans
@@ -103,24 +111,27 @@ class RowWriter:
             self._rewrite_stale()
 
     def _rewrite_stale(self) -> None:
-        stale, scratch = "WHERE trace_id IN (FROM stale)", self._folder / "stale.jsonl"
-        run = self._connection.execute
+        run, stale = self._connection.execute, "WHERE trace_id IN (FROM stale)"
         columns = ", ".join(
             f"{_OWN_AGENT} AS agent" if name == "agent" else name for name in SPAN_FIELDS | _ORIGIN
         )
-        rows = f"SELECT {columns} FROM span_copies {stale} ORDER BY trace_id, file, place"
-        try:
-            run(f"COPY ({rows}) TO $path (FORMAT json)", {"path": str(scratch)})
-            run(f"DELETE FROM span_copies {stale}")
-            run(f"DELETE FROM unpriced_runs {stale}")
-            with scratch.open("rb") as lines:
-                for _, group in groupby(map(msgspec.json.decode, lines), key=lambda row: row["trace_id"]):
-                    found = list(group)
-                    spans = [span_from_row(row.values(), SPAN_FIELDS) for row in found]
-                    self._hold(spans, [(row["file"], row["place"], row["inherits_agent"]) for row in found])
-            self._write_all()
-        finally:
-            scratch.unlink(missing_ok=True)
+        run(f"""CREATE TEMP TABLE stale_spans AS SELECT {columns},
+            row_number() OVER (ORDER BY trace_id, file, place, rowid) AS number
+            FROM span_copies {stale} ORDER BY number""")
+        run(f"DELETE FROM span_copies {stale}")
+        run(f"DELETE FROM unpriced_runs {stale}")
+        for _, group in groupby(self._stale_rows(), key=lambda row: row[0]):
+            rows = list(group)
+            spans = [span_from_row(row, SPAN_FIELDS) for row in rows]
+            self._hold(spans, [row[len(SPAN_FIELDS) : -1] for row in rows])
+        self._write_all()
+
+    def _stale_rows(self) -> Iterator[tuple[Any, ...]]:
+        """A query for each part, since the connection also inserts meanwhile."""
+        sql, last = "FROM stale_spans WHERE number > $1 AND number <= $2 ORDER BY number", 0
+        while rows := self._connection.execute(sql, [last, last + _STALE_AT_ONCE]).fetchall():
+            yield from rows
+            last = rows[-1][-1]
 
     def _hold(self, spans: list[Span], origins: list[tuple[int, int, bool]]) -> None:
         recent = self._recent
@@ -157,7 +168,7 @@ class RowWriter:
         self._scores = []
 
     def _insert(self, table: BulkTable, rows: list[tuple[Any, ...]]) -> None:
-        table.insert(self._connection, rows, self._folder / "rows.jsonl")
+        table.insert(self._connection, rows, self._folder)
 
 
 _NONE: dict[str, Any] = {}

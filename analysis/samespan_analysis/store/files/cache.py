@@ -26,7 +26,7 @@ from samespan_analysis.store.duckdb.database import BusyError, Connection, Datab
 from samespan_analysis.store.duckdb.extra_rows import ExtraWriter
 from samespan_analysis.store.duckdb.folders import cache_folder
 from samespan_analysis.store.duckdb.row_writer import TABLES, RowWriter
-from samespan_analysis.store.files.locations import FileStat, FoundFile
+from samespan_analysis.store.files.locations import FileStat, FoundFile, Look
 from samespan_analysis.store.files.manifest import (
     Manifest,
     lost_files,
@@ -34,16 +34,21 @@ from samespan_analysis.store.files.manifest import (
     read_manifest,
     write_manifest,
 )
-from samespan_analysis.store.files.sync import FileChangedError, State, load_state, read_extras, read_new
+from samespan_analysis.store.files.sync import (
+    FileChangedError,
+    State,
+    load_state,
+    read_extras,
+    read_new,
+    save_state,
+)
 
-_ROW_MEANING = "7"
+_ROW_MEANING = "8"
 """Change it when rows or `State` come to mean something else. A change of the columns needs nothing."""
 _IN_PLACE_BYTES = 4 * 2**20
 _NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)]
 
 T = TypeVar("T")
-Look = Callable[[], dict[str, FoundFile]]
-"""Lists the files as they are now."""
 
 
 def folder_for(locations: Sequence[str]) -> Path:
@@ -54,27 +59,26 @@ def folder_for(locations: Sequence[str]) -> Path:
 
 
 class Cache:
-    """Keeps the database in `folder` in step with the files that `look` lists."""
+    """Keeps the database in `folder` in step with the files that `look` lists. It can decrypt none."""
 
     def __init__(
         self, folder: Path, look: Look, warn: Warn, progress: Progress, *, extras: Collection[str]
     ) -> None:
+        self.folder = folder
         self.database = Database(folder, warn)
         self._next = Database(folder, warn, "next.duckdb")
         self._look, self._warn, self._progress = look, warn, progress
-        self._extras = frozenset(extras)
+        self.extras = frozenset(extras)
         self.replacements = 0
         """How often a deleted or rewritten file has made it replace the database."""
 
-    def read(self, work: Callable[[Connection], T], *, extras: Collection[str] = ()) -> T:
-        """Run `work`. The database is built first if it is missing, damaged or lacks one of `extras`."""
-        with self.reading(work, extras=extras) as result:
-            return result
-
     @contextmanager
     def reading(self, work: Callable[[Connection], T], *, extras: Collection[str] = ()) -> Iterator[T]:
-        """As `read`, and the connection stays open until the block ends."""
-        self._extras = self._extras.union(extras)
+        """The result of `work`, whose connection stays open until the block ends.
+
+        The database is built first if it is missing, damaged or lacks one of `extras`.
+        """
+        self.extras = self.extras.union(extras)
         with ExitStack() as stack:
             for last_try in (False, True):
                 opened, damaged = self._identity(), None
@@ -91,13 +95,17 @@ class Cache:
                 self._update(damaged=damaged)
             yield result
 
+    def state(self, connection: Connection) -> State:
+        """What a connection of `reading` holds."""
+        return load_state(connection)
+
     def refresh(self, found: dict[str, FoundFile], *, wait: bool) -> tuple[State, dict[str, FoundFile]]:
         """Bring the database up to date with `found` or a later listing, and return its state and that.
 
         Unless it is to `wait`, it raises `BusyError` while another command is doing so.
         """
         state, manifest = self._load()
-        if state and not state.lacks(self._extras) and _is_current(state, manifest, found):
+        if state and not state.lacks(self.extras) and _is_current(state, manifest, found):
             return state, found
         return self._update(wait=wait)
 
@@ -109,7 +117,7 @@ class Cache:
 
     def _load(self) -> tuple[State | None, Manifest]:
         """The database's state, or `None` if it is of no use, and the manifest."""
-        manifest = read_manifest(self.database.folder)
+        manifest = read_manifest(self.folder)
         if manifest is not None:
             with suppress(duckdb.Error), self.database.reading() as connection:
                 return load_state(connection), manifest
@@ -127,7 +135,7 @@ class Cache:
         except duckdb.Error as error:
             raise self._failure(error) from None
         except OSError as error:
-            if _lacks_room(error) or str(error.filename).startswith(str(self.database.folder)):
+            if _lacks_room(error) or str(error.filename).startswith(str(self.folder)):
                 raise self._failure(error) from None
             raise
 
@@ -138,7 +146,7 @@ class Cache:
             try:
                 if dropped:
                     self._replace(state, found, manifest, dropped)
-                elif state.lacks(self._extras):
+                elif state.lacks(self.extras):
                     self._add_extras(state, found, manifest)
                 elif not _is_current(state, former, found):
                     self._append(state, found, manifest)
@@ -151,20 +159,20 @@ class Cache:
         return self._build(found, manifest)
 
     def _build(self, found: dict[str, FoundFile], manifest: Manifest) -> State:
-        state = State(sorted(self._extras))
-        write_manifest(self.database.folder, manifest)
+        state = State(sorted(self.extras))
+        write_manifest(self.folder, manifest)
         with self._next_database():
             self._write(self._next, state, found)
         return state
 
     def _add_extras(self, state: State, found: dict[str, FoundFile], manifest: Manifest) -> None:
         """Copy the figures, which is quicker than working them out again."""
-        write_manifest(self.database.folder, manifest)
+        write_manifest(self.folder, manifest)
         with self._next_database():
             self._write(self._next, state, found, without_files=[])
 
     def _append(self, state: State, found: dict[str, FoundFile], manifest: Manifest) -> None:
-        write_manifest(self.database.folder, manifest)
+        write_manifest(self.folder, manifest)
         read = sum(known.stat.size for known in state.files.values() if known.stat)
         if sum(file.stat.size for file in found.values()) - read <= _IN_PLACE_BYTES:
             with suppress(BusyError):
@@ -212,7 +220,7 @@ class Cache:
     ) -> None:
         """Add what `state` lacks. With `without_files`, begin with the present rows of all other files."""
         # Only a copy gains extras, since they need row groups of another size.
-        gained = [] if without_files is None else state.lacks(self._extras)
+        gained = [] if without_files is None else state.lacks(self.extras)
         state.extras += gained
         with database.writing(content=bool(state.extras)) as connection:
             rows = RowWriter(connection, database.folder, extras=state.extras)
@@ -220,16 +228,17 @@ class Cache:
                 rows.copy_from(self.database.path, without_files=without_files)
             if gained:
                 read_extras(ExtraWriter(connection, database.folder, gained), state, self._progress)
-            read_new(connection, rows, state, found, self._progress)
+            read_new(rows, state, found, self._progress)
+            save_state(connection, state)
             if database is self._next:
                 connection.execute("CHECKPOINT")
 
     def _failure(self, error: Exception) -> UserError:
         reason = next((text for text in _NO_ROOM if text in str(error)), None)
         if reason is None and isinstance(error, duckdb.Error):
-            return UserError(f"the cache in {self.database.folder} failed: {str(error).splitlines()[0]}")
+            return UserError(f"the cache in {self.folder} failed: {str(error).splitlines()[0]}")
         return UserError(
-            f"cannot write the cache in {self.database.folder}: {reason or error}; "
+            f"cannot write the cache in {self.folder}: {reason or error}; "
             "make room there, or set SAMESPAN_CACHE_DIR to another folder"
         )
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from samespan_analysis.base.files import replacing
 from samespan_analysis.ingest.prices.pricing import ListRates
 from samespan_analysis.ingest.prices.rates import PriceKey, Rates
+from samespan_core.base.files import replacing
 
 _Saved = tuple[str, list[tuple[PriceKey, Rates]]]
 """The version of genai-prices, and its rates."""

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from samespan_analysis.base.files import replacing
 from samespan_analysis.store.files.locations import FileStat, FoundFile
+from samespan_core.base.files import replacing
 
 _NAME = "manifest.json"
 CHECKED_BYTES = 64 * 2**20

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from samespan_analysis.base.errors import TraceFileError
+from samespan_analysis.ingest.formats.decryption import Identities
 from samespan_analysis.ingest.formats.files import open_trace_file
 from samespan_analysis.model.scores import Batch, Score
 from samespan_analysis.model.spans import Span
 from samespan_analysis.store.duckdb.database import Connection
 from samespan_analysis.store.files.spool import Spool
-from samespan_analysis.store.files.sync import load_state
+from samespan_analysis.store.files.sync import State
 from samespan_analysis.store.sql.source import RunKey
 
 BLOCK_BYTES = 2**20
@@ -55,10 +56,16 @@ class _Block(NamedTuple):
 class RunReader:
     """Notes where the runs are, and needs the connection no longer. It can be read once."""
 
-    def __init__(self, connection: Connection, runs: Sequence[RunKey], folder: Path) -> None:
-        self._runs, self._spool = runs, Spool(folder)
-        files = load_state(connection).files
-        self._files = {known.number: (path, known.stat) for path, known in files.items()}
+    def __init__(
+        self,
+        connection: Connection,
+        state: State,
+        runs: Sequence[RunKey],
+        folder: Path | None,
+        identities: Identities,
+    ) -> None:
+        self._runs, self._spool, self._identities = runs, Spool(folder), identities
+        self._files = {known.number: (path, known.stat) for path, known in state.files.items()}
         self._unread: dict[int, dict[int, _Block]] = {}
         """By the numbers of file and block, in ascending order."""
         self._blocks_of: dict[str, list[tuple[int, int]]] = {}
@@ -95,7 +102,7 @@ class RunReader:
         if stat and os.stat(path).st_ino != stat.inode:
             raise changed
         blocks = self._unread[file]
-        with open_trace_file(Path(path), path) as reader:
+        with open_trace_file(Path(path), path, self._identities) as reader:
             # A packed file can only be read from its start, so all that is wanted of it is read now.
             for number in list(blocks) if reader.packed else [wanted]:
                 self._spool.make_room()

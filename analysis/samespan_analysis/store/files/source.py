@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from samespan_analysis.base.errors import TraceFileError, UserError
+from samespan_analysis.ingest.formats.decryption import SUFFIX, Identities, KeyNeededError
 from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.source import EVERYTHING, Filter, Progress, Rows, Warn
@@ -33,6 +34,7 @@ from samespan_analysis.store.files.locations import (
     no_trace_files,
     passed_over,
 )
+from samespan_analysis.store.files.memory_cache import MemoryCache
 from samespan_analysis.store.files.run_reader import RunReader
 from samespan_analysis.store.files.stale_copies import remove_stale_copies
 from samespan_analysis.store.files.sync import State, load_revision
@@ -49,7 +51,10 @@ T = TypeVar("T")
 
 
 class FileSource(SqlSource):
-    """Answers from a `Cache` of the files. Nothing is read until the first `refresh`."""
+    """Answers from a `Cache` of the files, or from a `MemoryCache` once one of them is encrypted.
+
+    Nothing is read until the first `refresh`.
+    """
 
     _dialect = DIALECT
     _few_run_rows = FEW_RUN_ROWS
@@ -60,6 +65,7 @@ class FileSource(SqlSource):
         prices: Prices,
         warn: Warn,
         progress: Progress,
+        identities: Identities,
         *,
         allow_empty: bool,
         allow_missing: bool,
@@ -67,7 +73,7 @@ class FileSource(SqlSource):
     ) -> None:
         self._locations = [location for location in locations if not is_stream(location)]
         self._streams = [location for location in dict.fromkeys(locations) if is_stream(location)]
-        self._prices, self._warn = prices, warn
+        self._prices, self._warn, self._progress, self._identities = prices, warn, progress, identities
         self._found: dict[str, FoundFile] = {}
         self._has_read = False
         self._refreshing = threading.Lock()
@@ -84,7 +90,7 @@ class FileSource(SqlSource):
         folder = None if self._streams else self._cache_folder()
         # The cache may empty its folder, so the copies of streams lie beside it.
         self._folder = folder or self._cleanup.enter_context(temporary_folder()) / "cache"
-        self._cache = Cache(self._folder, self._look, warn, progress, extras=extras)
+        self._cache: Cache | MemoryCache = Cache(self._folder, self._look, warn, progress, extras=extras)
         prices.list_rates |= load_list_prices(self._folder)
 
     def refresh(self) -> bool:
@@ -101,7 +107,7 @@ class FileSource(SqlSource):
             if self._has_read and found == self._found:
                 return False
             for _ in range(_MAX_LOOKS):
-                state, self._found = self._cache.refresh(found, wait=wait)
+                state, self._found = self._refresh_cache(found, wait=wait)
                 found = self._look()
                 # A file that was renamed while it was being read, as by prune, may have been missed.
                 if not _any_replaced(self._found, found):
@@ -111,6 +117,20 @@ class FileSource(SqlSource):
         if self._cache.replacements > replacements:
             remove_stale_copies(self._warn)
         return True
+
+    def _refresh_cache(
+        self, found: dict[str, FoundFile], *, wait: bool
+    ) -> tuple[State, dict[str, FoundFile]]:
+        if isinstance(self._cache, MemoryCache) or not self._identities:
+            return self._cache.refresh(found, wait=wait)
+        if not any(path.endswith(SUFFIX) for path in found):
+            with suppress(KeyNeededError):  # from a file of another name
+                return self._cache.refresh(found, wait=wait)
+        cache = MemoryCache(self._look, self._progress, self._identities, extras=self._cache.extras)
+        refreshed = cache.refresh(found, wait=wait)
+        self._cache = cache
+        self._cleanup.callback(cache.close)
+        return refreshed
 
     def sql(
         self, query: str, where: Filter = EVERYTHING, *, limit: int | None = None
@@ -130,9 +150,11 @@ class FileSource(SqlSource):
         return self._fetch(sql, parameters, where, Connection.fetchall)
 
     def _stream(self, sql: str, parameters: Parameters, where: Filter) -> Iterator[Sequence[Any]]:
-        return self._fetch(
-            sql, parameters, where, lambda result: spooled(iter(partial(result.fetchmany, _ROWS_AT_ONCE), []))
-        )
+        def take(result: Connection) -> Iterator[Sequence[Any]]:
+            blocks: Iterator[list[Any]] = iter(partial(result.fetchmany, _ROWS_AT_ONCE), [])
+            return spooled(blocks, spill=self._cache.folder is not None)
+
+        return self._fetch(sql, parameters, where, take)
 
     def _fetch(self, sql: str, parameters: Parameters, where: Filter, take: Callable[[Connection], T]) -> T:
         matching = where if MATCHED in sql else EVERYTHING
@@ -141,29 +163,38 @@ class FileSource(SqlSource):
             self._matched.create_table(self._priced(connection), matching, self._rates[0])
             return take(connection.execute(sql, parameters))
 
-        return self._cache.read(work, extras=extras_in(sql) | extras_for(matching))
+        with self._cache.reading(work, extras=extras_in(sql) | extras_for(matching)) as result:
+            return result
 
     def _trace_ids(self, prefix: str) -> list[str]:
         sql = "SELECT DISTINCT trace_id FROM unpriced_runs WHERE starts_with(trace_id, $prefix) LIMIT 2"
-        rows = self._cache.read(lambda connection: connection.execute(sql, {"prefix": prefix}).fetchall())
-        return [row[0] for row in rows]
+        with self._cache.reading(lambda held: held.execute(sql, {"prefix": prefix}).fetchall()) as rows:
+            return [row[0] for row in rows]
 
     def _read(self, runs: Sequence[RunKey], where: Filter) -> Iterator[Batch]:
-        done = 0
-        for looks_left in reversed(range(_MAX_LOOKS)):
+        done = failures = 0
+        while True:
             found = self._found
-            reader = self._cache.read(partial(RunReader, runs=runs[done:], folder=self._folder))
             try:
-                for batch in reader.batches():
+                for batch in self._run_reader(runs[done:]).batches():
                     for span in batch.spans:
                         span.cost = self._prices.cost(span)
-                    done += 1
+                    done, failures = done + 1, 0
                     yield batch
                 return
             except (TraceFileError, FileNotFoundError):
                 self._refresh(wait=True)
-                if self._found == found or not looks_left:
+                if self._found == found or (failures := failures + 1) == _MAX_LOOKS:
                     raise
+
+    def _run_reader(self, runs: Sequence[RunKey]) -> RunReader:
+        cache = self._cache
+
+        def work(connection: Connection) -> RunReader:
+            return RunReader(connection, cache.state(connection), runs, cache.folder, self._identities)
+
+        with cache.reading(work) as reader:
+            return reader
 
     def _priced(self, connection: Connection) -> Connection:
         """Give the connection `span_rows` and `run_rows`, at this command's prices."""
@@ -171,7 +202,7 @@ class FileSource(SqlSource):
         if revision != self._rates[0]:
             keys, known = price_keys(connection), len(list_rates)
             self._rates = revision, rate_table(keys, self._prices)
-            if len(list_rates) > known:
+            if len(list_rates) > known and self._cache.folder is not None:
                 save_list_prices(self._folder, list_rates, keys)
         create_priced_views(connection, self._rates[1])
         return connection

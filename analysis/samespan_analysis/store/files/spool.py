@@ -18,9 +18,9 @@ class _OnDisk(NamedTuple):
 
 
 class Spool:
-    """Older lists are pickled, and past `MEMORY_BYTES` go to a file in `folder` that has no name."""
+    """Older lists are pickled, and past `MEMORY_BYTES` go to a file with no name in `folder`, if given."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._recent: dict[str, list[Any]] = {}
         self._older: dict[str, list[bytes | _OnDisk]] = {}
@@ -43,9 +43,11 @@ class Spool:
         while self._recent:
             key, items = self._recent.popitem()
             data = pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
-            fits = self._bytes + len(data) <= MEMORY_BYTES
-            self._bytes += len(data) if fits else 0
-            self._older.setdefault(key, []).append(data if fits else self._write(data))
+            if self._folder is not None and self._bytes + len(data) > MEMORY_BYTES:
+                kept: bytes | _OnDisk = self._write(data, self._folder)
+            else:
+                kept, self._bytes = data, self._bytes + len(data)
+            self._older.setdefault(key, []).append(kept)
 
     def take(self, key: str) -> list[Any]:
         """All that was put under `key`, in order."""
@@ -60,17 +62,17 @@ class Spool:
                 items += pickle.loads(self._file.read(kept.size))
         return items + self._recent.pop(key, [])
 
-    def _write(self, data: bytes) -> _OnDisk:
+    def _write(self, data: bytes, folder: Path) -> _OnDisk:
         try:
             if self._file is None:
-                make_private(self._folder)
-                self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+                make_private(folder)
+                self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
             offset = self._file.seek(0, 2)
             self._file.write(data)
             self._file.flush()
         except OSError as error:
             raise UserError(
-                f"cannot write a temporary file in {self._folder}: {error.strerror}; "
+                f"cannot write a temporary file in {folder}: {error.strerror}; "
                 "make room there, or set SAMESPAN_CACHE_DIR to another folder"
             ) from None
         return _OnDisk(offset, len(data))

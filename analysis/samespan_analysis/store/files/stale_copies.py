@@ -6,7 +6,7 @@ from samespan_analysis.store.duckdb.folders import all_caches, is_own, remove_ab
 from samespan_analysis.store.files.manifest import lost_files, read_manifest
 
 
-def remove_stale_copies(warn: Warn) -> None:
+def remove_stale_copies(warn: Warn, *, on_error: Warn | None = None) -> None:
     """Remove each cache, of whichever sources, that may hold text of a deleted or rewritten file.
 
     That includes a cache with no manifest, as earlier releases made, and a killed command's temporary folder.
@@ -22,7 +22,7 @@ def remove_stale_copies(warn: Warn) -> None:
         except FileNotFoundError:
             pass  # removed meanwhile
         except OSError as error:
-            warn(f"cannot remove the outdated cache {folder}: {error.strerror}")
+            (on_error or warn)(f"cannot remove the outdated cache {folder}: {error.strerror}")
 
 
 def _is_stale(database: Database) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from samespan_analysis.ingest.formats.decryption import NO_IDENTITIES, Identities
 from samespan_analysis.ingest.formats.files import Position, UnreadableFileError, open_trace_file
 from samespan_analysis.model.source import Progress
 from samespan_analysis.store.duckdb.database import Connection
@@ -101,10 +102,23 @@ def load_revision(connection: Connection) -> object:
     return connection.execute("SELECT revision FROM state").fetchall()[0][0]
 
 
+def save_state(connection: Connection, state: State | None) -> None:
+    """Commit the rows, under a new revision and with their state."""
+    connection.execute(
+        "CREATE OR REPLACE TABLE state AS SELECT $json AS json, $revision AS revision",
+        {"json": json.dumps(state and asdict(state)), "revision": secrets.token_hex(8)},
+    )
+    connection.commit()
+
+
 def read_new(
-    connection: Connection, rows: RowWriter, state: State, found: Mapping[str, FoundFile], progress: Progress
+    rows: RowWriter,
+    state: State,
+    found: Mapping[str, FoundFile],
+    progress: Progress,
+    identities: Identities = NO_IDENTITIES,
 ) -> None:
-    """Read new files and appended lines, update `state` and commit."""
+    """Read new files and appended lines, and update `state`."""
     changed = {path: file for path, file in found.items() if not state.is_current(path, file)}
     number = max((known.number for known in state.files.values()), default=0)
     for path in changed:
@@ -115,25 +129,22 @@ def read_new(
         for path, file in changed.items():
             known = state.files[path]
             done -= known.position.offset
-            for bytes_read in _read(Path(path), file, known, rows):
+            for bytes_read in _read(Path(path), file, known, rows, identities):
                 progress(min(done + bytes_read, total), total)
             done += file.stat.size
         rows.finish()
-    connection.execute(
-        "CREATE OR REPLACE TABLE state AS SELECT $json AS json, $revision AS revision",
-        {"json": json.dumps(asdict(state)), "revision": secrets.token_hex(8)},
-    )
-    connection.commit()
 
 
-def read_extras(rows: ExtraWriter, state: State, progress: Progress) -> None:
+def read_extras(
+    rows: ExtraWriter, state: State, progress: Progress, identities: Identities = NO_IDENTITIES
+) -> None:
     """Give `rows` the spans that have been read before."""
     files = {path: known for path, known in state.files.items() if not known.skipped}
     done, total = 0, sum(known.stat.size for known in files.values() if known.stat)
     with _rare_collections():
         for path, known in files.items():
             try:
-                with open_trace_file(Path(path), path) as reader:
+                with open_trace_file(Path(path), path, identities) as reader:
                     for place, batch in reader.pieces(Position()):
                         if known.position.appendable and place >= known.position.offset:
                             break
@@ -145,9 +156,11 @@ def read_extras(rows: ExtraWriter, state: State, progress: Progress) -> None:
         rows.finish()
 
 
-def _read(path: Path, file: FoundFile, known: FileState, rows: RowWriter) -> Iterator[int]:
+def _read(
+    path: Path, file: FoundFile, known: FileState, rows: RowWriter, identities: Identities
+) -> Iterator[int]:
     try:
-        with open_trace_file(path, file.label) as reader:
+        with open_trace_file(path, file.label, identities) as reader:
             for place, batch in reader.pieces(known.position):
                 rows.add(batch, known.number, place)
                 yield reader.bytes_read
@@ -166,7 +179,7 @@ def _read(path: Path, file: FoundFile, known: FileState, rows: RowWriter) -> Ite
 
 def _can_open(path: str) -> bool:
     try:
-        with open_trace_file(Path(path), path):
+        with Path(path).open("rb"):
             return True
     except OSError:
         return False

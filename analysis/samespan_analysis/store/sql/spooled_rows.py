@@ -10,9 +10,9 @@ from samespan_analysis.base.errors import UserError
 _MEMORY_BYTES = 16 * 2**20
 
 
-def spooled(blocks: Iterable[Sequence[Sequence[Any]]]) -> Iterator[Sequence[Any]]:
-    """Take all blocks of rows now. Past `_MEMORY_BYTES` they wait in a file that has no name."""
-    file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115 (`_read` closes it)
+def spooled(blocks: Iterable[Sequence[Sequence[Any]]], *, spill: bool = True) -> Iterator[Sequence[Any]]:
+    """Take all blocks of rows now. Past `_MEMORY_BYTES` they may `spill` to a file that has no name."""
+    file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES if spill else 0)  # noqa: SIM115 (`_read` closes it)
     rows = _read(file)
     next(rows)  # from here on, dropping `rows` closes the file
     try:

@@ -6,17 +6,18 @@ A score goes with its run, however late it was given. One with no run in the fil
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from samespan_analysis.ingest.formats.decryption import Identities
 from samespan_analysis.ingest.formats.documents import parse_document
 from samespan_analysis.ingest.formats.errors import FormatError
 from samespan_analysis.model.scores import Score
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import split_into_runs
 from samespan_analysis.model.tree import SpanTree
-from samespan_analysis.store.files.line_ages import ScoreAge, SpanAge, read_lines
+from samespan_analysis.store.removal.stored_lines import StoredScore, StoredSpan, read_lines
 
 # A writer creates its file just before the first line.
 _EMPTY_FILE_KEPT_NS = 3600 * 10**9
@@ -26,10 +27,10 @@ ScoreKey = tuple[str, int]
 
 
 class OldRuns:
-    """Call `scan` for every file, then `find_runs`, and then ask what `goes`."""
+    """A `Choice`. Call `scan` for every file, then `find_runs`, and then ask what `goes`."""
 
-    def __init__(self, before_ns: int) -> None:
-        self._before_ns = before_ns
+    def __init__(self, before_ns: int, identities: Identities | None) -> None:
+        self._before_ns, self._identities = before_ns, identities
         self._recent: set[str] = set()
         """The traces that have a span which is not old."""
         self._with_old_span: set[str] = set()
@@ -52,7 +53,7 @@ class OldRuns:
         traces: set[str] = set()
         damaged_lines: list[int] = []
         file_is_old = self.is_old_file(path)
-        for number, (line, ages) in enumerate(read_lines(path), 1):
+        for number, (line, ages) in enumerate(read_lines(path, self._identities), 1):
             if ages is None:
                 if line.endswith(b"\n") and not file_is_old:
                     damaged_lines.append(number)
@@ -85,9 +86,15 @@ class OldRuns:
     def loses_something(self, trace: str) -> bool:
         return self._goes_whole(trace) or trace in self._old_parts
 
-    def goes(self, item: SpanAge | ScoreAge) -> bool:
-        key = item.span_id if isinstance(item, SpanAge) else (item.span_id, item.time_ns)
+    def goes(self, item: StoredSpan | StoredScore) -> bool:
+        key = item.span_id if isinstance(item, StoredSpan) else (item.span_id, item.time_ns)
         return self._goes_whole(item.trace_id) or key in self._old_parts.get(item.trace_id, ())
+
+    def start_file(self, path: Path) -> Callable[[bytes], bool]:
+        """A line of unknown age is as old as its file."""
+        if not (file_is_old := self.is_old_file(path)):
+            self.scan(path)  # it may have grown
+        return lambda line: file_is_old
 
     def _goes_whole(self, trace: str) -> bool:
         if trace in self._recent:
@@ -100,9 +107,9 @@ class OldRuns:
     def _spans_of_old_traces(self, paths: Iterable[Path]) -> Iterator[tuple[Span, bool]]:
         """Each without its content, and whether it is old."""
         for path in paths:
-            with suppress(FileNotFoundError), path.open("rb") as file:
+            with suppress(FileNotFoundError):
                 file_is_old = self.is_old_file(path)
-                for span in (span for line in file for span in _spans(line)):
+                for span in (span for line, _ in read_lines(path, self._identities) for span in _spans(line)):
                     if span.trace_id in self._with_old_span:
                         span.attributes, span.events = {}, ()
                         yield span, file_is_old or self._is_old(span.end_ns)

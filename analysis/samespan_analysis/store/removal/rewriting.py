@@ -6,6 +6,7 @@ kill loses none.
 """
 
 import errno
+import io
 import os
 import re
 import secrets
@@ -16,14 +17,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from samespan_analysis.base.files import DRAFT_PREFIX, replacing
+from samespan_analysis.ingest.formats.decryption import Identities, is_encrypted
+from samespan_analysis.store.removal.folders import OUR_NAME
+from samespan_core.base.files import replacing
+from samespan_core.export.encryption import Recipients
 
 if sys.platform != "win32":
     import fcntl
 
-OUR_NAME = re.compile(r"(samespan-[0-9]{8}T[0-9]{6}-[0-9]+)-[0-9a-f]+\.jsonl")
 WAIT_SECONDS = 10.0
 _GRACE_SECONDS = 1.0
+# A header may also have made-up entries, which keep readers tolerant of unknown ones.
+_RECIPIENT = re.compile(rb"^-> (?!\S*-grease\b)", re.MULTILINE)
 
 
 class FileBusyError(OSError):
@@ -36,16 +41,13 @@ def taken_from_writer(path: Path) -> Iterator[Path]:
     name = OUR_NAME.fullmatch(path.name)
     assert name is not None
     taken = path.with_name(f"{name[1]}-{secrets.token_hex(4)}.jsonl")
-    with _folder_lock(path.parent):
-        for draft in path.parent.glob(f"{DRAFT_PREFIX}*.jsonl"):  # left by a kill
-            draft.unlink()
-        try:
-            path.rename(taken)
-            _wait_for_writers(taken)
-            yield taken
-        finally:
-            with suppress(FileNotFoundError):
-                taken.rename(path)
+    try:
+        path.rename(taken)
+        _wait_for_writers(taken)
+        yield taken
+    finally:
+        with suppress(FileNotFoundError):
+            taken.rename(path)
 
 
 def rewrite(path: Path, lines: Iterable[bytes]) -> None:
@@ -65,19 +67,23 @@ def rewrite(path: Path, lines: Iterable[bytes]) -> None:
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-@contextmanager
-def _folder_lock(folder: Path) -> Iterator[None]:
-    """Keep two commands from rewriting files in one folder at once, where the system can."""
-    if sys.platform == "win32":
-        yield
-        return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+def recipients_of(path: Path, identities: Identities) -> Recipients | None:
+    """The keys that the file is encrypted to, or `None` if it is plain. Raises `OSError` if they are unknown.
+
+    Its header has only their number. The file lists them, unless it was encrypted by hand.
+    """
+    with path.open("rb") as file:
+        if not is_encrypted(start := file.read(2**16)):
+            return None
+        file.seek(0)
+        listed = Recipients.listed_in(io.BytesIO(identities.decrypt(file, str(path))).readline())
+        own = identities.public_keys_of(file)
+    count = len(_RECIPIENT.findall(start.partition(b"\n--- ")[0]))
+    if listed and len(listed.keys) == count and set(own) <= set(listed.keys):
+        return listed
+    if len(own) == count:
+        return Recipients(own)
+    raise OSError(errno.EINVAL, "it does not say whom to encrypt it to again; give the --identity of each")
 
 
 def _wait_for_writers(path: Path) -> None:
