@@ -27,6 +27,8 @@ class Served:
     """As printed, by role."""
     port: int
     pid: int
+    sending: dict
+    """The variables that it printed for senders."""
 
     def headers(self, role):
         return {"Authorization": f"Bearer {self.urls[role].partition('#token=')[2]}"}
@@ -43,12 +45,29 @@ def serving(cache_dir, *arguments, launcher=()):
         text=True,
     ) as process:
         try:
-            urls = {}
-            while "#token=" in (line := process.stdout.readline()):
-                urls["content" if line.startswith("With content") else "figures"] = line.split()[-1]
-            assert urls, process.stderr.read()
-            yield Served(urls, int(line.partition(", port ")[2].partition(".")[0]), process.pid)
+            yield read_addresses(process)
         finally:
             process.send_signal(signal.SIGINT)
             errors = process.communicate(timeout=30)[1]
     assert "Traceback" not in errors, errors
+
+
+def read_addresses(process):
+    urls, sending = {}, {}
+    while not (line := process.stdout.readline()).startswith("Listening on"):
+        assert line, process.stderr.read()
+        if "#token=" in line:
+            urls["content" if line.startswith("With content") else "figures"] = line.split()[-1]
+        elif line.startswith("  export "):
+            sending.update([line.split()[1].split("=", 1)])
+    return Served(urls, int(line.partition(", port ")[2].partition(".")[0]), process.pid, sending)
+
+
+def dashboard_app(source, tokens, hosts, *, warn, **options):
+    """The same dashboard, for a test client in this process."""
+    from samespan_analysis.present.log_links import LogLinks
+    from samespan_analysis.server.app import add_source, build_app
+
+    app = build_app(tokens, hosts)
+    add_source(app, source, LogLinks(), warn, **options)
+    return app

@@ -2,6 +2,8 @@
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
 """One line, one record or one file that is read whole, once unpacked."""
+MAX_REQUEST_BYTES = 64 * 2**20
+"""The body of one OTLP request, as sent and once unpacked. docs/receiving.md states it."""
 MAX_NESTING = 100
 """Lists and objects within one attribute value."""
 MAX_PRICE_FILE_BYTES = 8 * 2**20

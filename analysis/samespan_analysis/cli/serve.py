@@ -1,11 +1,14 @@
 """`samespan serve`. What it needs is imported late, so that other commands start fast."""
 
 import os
+import time
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from samespan_analysis.base.errors import UserError
 from samespan_analysis.cli.options import (
     DEFAULT_SOURCE,
     AllowAttribute,
@@ -17,9 +20,18 @@ from samespan_analysis.cli.options import (
 )
 from samespan_analysis.present.terminal.output import warn
 
+if TYPE_CHECKING:
+    from samespan_analysis.server.access import Tokens
+    from samespan_analysis.server.changes import Changes
+    from samespan_analysis.server.listener import Listener
+
 
 def _network(text: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Network", **more)
+
+
+def _receiving(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Receiving")
 
 
 @reads_traces
@@ -35,37 +47,81 @@ def serve(
     allow_host: Annotated[
         list[str] | None, _network("A name under which people open it. Repeatable.", metavar="NAME")
     ] = None,
+    receive: Annotated[
+        bool, _receiving("Take OTLP over HTTP, and write it to the folder.", "--receive")
+    ] = False,
+    keep: Annotated[
+        str | None, _receiving("Remove runs once they are this old: 30d.", metavar="TIME")
+    ] = None,
+    encrypt_to: Annotated[
+        list[str] | None,
+        _receiving("An age public key. Repeatable. Default: $SAMESPAN_ENCRYPT_TO", metavar="KEY"),
+    ] = None,
     log_url: LogUrl = None,
     no_content: NoContent = False,
     allow_attribute: AllowAttribute = None,
 ) -> None:
-    """Serve a dashboard that shows new runs as they arrive."""
+    """Serve a dashboard that shows new runs as they arrive, and with --receive take them in too."""
     from samespan_analysis.present.log_links import LogLinks
     from samespan_analysis.server.access import Tokens
-    from samespan_analysis.server.app import build_app, run_app
+    from samespan_analysis.server.app import add_source, build_app, running
     from samespan_analysis.server.listener import Listener
 
     listener = Listener(host, port, tls_cert, tls_key, behind_tls_proxy, allow_host or ())
-    tokens, logs = Tokens(content=not no_content), LogLinks(log_url)
-    with (
-        reading.open(sources, allow_missing=True, attributes=not no_content, search=not no_content) as source,
-        listener.open() as listening,
-    ):
-        app = build_app(
-            source,
-            tokens,
-            listener.allowed_hosts,
-            logs=logs,
-            warn=warn,
-            where=reading.where,
-            also_allowed=allow_attribute or (),
-        )
-        port = listening.getsockname()[1]
-        for role, token in tokens.by_role.items():
-            label = "With content:" if role == "content" else "Figures only:"
-            print(f"{label} {listener.url(port)}#token={token}")
-        for location in sources or [DEFAULT_SOURCE]:
-            if "://" not in location and location != "-" and not os.path.exists(location):
-                warn(f"{location} does not exist yet; waiting for it")
-        print(f"Listening on {host}, port {port}. Stop with Ctrl-C.", flush=True)
-        run_app(app, listener, listening)
+    logs, locations, backend = LogLinks(log_url), sources or [DEFAULT_SOURCE], None
+    if receive:
+        from samespan_analysis.server.backend import Backend
+
+        backend = Backend(locations, keep, encrypt_to, reading.identities, warn)
+    elif keep is not None or encrypt_to:
+        raise UserError("--keep and --encrypt-to need --receive")
+    readers = backend is None or backend.can_read
+    tokens = Tokens(content=readers and not no_content, figures=readers, ingest=receive)
+    app = build_app(tokens, listener.allowed_hosts)
+
+    with ExitStack() as stack, ExitStack() as receiving:
+
+        def open_dashboard() -> "Changes":
+            opening = reading.open(
+                sources, allow_missing=True, attributes=not no_content, search=not no_content
+            )
+            source, allowed = stack.enter_context(opening), allow_attribute or ()
+            return add_source(
+                app, source, logs, warn, where=reading.where, also_allowed=allowed, followed=receive
+            )
+
+        if backend is None:
+            open_dashboard()
+            _warn_of_missing(locations)
+        with listener.open() as listening:
+            if backend is not None:
+                app.include_router(receiving.enter_context(closing(backend.start(tokens))).router)
+            _print_addresses(listener, listening.getsockname()[1], tokens)
+            with running(app, listener, listening) as is_running:
+                # Senders give up within seconds, so they do not wait for the folder to be read.
+                changes = open_dashboard() if backend is not None and readers else None
+                while is_running():
+                    if backend is not None:
+                        backend.keep_up(changes)
+                    time.sleep(0.1 if backend else 1)
+
+
+def _warn_of_missing(locations: list[str]) -> None:
+    for location in locations:
+        if "://" not in location and location != "-" and not os.path.exists(location):
+            warn(f"{location} does not exist yet; waiting for it")
+
+
+def _print_addresses(listener: "Listener", port: int, tokens: "Tokens") -> None:
+    url = listener.url(port)
+    for role, token in tokens.by_role.items():
+        print(f"{'With content:' if role == 'content' else 'Figures only:'} {url}#token={token}")
+    if not tokens.by_role:
+        print("There is no dashboard, since the files are encrypted and --identity is not given.")
+    if tokens.ingest:
+        token = "$SAMESPAN_INGEST_TOKEN" if os.environ.get("SAMESPAN_INGEST_TOKEN") else tokens.ingest
+        print("To send traces, set:")
+        print(f"  export OTEL_EXPORTER_OTLP_ENDPOINT={url.rstrip('/')}")
+        print("  export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf")
+        print(f"  export OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20{token}")
+    print(f"Listening on {listener.host}, port {port}. Stop with Ctrl-C.", flush=True)

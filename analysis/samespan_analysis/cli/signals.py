@@ -12,13 +12,8 @@ def unwinding_on_signals() -> Iterator[None]:
 
     def interrupt(number: int, frame: object) -> None:
         received.append(number)
-        if len(received) > 1:  # a second signal must not cut the clean-up short
-            return
-        # A running server has a handler of its own for SIGTERM. Its event loop could swallow an exception.
-        on_sigterm = signal.getsignal(signal.SIGTERM)
-        if on_sigterm is interrupt or not callable(on_sigterm):
+        if len(received) == 1:  # a second signal must not cut the clean-up short
             raise KeyboardInterrupt
-        signal.raise_signal(signal.SIGTERM)
 
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     # One that is ignored, as under nohup, stays so.

@@ -25,7 +25,7 @@ from samespan_analysis.present.pages.overview import PAGE_SIZE, overview_view, r
 from samespan_analysis.present.pages.run import run_view
 from samespan_analysis.present.pages.span_details import ValuePool, span_details
 from samespan_analysis.present.summary import damage_note
-from samespan_analysis.server.access import Role, Tokens
+from samespan_analysis.server.access import Role, Tokens, bearer_token
 from samespan_analysis.server.changes import Changes
 from samespan_analysis.server.page_filters import clock_tick, fixed_filters, narrowed, reader_zone
 from samespan_analysis.server.run_list import SNAPSHOT, run_list
@@ -58,11 +58,12 @@ class Viewer:
     """Who is asking, and what they may read."""
 
     def __init__(self, request: Request) -> None:
-        self.dashboard: Dashboard = request.app.state.dashboard
-        role = self.dashboard.tokens.role_of(request.headers.get("authorization", "").removeprefix("Bearer "))
+        role = request.app.state.tokens.role_of(bearer_token(request.headers))
         if role is None:
             message = "Open an address that samespan serve printed: it ends in a token."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+        # A receiver listens before its folder has been read.
+        self.dashboard: Dashboard = request.app.state.dashboard.result()
         self.role: Role = role
         self.content = role == "content"
         self.where: Filter = self.dashboard.filters[role]
@@ -110,7 +111,7 @@ def about(viewer: CurrentViewer) -> Response:
             "home": "runs",
             "page_size": PAGE_SIZE,
             "fixed": fixed_filters(viewer.where),
-            "note": None,
+            "note": changes.delay_note,
         }
     )
 

@@ -4,7 +4,9 @@ import asyncio
 import logging
 import re
 import socket
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 
 import uvicorn
 from fastapi import Request, Response
@@ -28,16 +30,8 @@ from samespan_analysis.server.listener import Listener
 from samespan_analysis.store.figures_only import FiguresOnly, NotAllowedError
 
 
-def build_app(
-    source: Source,
-    tokens: Tokens,
-    hosts: Sequence[str],
-    *,
-    logs: LogLinks,
-    warn: Warn,
-    where: Filter = EVERYTHING,
-    also_allowed: Collection[str] = (),
-) -> FastAPI:
+def build_app(tokens: Tokens, hosts: Sequence[str]) -> FastAPI:
+    """Requests for data wait for `add_source`."""
     page, allowed_hosts = build_page(), {host.lower() for host in hosts}
     headers = {
         "Content-Security-Policy": f"{page.policy}; frame-ancestors 'none'",
@@ -46,9 +40,6 @@ def build_app(
         "Referrer-Policy": "no-referrer",
         "X-Content-Type-Options": "nosniff",
     }
-    figures = FiguresOnly(source, also_allowed)
-    sources: dict[Role, Source] = {"content": source, "figures": figures}
-    filters: dict[Role, Filter] = {"content": where, "figures": figures.mask_filter(where)}
     # A request's address holds search terms and names, so the server makes no telemetry of its own.
     # A FastAPI that has none keeps the argument as an unknown one.
     app = FastAPI(
@@ -56,7 +47,7 @@ def build_app(
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.dashboard = Dashboard(tokens, sources, filters, logs, Changes(source, warn), warn)
+    app.state.tokens, app.state.dashboard = tokens, Future()
     app.include_router(router)
     app.include_router(sessions.router)
     app.include_router(downloads.router)
@@ -84,7 +75,26 @@ def build_app(
     return app
 
 
-def run_app(app: FastAPI, listener: Listener, listening: socket.socket) -> None:
+def add_source(
+    app: FastAPI,
+    source: Source,
+    logs: LogLinks,
+    warn: Warn,
+    *,
+    where: Filter = EVERYTHING,
+    also_allowed: Collection[str] = (),
+    followed: bool = False,
+) -> Changes:
+    figures, changes = FiguresOnly(source, also_allowed), Changes(source, warn, followed=followed)
+    sources: dict[Role, Source] = {"content": source, "figures": figures}
+    filters: dict[Role, Filter] = {"content": where, "figures": figures.mask_filter(where)}
+    app.state.dashboard.set_result(Dashboard(app.state.tokens, sources, filters, logs, changes, warn))
+    return changes
+
+
+@contextmanager
+def running(app: FastAPI, listener: Listener, listening: socket.socket) -> Iterator[Callable[[], bool]]:
+    """Serve on another thread until the block ends. Gives the test of whether that thread is still there."""
     config = uvicorn.Config(
         app,
         ssl_certfile=listener.certificate,
@@ -97,9 +107,22 @@ def run_app(app: FastAPI, listener: Listener, listening: socket.socket) -> None:
         timeout_graceful_shutdown=3,
     )
     logging.getLogger("uvicorn.error").addFilter(_is_not_cancelled)
-    # An instrumented HTTP client would record the queries to ClickHouse, which hold the search terms too.
-    with suppress_instrumentation():
-        uvicorn.Server(config).run([listening])
+    server = uvicorn.Server(config)
+
+    def serve() -> None:
+        # An instrumented HTTP client would record the queries to ClickHouse, which hold the search terms too.
+        with suppress_instrumentation():
+            server.run([listening])
+
+    with ThreadPoolExecutor(1) as thread:
+        served = thread.submit(serve)
+        try:
+            yield lambda: not served.done()
+        finally:
+            server.should_exit = True
+            if not app.state.dashboard.done():
+                app.state.dashboard.set_exception(HTTPException(503, "The server is stopping."))
+        served.result()
 
 
 def _is_not_cancelled(record: logging.LogRecord) -> bool:

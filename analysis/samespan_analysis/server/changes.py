@@ -8,31 +8,52 @@ from samespan_analysis.base.errors import UserError
 from samespan_analysis.model.source import Source, Warn
 
 _SECONDS_BETWEEN_READS = 1.0
+_BEHIND_SECONDS = 15
 
 
 class Changes:
-    """Reads only when a page asks, and no more often for many pages than for one."""
+    """Reads when a page asks, and no more often for many pages than for one.
 
-    def __init__(self, source: Source, warn: Warn) -> None:
-        self._source, self._warn = source, warn
+    If it is `followed`, its owner calls `read`, and no page waits for that.
+    """
+
+    def __init__(self, source: Source, warn: Warn, *, followed: bool = False) -> None:
+        self._source, self._warn, self._followed = source, warn, followed
         self._reading = threading.Lock()
         self._read_at = float("-inf")
+        self._as_of = time.monotonic()
         self.version = secrets.token_hex(8)
         """Changes whenever spans come or go."""
         self.problem: str | None = None
         """Why the last read failed. What was read before is still served."""
 
+    @property
+    def delay_note(self) -> str | None:
+        """A sentence for the reader, if spans come faster than they are read."""
+        behind = time.monotonic() - self._as_of
+        if not self._followed or self.problem or behind < _BEHIND_SECONDS:
+            return None
+        return f"Runs of the last {behind:,.0f} seconds are stored, but not yet shown."
+
     def look(self) -> None:
-        if time.monotonic() - self._read_at < _SECONDS_BETWEEN_READS or not self._reading.acquire(False):
+        if not self._followed:
+            self.read()
+
+    def read(self, *, at_once: bool = False) -> None:
+        began = time.monotonic()
+        if (began - self._read_at < _SECONDS_BETWEEN_READS and not at_once) or not self._reading.acquire(
+            False
+        ):
             return
         try:
             if self._source.refresh() or self.problem:
                 self.version = secrets.token_hex(8)
-            self.problem = None
+            self.problem, self._as_of = None, began
         except (UserError, OSError) as error:
             if str(error) != self.problem:
                 self._warn(str(error))
             self.problem = str(error)
         finally:
-            self._read_at = time.monotonic()
+            # One that follows goes on at once after a long read, or it would fall further behind.
+            self._read_at = began if self._followed else time.monotonic()
             self._reading.release()

@@ -9,17 +9,16 @@ from fastapi.testclient import TestClient
 from samespan_analysis.analyses.filters import parse_score_tests
 from samespan_analysis.base.errors import TraceFileError
 from samespan_analysis.model.source import Filter
-from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.server import downloads
 from samespan_analysis.server.access import Tokens
 from samespan_analysis.server.api import router
-from samespan_analysis.server.app import build_app
 from samespan_analysis.server.listener import Listener
 from samespan_analysis.store.files.source import FileSource
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import T0, score, write, write_scores
 from tests.analysis.chats import RUN_IDS, SOCKET, TURNS, write_chat
 from tests.analysis.runs import ADDRESS, FAILED_ID, PHONE, PRIVATE_ID, SECRET, TEAM_ID, personal
+from tests.analysis.serving import dashboard_app
 
 ROUTES = [*router.routes, *downloads.router.routes]
 
@@ -32,7 +31,7 @@ def client(shop):
 
         def make(role, warn=pytest.fail, **more):
             hosts = Listener("127.0.0.1", 0, public_hosts=["Traces.Example.com"]).allowed_hosts
-            app = build_app(source, tokens, hosts, logs=LogLinks(), warn=warn, **more)
+            app = dashboard_app(source, tokens, hosts, warn=warn, **more)
             headers = {"Authorization": f"Bearer {tokens.by_role[role]}"} if role else {}
             return stack.enter_context(TestClient(app, "http://127.0.0.1", headers=headers))
 

@@ -6,13 +6,12 @@ import clickhouse_connect
 import pytest
 from fastapi.testclient import TestClient
 
-from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.server import changes
 from samespan_analysis.server.access import Tokens
-from samespan_analysis.server.app import build_app
 from samespan_analysis.store.opening import open_source
 from tests.analysis import runs
 from tests.analysis.builders import request
+from tests.analysis.serving import dashboard_app
 from tests.analysis.store.clickhouse import collector
 
 pytest.importorskip("chdb")
@@ -32,7 +31,7 @@ def test_views_roles_and_new_runs(database, monkeypatch):
     collector.export(database, [request(runs.team()), request(runs.plain(1))], "dashboard")
     tokens = Tokens(content=True)
     with closing(open_source(["clickhouse://127.0.0.1:1?table=dashboard"])) as source:
-        app = build_app(source, tokens, ["127.0.0.1"], logs=LogLinks(), warn=pytest.fail)
+        app = dashboard_app(source, tokens, ["127.0.0.1"], warn=pytest.fail)
         owner, guest = (
             TestClient(app, "http://127.0.0.1/api", headers={"Authorization": f"Bearer {token}"})
             for token in tokens.by_role.values()

@@ -6,20 +6,19 @@ import pytest
 from fastapi.testclient import TestClient
 
 from samespan_analysis.model.source import Filter
-from samespan_analysis.present.log_links import LogLinks
 from samespan_analysis.server.access import Tokens
-from samespan_analysis.server.app import build_app
 from samespan_analysis.store.opening import open_source
 from tests.analysis import runs, sessions
 from tests.analysis.builders import request
 from tests.analysis.server.test_clickhouse import database  # noqa: F401 (a fixture)
+from tests.analysis.serving import dashboard_app
 from tests.analysis.sessions import FAILED_RESUMPTION, PAUSED, SESSION, TURNS
 from tests.analysis.store.clickhouse import collector
 
 
 def clients(source, where):
     tokens = Tokens(content=True)
-    app = build_app(source, tokens, ["127.0.0.1"], logs=LogLinks(), warn=pytest.fail, where=where)
+    app = dashboard_app(source, tokens, ["127.0.0.1"], warn=pytest.fail, where=where)
     return [
         TestClient(app, "http://127.0.0.1/api", headers={"Authorization": f"Bearer {token}"})
         for token in tokens.by_role.values()

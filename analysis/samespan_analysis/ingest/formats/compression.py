@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from samespan_analysis.ingest.formats.errors import CutShortError, FormatError
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 # A frame, or a skippable one, with which pzstd starts.
 ZSTD_START = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")

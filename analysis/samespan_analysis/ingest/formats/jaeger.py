@@ -8,7 +8,7 @@ from msgspec import field
 
 from samespan_analysis.ingest.conventions.fields import as_text, fill_fields, service_of
 from samespan_analysis.ingest.formats.ids import Microseconds, span_ids
-from samespan_analysis.ingest.formats.otlp import OtlpObject
+from samespan_analysis.ingest.formats.otlp_schema import OtlpObject
 from samespan_analysis.ingest.formats.values import checked, is_request
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Event, Link, Span

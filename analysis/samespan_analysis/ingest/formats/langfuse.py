@@ -12,7 +12,8 @@ import msgspec
 from samespan_analysis.ingest.conventions.fields import as_text, fill_fields, service_of
 from samespan_analysis.ingest.formats.errors import NotTracesError
 from samespan_analysis.ingest.formats.ids import any_id, any_parent_id
-from samespan_analysis.ingest.formats.otlp import OtlpObject, camel_case
+from samespan_analysis.ingest.formats.otlp import camel_case
+from samespan_analysis.ingest.formats.otlp_schema import OtlpObject
 from samespan_analysis.ingest.formats.scores import finite
 from samespan_analysis.ingest.formats.values import Time, as_object, checked, joined, nanoseconds, unfinished
 from samespan_analysis.model.scores import Batch, Score

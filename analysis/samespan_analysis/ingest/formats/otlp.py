@@ -1,17 +1,20 @@
 """OTLP's JSON encoding, which Tempo's export also uses below the top level."""
 
+import codecs
 import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 
 from samespan_analysis.base.limits import MAX_NESTING
 from samespan_analysis.ingest.conventions.fields import fill_fields, service_of
-from samespan_analysis.ingest.formats.errors import TooDeepError
-from samespan_analysis.ingest.formats.ids import Nanoseconds, span_ids
+from samespan_analysis.ingest.formats import otlp_schema as schema
+from samespan_analysis.ingest.formats.errors import FormatError, TooDeepError
+from samespan_analysis.ingest.formats.ids import span_ids
+from samespan_analysis.ingest.formats.json_text import not_json, split_values
 from samespan_analysis.ingest.formats.scores import score_of
 from samespan_analysis.ingest.formats.values import joined
 from samespan_analysis.model.scores import Batch, Score
@@ -19,7 +22,7 @@ from samespan_analysis.model.spans import Event, Link, Span
 
 _ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "Error", "ERROR")
 _REQUEST_KINDS = frozenset({2, 5, "2", "5", "SPAN_KIND_SERVER", "SPAN_KIND_CONSUMER"})
-REMOTE_PARENT = 0x300
+_REMOTE_PARENT = 0x300
 """The flags for: it is known whether the parent is remote, and it is."""
 _SIGNALS = frozenset(
     {"batches"}
@@ -28,108 +31,8 @@ _SIGNALS = frozenset(
 )
 
 
-class OtlpObject(Struct, rename="camel", gc=False):
-    """A JSON object with keys in camel case. Keys that it does not know are passed over."""
-
-
-class _Array(OtlpObject):
-    values: "list[_Value] | None" = None
-
-
-class _Map(OtlpObject):
-    values: "list[_Pair] | None" = None
-
-
-class _Value(OtlpObject):
-    string_value: str | None = None
-    int_value: int | None = None
-    bool_value: bool | None = None
-    double_value: float | None = None
-    array_value: _Array | None = None
-    kvlist_value: _Map | None = None
-    bytes_value: str | None = None
-
-
-class _Pair(OtlpObject):
-    key: str = ""
-    value: _Value = field(default_factory=_Value)
-
-
-class _Event(OtlpObject):
-    name: str = ""
-    time_unix_nano: Nanoseconds = 0
-    attributes: list[_Pair] | None = None
-
-
-class _Link(OtlpObject):
-    trace_id: str = ""
-    span_id: str = ""
-    attributes: list[_Pair] | None = None
-
-
-class _Status(OtlpObject):
-    code: int | str = 0
-    message: str | None = None
-
-
-class _Span(OtlpObject):
-    trace_id: str
-    span_id: str
-    start_time_unix_nano: Nanoseconds = 0
-    end_time_unix_nano: Nanoseconds = 0
-    parent_span_id: str | None = None
-    name: str | None = None
-    kind: int | str = 0
-    flags: int = 0
-    trace_state: str = ""
-    attributes: list[_Pair] | None = None
-    events: list[_Event] | None = None
-    links: list[_Link] | None = None
-    status: _Status | None = None
-
-
-class _Origin(OtlpObject):
-    name: str = ""
-    attributes: list[_Pair] | None = None
-
-
-class _ScopeSpans(OtlpObject):
-    scope: _Origin | None = None
-    instrumentation_library: _Origin | None = None
-    spans: list[_Span] | None = None
-
-
-class _ResourceSpans(OtlpObject):
-    resource: _Origin | None = None
-    scope_spans: list[_ScopeSpans] | None = None
-    instrumentation_library_spans: list[_ScopeSpans] | None = None
-
-
-class _LogRecord(OtlpObject):
-    trace_id: str = ""
-    span_id: str = ""
-    time_unix_nano: Nanoseconds = 0
-    observed_time_unix_nano: Nanoseconds = 0
-    event_name: str = ""
-    attributes: list[_Pair] | None = None
-
-
-class _ScopeLogs(OtlpObject):
-    log_records: list[_LogRecord] | None = None
-
-
-class _ResourceLogs(OtlpObject):
-    scope_logs: list[_ScopeLogs] | None = None
-
-
-class _Request(OtlpObject):
-    resource_spans: list[_ResourceSpans] | None = None
-    batches: list[_ResourceSpans] | None = None
-    resource_logs: list[_ResourceLogs] | None = None
-
-
 # Not strict: OTLP writes 64-bit numbers as strings.
-_decoder = msgspec.json.Decoder(_Request, strict=False)
+_decoder = msgspec.json.Decoder(schema.Request, strict=False)
 
 
 def parse_request(text: bytes | msgspec.Raw) -> Batch | None:
@@ -138,7 +41,25 @@ def parse_request(text: bytes | msgspec.Raw) -> Batch | None:
         request = _decoder.decode(text)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
-    return _batch(request) if request.resource_spans or request.batches or request.resource_logs else None
+    return batch_of(request) if request.resource_spans or request.batches or request.resource_logs else None
+
+
+def decode_request(text: bytes) -> schema.Request:
+    """One request in any spelling, as a receiver is sent it. Raises `FormatError` or `RecursionError`."""
+    text = text.removeprefix(codecs.BOM_UTF8)
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        request = _decoder.decode(text)
+        if request.resource_spans or request.resource_logs:
+            return request
+    try:
+        value, *more = split_values(text) or [msgspec.Raw(b"{}")]
+        if more:
+            raise FormatError("not valid OTLP: the body has more than one JSON value")
+        return msgspec.convert(_standard(msgspec.json.decode(value)), schema.Request, strict=False)
+    except msgspec.ValidationError as error:
+        raise FormatError(f"not valid OTLP: {error}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise not_json(error, text) from None
 
 
 def recognizes(fields: Mapping[str, msgspec.Raw]) -> bool:
@@ -149,16 +70,16 @@ def recognizes(fields: Mapping[str, msgspec.Raw]) -> bool:
 
 
 def read(objects: Sequence[msgspec.Raw]) -> Batch:
-    return joined(parse_request(text) or _batch(_loose_request(text)) for text in objects)
+    return joined(parse_request(text) or batch_of(_loose_request(text)) for text in objects)
 
 
-def _loose_request(text: msgspec.Raw) -> _Request:
+def _loose_request(text: msgspec.Raw) -> schema.Request:
     fields = _standard(msgspec.json.decode(text))
     if _SIGNALS.isdisjoint(fields) and "traceId" in fields:
         fields = {
             "resourceSpans": [{"resource": fields.get("resource"), "scopeSpans": [{"spans": [fields]}]}]
         }
-    return msgspec.convert(fields, _Request, strict=False)
+    return msgspec.convert(fields, schema.Request, strict=False)
 
 
 def _standard(value: Any) -> Any:
@@ -173,27 +94,28 @@ def camel_case(key: str) -> str:
     return re.sub(r"_([a-z])", lambda letter: letter[1].upper(), key)
 
 
-def _batch(request: _Request) -> Batch:
+def batch_of(request: schema.Request) -> Batch:
     scores = list(_scores(request.resource_logs)) if request.resource_logs else ()
     return Batch(_spans(request.resource_spans or request.batches or ()), scores)
 
 
-def _scores(batches: Sequence[_ResourceLogs]) -> Iterator[Score]:
+def _scores(batches: Sequence[schema.ResourceLogs]) -> Iterator[Score]:
     for group in (group for batch in batches for group in batch.scope_logs or ()):
-        for record in group.log_records or ():
-            time = record.time_unix_nano or record.observed_time_unix_nano
-            attributes = _attributes(record.attributes)
-            if score := score_of(record.event_name, record.trace_id, record.span_id, time, attributes):
-                yield score
+        yield from filter(None, map(score_in, group.log_records or ()))
 
 
-def _spans(batches: Sequence[_ResourceSpans]) -> list[Span]:
+def score_in(record: schema.LogRecord) -> Score | None:
+    time = record.time_unix_nano or record.observed_time_unix_nano
+    return score_of(record.event_name, record.trace_id, record.span_id, time, _attributes(record.attributes))
+
+
+def _spans(batches: Sequence[schema.ResourceSpans]) -> list[Span]:
     spans = []
     for batch in batches:
         resource = _attributes(batch.resource.attributes if batch.resource else None)
         service = service_of(resource)
         for group in batch.scope_spans or batch.instrumentation_library_spans or ():
-            scope = (group.scope or group.instrumentation_library or _Origin()).name
+            scope = (group.scope or group.instrumentation_library or schema.Origin()).name
             for written in group.spans or ():
                 trace, own, parent = span_ids(written.trace_id, written.span_id, written.parent_span_id or "")
                 start, end = written.start_time_unix_nano, written.end_time_unix_nano
@@ -201,7 +123,7 @@ def _spans(batches: Sequence[_ResourceSpans]) -> list[Span]:
                 span.attributes = _attributes(written.attributes)
                 span.resource, span.service, span.scope = resource, service, scope
                 span.is_request, span.trace_state = written.kind in _REQUEST_KINDS, written.trace_state
-                span.remote_parent = written.flags & REMOTE_PARENT == REMOTE_PARENT
+                span.remote_parent = written.flags & _REMOTE_PARENT == _REMOTE_PARENT
                 if written.status is not None and written.status.code in _ERROR_CODES:
                     span.error, span.status_message = True, written.status.message or None
                 if written.events:
@@ -219,7 +141,7 @@ def _spans(batches: Sequence[_ResourceSpans]) -> list[Span]:
     return spans
 
 
-def _attributes(pairs: list[_Pair] | None, depth: int = 0) -> dict[str, Any]:
+def _attributes(pairs: list[schema.Pair] | None, depth: int = 0) -> dict[str, Any]:
     attributes = {}
     for pair in pairs or ():  # quicker than a comprehension, which is a call before Python 3.12
         value = pair.value
@@ -227,13 +149,13 @@ def _attributes(pairs: list[_Pair] | None, depth: int = 0) -> dict[str, Any]:
     return attributes
 
 
-def _plain(value: _Value, depth: int) -> Any:
+def _plain(value: schema.Value, depth: int) -> Any:
     if value.array_value is not None or value.kvlist_value is not None:
         if depth >= MAX_NESTING:
             raise TooDeepError
         if value.array_value is not None:
             return [item.string_value or _plain(item, depth + 1) for item in value.array_value.values or ()]
-        return _attributes((value.kvlist_value or _Map()).values, depth + 1)
+        return _attributes((value.kvlist_value or schema.Map()).values, depth + 1)
     for scalar in (value.double_value, value.int_value, value.bool_value, value.string_value):
         if scalar is not None:
             return scalar

@@ -10,7 +10,7 @@ from samespan_analysis.ingest.conventions.fields import service_of
 from samespan_analysis.ingest.formats.errors import NotTracesError
 from samespan_analysis.ingest.formats.ids import Microseconds, any_id, span_ids
 from samespan_analysis.ingest.formats.jaeger import fill_from_tags
-from samespan_analysis.ingest.formats.otlp import OtlpObject
+from samespan_analysis.ingest.formats.otlp_schema import OtlpObject
 from samespan_analysis.ingest.formats.values import as_object, checked, is_request
 from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Event, Span

@@ -10,7 +10,7 @@ import msgspec
 from samespan_analysis.ingest.formats.decryption import NO_IDENTITIES, Identities, KeyNeededError
 from samespan_analysis.ingest.formats.errors import FormatError
 from samespan_analysis.ingest.formats.files import decrypted
-from samespan_analysis.ingest.formats.otlp import OtlpObject
+from samespan_analysis.ingest.formats.otlp_schema import OtlpObject
 from samespan_core.export.encryption import Recipients
 
 _LISTS = ({"resourceSpans", "resourceLogs"}, {"scopeSpans", "scopeLogs"}, {"spans", "logRecords"})

@@ -1,0 +1,1 @@
+"""Receiving OTLP over HTTP, and writing it as trace files."""

@@ -1,0 +1,144 @@
+"""A request's spans and scores as lines of the stored format, which every command can read."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from samespan_analysis.base.limits import MAX_NESTING
+from samespan_analysis.base.times import LATEST_NS
+from samespan_analysis.ingest.formats import otlp
+from samespan_analysis.ingest.formats.documents import parse_document
+from samespan_analysis.ingest.formats.errors import FormatError
+from samespan_analysis.ingest.formats.ids import span_ids
+from samespan_analysis.ingest.formats.otlp_protobuf import latest_time
+from samespan_analysis.ingest.formats.otlp_schema import (
+    Link,
+    LogRecord,
+    Origin,
+    OtlpObject,
+    Request,
+    ResourceLogs,
+    ResourceSpans,
+    ScopeLogs,
+    ScopeSpans,
+    Span,
+)
+from samespan_analysis.ingest.formats.scores import EVENT_NAME
+from samespan_core.export.otlp_json import END_OF_LINE, Line, pack_lines, without_line_breaks
+
+# Within a JSON string a quote has a backslash before it, so these match only keys.
+_WIDE_NUMBER = re.compile(rb'((?:"intValue|UnixNano)":)(-?[0-9]+)')
+_ODD_NUMBER = re.compile(rb'"doubleValue":null|"intValue":-?[0-9]{19}')
+_KINDS = dict(trace_pb2.Span.SpanKind.items())
+_CODES = dict(trace_pb2.Status.StatusCode.items()) | {"Error": 2, "ERROR": 2}
+_encoder = msgspec.json.Encoder()
+
+
+class Encoded(NamedTuple):
+    lines: list[Line]
+    rejected: list[str]
+    """A reason for each span or score that is left out."""
+
+
+def encode_request(request: Request, line_bytes: int) -> Encoded:
+    """Logs that are no scores are dropped. Raises `FormatError` if a value is nested too deeply."""
+    encoded = Encoded([], [])
+    for outline, items in _groups(request):
+        records = []
+        for item in items:
+            try:
+                if _standardize(item):
+                    records.append(_json(item))
+            except FormatError as error:
+                encoded.rejected.append(str(error))
+        if records:
+            prefix = _json(outline).removesuffix(END_OF_LINE.rstrip())
+            encoded.lines.extend(pack_lines(prefix, records, line_bytes))
+            if any(text.count(b'"values":') >= MAX_NESTING for text in (prefix, *records)):
+                parse_document(prefix + b",".join(records) + END_OF_LINE)
+    return encoded
+
+
+def _groups(request: Request) -> Iterator[tuple[Request, Sequence[Span | LogRecord]]]:
+    """For each resource and scope, a request that has them and an empty list, and that list's items."""
+    for spans in request.resource_spans or ():
+        for group in spans.scope_spans or spans.instrumentation_library_spans or ():
+            scope = ScopeSpans(group.scope or group.instrumentation_library, None, group.schema_url, [])
+            resource = ResourceSpans(_resource(spans.resource), spans.schema_url, [scope])
+            yield Request(resource_spans=[resource]), group.spans or ()
+    for logs in request.resource_logs or ():
+        for records in logs.scope_logs or ():
+            scopes = [ScopeLogs(records.scope, records.schema_url, [])]
+            outline = Request(resource_logs=[ResourceLogs(_resource(logs.resource), logs.schema_url, scopes)])
+            yield outline, records.log_records or ()
+
+
+def _resource(resource: Origin | None) -> Origin:
+    return Origin(attributes=(resource and resource.attributes) or [])
+
+
+def _standardize(item: Span | LogRecord) -> bool:
+    """Spell its ids and enums in the one way. False if it is of no use; `FormatError` if it is invalid."""
+    if isinstance(item, LogRecord):
+        if (score := otlp.score_in(item)) is None:
+            return False
+        item.trace_id, item.span_id, item.event_name = score.trace_id, score.span_id or "", EVENT_NAME
+    else:
+        # A file's reader pads a short id, which for a sender would hide a fault.
+        if len(item.trace_id) not in (32, 24) or len(item.span_id) not in (16, 12):
+            raise FormatError("a trace id must have 16 bytes, and a span id 8")
+        item.trace_id, item.span_id, item.parent_span_id = span_ids(
+            item.trace_id, item.span_id, item.parent_span_id or ""
+        )
+        if not (item.trace_id.strip("0") and item.span_id.strip("0")):
+            raise FormatError("an id is all zeros")
+        item.kind = _number(item.kind, _KINDS)
+        if item.status:
+            item.status.code = _number(item.status.code, _CODES)
+        if links := item.links:
+            item.links = list(filter(_standardize_link, links)) or None
+            item.dropped_links_count += len(links) - len(item.links or ())
+    if latest_time(item) > LATEST_NS:
+        raise FormatError("a time is out of range")
+    return True
+
+
+def _standardize_link(link: Link) -> bool:
+    try:
+        link.trace_id, link.span_id, _ = span_ids(link.trace_id, link.span_id, "")
+    except FormatError:
+        return False
+    return True
+
+
+def _number(value: int | str, names: Mapping[str, int]) -> int:
+    if isinstance(value, int):
+        return value
+    return int(value) if re.fullmatch("[0-9]", value) else names.get(value, 0)
+
+
+def _json(message: OtlpObject) -> bytes:
+    text = _encoder.encode(message)
+    if _ODD_NUMBER.search(text):
+        text = _encoder.encode(_spelled_out(msgspec.to_builtins(message)))
+    return without_line_breaks(_WIDE_NUMBER.sub(_quote_number, text))
+
+
+def _quote_number(match: re.Match[bytes]) -> bytes:
+    return b'%b"%b"' % match.groups()
+
+
+def _spelled_out(value: Any) -> Any:
+    """With text for the numbers that JSON or OTLP lack."""
+    if isinstance(value, dict):
+        if not -(2**63) <= value.get("intValue", 0) < 2**63:
+            return {"stringValue": str(value["intValue"])}
+        return {key: _spelled_out(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_spelled_out, value))
+    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
