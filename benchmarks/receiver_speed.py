@@ -1,11 +1,11 @@
-"""How many spans `samespan serve --receive` takes in, in how much memory, and how its dashboard does meanwhile.
+"""How many spans `samespan serve --receive` takes in, in how much memory, and how its dashboard keeps up.
 
     python benchmarks/receiver_speed.py [--rate 10000] [--seconds 60] [--json] [--encrypt] [--no-content]
 
-Four senders in this process post gzipped requests of 510 spans over loopback, at that rate or, with 0, as fast
-as they are answered. A fifth asks for a list page each second. It exits with 1 if the rate is missed, a list
-page takes over a second, a span is missing at the end, or memory grows by a quarter from the middle third of
-the time to the last. It needs httpx and psutil.
+Four senders in this process post gzipped requests of 510 spans over loopback, at that rate or, with 0, as
+fast as they are answered. A fifth asks for a list page each second. It exits with 1 if the rate is missed, a
+list page takes over a second, a run is missing at the end or, without --encrypt, memory grows by a quarter
+from the middle third of the time to the last. It needs httpx and psutil.
 """
 
 import argparse
@@ -93,19 +93,16 @@ def measure(served, options, templates):
             time.sleep(1)
             shown = web.get(address).raise_for_status().json()["total"]
 
+    caught_up = time.perf_counter() - ended
     rate, third = runs * SPANS_PER_RUN / options.seconds, len(memory) // 3
     thirds = [memory[:third], memory[third : 2 * third], memory[2 * third :]]
     peaks = [max(map(sum, part)) for part in thirds]
     print(f"accepted      {runs * SPANS_PER_RUN:,} spans, {rate:,.0f} a second")
     print(f"a request     median {statistics.median(waits):.2f} s, slowest {max(waits):.2f} s")
     print(f"a list page   median {statistics.median(pages):.2f} s, slowest {max(pages):.2f} s")
-    print(
-        f"shown         {shown_then / runs:.0%} at the end, {shown / runs:.0%} {time.perf_counter() - ended:.0f} s later"
-    )
-    print(f"peak MB       {', '.join(f'{peak:.0f}' for peak in peaks)} in each third of the time")
-    print(
-        f"  of it       {', '.join(f'{max(one[1] for one in part):.0f}' for part in thirds)} outside the dashboard"
-    )
+    print(f"shown         {shown_then / runs:.0%} at the end, and {shown / runs:.0%} after {caught_up:.0f} s")
+    print(f"peak MB       {[round(peak) for peak in peaks]} in each third of the time")
+    print(f"  of it       {[round(max(one[1] for one in part)) for part in thirds]} outside the dashboard")
     is_flat = options.encrypt or peaks[2] < 1.25 * peaks[1]
     return rate >= 0.99 * options.rate and max(pages) <= 1 and shown == runs and is_flat
 

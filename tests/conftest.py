@@ -17,6 +17,7 @@ from opentelemetry import trace
 
 from tests.support import ModelServer, Telemetry, environment
 from tests.support.complaints import Complaints
+from tests.support.keys import make_key
 
 environment.isolate()
 
@@ -37,6 +38,17 @@ def telemetry():
         if installed.open_spans:
             gc.collect()
         assert not [span.name for span in installed.open_spans], "these spans never ended"
+
+
+@pytest.fixture
+def key(tmp_path_factory):
+    """An age key, whose file is not under `tmp_path`."""
+    return make_key(tmp_path_factory.mktemp("key") / "key.txt")
+
+
+@pytest.fixture
+def other_key(key):
+    return make_key(key.file.with_name("other.txt"))
 
 
 @pytest.fixture(autouse=True)

@@ -104,6 +104,7 @@ def about(viewer: CurrentViewer) -> Response:
             "version": changes.version,
             "clock": clock_tick(),
             "problem": changes.problem and f"New runs cannot be read: {reason}",
+            "delay": changes.delay,
             "damaged": damage_note(viewer.source.damaged()),
             "content": viewer.content,
             # With it, opening the content address also unlocks the browser's tabs for figures only.
@@ -111,7 +112,7 @@ def about(viewer: CurrentViewer) -> Response:
             "home": "runs",
             "page_size": PAGE_SIZE,
             "fixed": fixed_filters(viewer.where),
-            "note": changes.delay_note,
+            "note": None,
         }
     )
 

@@ -28,12 +28,10 @@ class Changes:
         """Why the last read failed. What was read before is still served."""
 
     @property
-    def delay_note(self) -> str | None:
-        """A sentence for the reader, if spans come faster than they are read."""
+    def delay(self) -> str | None:
+        """How old what is shown is, if spans come faster than they are read."""
         behind = time.monotonic() - self._as_of
-        if not self._followed or self.problem or behind < _BEHIND_SECONDS:
-            return None
-        return f"Runs of the last {behind:,.0f} seconds are stored, but not yet shown."
+        return f"{behind:,.0f} s behind" if self._followed and behind >= _BEHIND_SECONDS else None
 
     def look(self) -> None:
         if not self._followed:

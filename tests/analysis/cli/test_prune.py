@@ -23,6 +23,7 @@ from tests.analysis.builders import (
     write,
     write_scores,
 )
+from tests.support.keys import encrypt
 
 DAY_MS = 86_400_000
 
@@ -262,3 +263,11 @@ def test_old_turns_leave_a_trace_that_goes_on(closed_on_day, prune, samespan, tm
     assert not any("forget" in path.read_text() for path in (tmp_path / "traces").iterdir())
     left = samespan("summary", tmp_path / "traces", "--json").json
     assert (left["succeeded"], left["spans"], len(left["scores"])) == (2, len(written) - 2, 1)
+
+
+def test_encrypted_files_are_pruned_alike(prune, tmp_path, key, other_key):
+    kept, both = turn(1, "new"), [key, other_key]
+    mixed = encrypt(write(ours(tmp_path / "traces", 1), turn(40, "old"), kept), *both, listed=both)
+    old = encrypt(write(ours(tmp_path / "traces", 2), turn(40, "old")), *both, listed=both)
+    assert prune("--identity", key.file, "--json").json["runs"] == 2
+    assert (json.loads(other_key.decrypt(mixed).splitlines()[1]), old.exists()) == (request(kept), False)

@@ -32,7 +32,7 @@ from samespan_analysis.ingest.formats.scores import EVENT_NAME
 from samespan_core.export.otlp_json import END_OF_LINE, Line, pack_lines, without_line_breaks
 
 # Within a JSON string a quote has a backslash before it, so these match only keys.
-_WIDE_NUMBER = re.compile(rb'((?:"intValue|UnixNano)":)(-?[0-9]+)')
+_WIDE_NUMBERS = [re.compile(rb'(%b":)(-?[0-9]+)' % key) for key in (b"intValue", b"UnixNano")]
 _ODD_NUMBER = re.compile(rb'"doubleValue":null|"intValue":-?[0-9]{19}')
 _KINDS = dict(trace_pb2.Span.SpanKind.items())
 _CODES = dict(trace_pb2.Status.StatusCode.items()) | {"Error": 2, "ERROR": 2}
@@ -126,7 +126,9 @@ def _json(message: OtlpObject) -> bytes:
     text = _encoder.encode(message)
     if _ODD_NUMBER.search(text):
         text = _encoder.encode(_spelled_out(msgspec.to_builtins(message)))
-    return without_line_breaks(_WIDE_NUMBER.sub(_quote_number, text))
+    for pattern in _WIDE_NUMBERS:
+        text = pattern.sub(_quote_number, text)
+    return without_line_breaks(text)
 
 
 def _quote_number(match: re.Match[bytes]) -> bytes:

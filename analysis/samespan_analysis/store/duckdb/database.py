@@ -138,11 +138,12 @@ class Database:
 
     def discard(self, *, keep: Collection[Path] = ()) -> None:
         """Remove the folder's contents, except for `keep`."""
-        for path in set(self.contents()).difference(keep):
-            if path.is_dir():
-                shutil.rmtree(path, ignore_errors=True)
-            else:
-                path.unlink(missing_ok=True)
+        with self.thread_lock:
+            for path in set(self.contents()).difference(keep):
+                if path.is_dir():
+                    shutil.rmtree(path, ignore_errors=True)
+                else:
+                    path.unlink(missing_ok=True)
 
     def _open_to_read(self) -> Connection:
         connection = duckdb.connect(self.path, read_only=True, config=self._settings())

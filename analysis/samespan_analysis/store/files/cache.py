@@ -154,8 +154,7 @@ class Cache:
             except (duckdb.Error, FileChangedError) as error:
                 if _lacks_room(error):
                     raise
-        with self.database.thread_lock:
-            self.database.discard()
+        self.database.discard()
         return self._build(found, manifest)
 
     def _build(self, found: dict[str, FoundFile], manifest: Manifest) -> State:
@@ -189,17 +188,16 @@ class Cache:
         old = self.database
         self.replacements += 1
         numbers = [state.files.pop(path).number for path in dropped & state.files.keys()]
-        with old.thread_lock:
-            try:
-                # The manifest goes too, so that the next command removes whatever a kill leaves here.
-                old.discard(keep=[old.path, old.log])
-                with self._next_database():
-                    self._write(self._next, state, found, without_files=numbers)
-                old.discard(keep=[old.path])
-                write_manifest(old.folder, manifest)
-            except BaseException:
-                old.discard()
-                raise
+        try:
+            # The manifest goes too, so that the next command removes whatever a kill leaves here.
+            old.discard(keep=[old.path, old.log])
+            with self._next_database():
+                self._write(self._next, state, found, without_files=numbers)
+            old.discard(keep=[old.path])
+            write_manifest(old.folder, manifest)
+        except BaseException:
+            old.discard()
+            raise
 
     @contextmanager
     def _next_database(self) -> Iterator[None]:

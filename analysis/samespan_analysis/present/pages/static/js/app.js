@@ -28,7 +28,8 @@ async function start() {
   addEventListener("hashchange", () => main.focus({ preventScroll: true }));
 
   let lastProblem = null;
-  data.watch?.(views.refresh, ({ problem, damaged = damage.textContent }) => {
+  data.watch?.(views.refresh, ({ problem, delay, damaged = damage.textContent }) => {
+    problem ??= delay;
     if ((damaged ?? "") !== damage.textContent) holdingStill(() => setChildren(damage, damaged));
     if (problem === lastProblem) return;
     lastProblem = problem;
