@@ -19,6 +19,9 @@ class Subject(NamedTuple):
     def id_on(self, holder: Span | Run) -> str | None:
         return holder.user if self.field == "user" else holder.session
 
+    def is_on(self, holder: Span | Run) -> bool:
+        return self.id_on(holder) == self.id
+
 
 class Share(NamedTuple):
     """A subject's part of one trace."""
@@ -35,9 +38,11 @@ def share_of(subject: Subject, spans: Sequence[Span], scores: Iterable[Score]) -
     A span of no run, such as a socket's, is the subject's if the nearest id at or above it is. So is one with
     no id that leads only to the subject's spans, and all below it.
     """
+    # Of two spans with one id the first counts.
+    spans = sorted(spans, key=subject.is_on, reverse=True)
     tree, scores = SpanTree(spans), list(scores)
     parts = [part for part in split_into_runs(spans, scores) if part.run.is_run]
-    own = [part for part in parts if subject.id in (subject.id_on(part.run), *map(subject.id_on, part.spans))]
+    own = [part for part in parts if subject.is_on(part.run) or any(map(subject.is_on, part.spans))]
     is_own = {span: False for part in parts for span in part.spans}
     is_own |= {span: True for part in own for span in part.spans}
 

@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ import zipfile
 
 import pytest
 
+from samespan_analysis.store.removal import erase as erasing
 from samespan_analysis.store.removal import remover
 from tests.analysis.builders import agent, chat, request, run, score, write, write_scores
 from tests.analysis.cli.test_prune import ours
@@ -84,14 +86,21 @@ def test_files_that_it_cannot_clean_are_named_and_found_again(folder, erase, tmp
     (folder / "link").symlink_to(tmp_path / "elsewhere")
     write(folder / "harmless.jsonl", turn("bob"))
     (folder / "notes.txt").write_text("about annual plans")
+    (folder / "app.log.gz").write_bytes(gzip.compress(b"started"))
+    (folder / ".hidden").write_bytes(nameless)
+    (folder / "shown.jsonl").symlink_to(".hidden")
+    (folder / "latest.jsonl").symlink_to(ours(folder, 1).name)
+    (call,) = json.loads(nameless)["resourceSpans"][0]["scopeSpans"][0]["spans"]
+    prompt = {"traceId": call["traceId"], "spanId": call["spanId"], "body": {"stringValue": SECRET}}
+    write_scores(folder / "logs.jsonl", prompt)
 
-    named = ["collector.jsonl.gz", "copy.bak", "link", "old.zip", "users.csv"]
+    named = ["collector.jsonl.gz", "copy.bak", "link", "logs.jsonl", "old.zip", "shown.jsonl", "users.csv"]
     for options in (["--dry-run"], [], []):
         result = erase(*options)
         assert result.code == 2
         assert [path.name for path in sorted(folder.iterdir()) if f"{path}:" in result.err] == named
     assert not any(SECRET in path.read_text() for path in folder.rglob("samespan-*"))
-    for name in named:
+    for name in [*named, ".hidden"]:
         (folder / name).unlink()
     assert (erase().code, list(folder.glob(".*"))) == (0, [])
 
@@ -103,7 +112,69 @@ def test_a_damaged_line_goes_only_if_it_is_the_users(erase, tmp_path):
     path.write_text(f"{path.read_text()}{cut_his}\n{cut_hers}")
     result = erase()
     assert (result.code, path.read_text().splitlines()[1:]) == (0, [cut_his])
-    assert "line 2" in result.err
+    assert "line 2: kept 1 damaged line" in result.err
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda line: json.dumps(json.loads(line), indent=2),
+        lambda line: line.replace("resourceSpans", "resource_spans"),
+        lambda line: line.replace('"kind": 1', '"kind": []', 1),
+        lambda line: line.replace(SECRET, f"\n{SECRET}") + "\n",
+    ],
+    ids=["indented", "respelled", "invalid", "wrapped"],
+)
+@pytest.mark.parametrize("options", [(), ("--dry-run",)], ids=["", "dry"])
+def test_an_edited_line_is_named_and_nobody_loses_a_run(edit, options, erase, tmp_path):
+    path = write(ours(tmp_path / "traces"), turn("bob"))
+    path.write_text(text := path.read_text() + edit(json.dumps(request(turn("ann") + turn("bob")))))
+    result = erase(*options)
+    assert (result.code, f"{path}: line " in result.err, path.read_text()) == (2, True, text)
+
+
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_an_id_with_escapes_is_found_in_a_half_written_line(ensure_ascii, samespan, tmp_path):
+    user, path = "shop\\zoë", write(ours(tmp_path / "traces"), turn("bob"))
+    before = path.read_bytes()
+    path.write_bytes(before + json.dumps(request(turn(user)), ensure_ascii=ensure_ascii)[:-30].encode())
+    assert (samespan("erase", path.parent, "--user", user).code, path.read_bytes()) == (0, before)
+
+
+def test_what_was_sent_twice_counts_once(erase, tmp_path):
+    hers = turn("ann")
+    for number in (1, 2):
+        path = write(ours(tmp_path / "traces", number), hers)
+        write_scores(path, score(hers, "right", 1), score(hers, "polite", 1))
+    found = erase("--json").json
+    assert (found["runs"], found["scores"]) == (1, 2)
+
+
+@pytest.mark.parametrize("before_round", [1, 2])
+def test_a_file_that_is_renamed_meanwhile_is_cleaned(before_round, folder, erase, monkeypatch):
+    locked_files, rounds = erasing.locked_files, itertools.count()
+
+    def renaming(*args, **options):
+        if next(rounds) == before_round:
+            ours(folder, 1).rename(ours(folder, 9))
+        return locked_files(*args, **options)
+
+    monkeypatch.setattr(erasing, "locked_files", renaming)
+    assert (erase().code, SECRET.encode() in all_bytes(folder)) == (0, False)
+
+
+def test_a_file_that_cannot_be_looked_at_is_named(folder, erase, monkeypatch):
+    """As in a folder that one may list but not enter. Root could, so the refusal is made up."""
+    stat, path = os.stat, str(ours(folder / "host", 2))
+
+    def refusing(name, **options):
+        if name == path:
+            raise PermissionError(13, "Permission denied")
+        return stat(name, **options)
+
+    monkeypatch.setattr(os, "stat", refusing)
+    result = erase()
+    assert (result.code, f"{path}: not searched: Permission denied" in result.err) == (2, True)
 
 
 def test_a_failed_write_leaves_the_file_and_a_second_try_finishes(folder, erase, monkeypatch):

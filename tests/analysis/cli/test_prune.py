@@ -230,7 +230,7 @@ def test_a_score_goes_with_its_run_and_stays_otherwise(prune, tmp_path):
     write_scores(ours(folder, 2), *late)
     mixed = write_scores(ours(folder, 3), late[0], *kept, score(turn(40, "e"), "old", 1.0, at=days_ago(40)))
 
-    assert "(2 runs, 4 scores, " in prune().out
+    assert "(2 runs, 3 scores, " in prune().out
     assert json.loads(mixed.read_bytes()) == logs_request(kept)
     assert json.loads(ours(folder, 2).read_bytes()) == request(new)
 

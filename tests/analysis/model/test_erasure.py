@@ -4,7 +4,7 @@ import pytest
 
 from samespan_analysis.ingest.formats.documents import parse_document
 from samespan_analysis.model.erasure import Subject, share_of
-from tests.analysis.builders import agent, chat, logs_request, request, run, score, span, tool
+from tests.analysis.builders import agent, chat, key_values, logs_request, request, run, score, span, tool
 
 ANN, BOB = {"user.id": "ann"}, {"user.id": "bob"}
 
@@ -47,6 +47,11 @@ def test_others_runs_in_the_trace_stay_with_what_leads_to_them():
         ["bob", "bob-call", "nobody", "nobody-call", "ping", "socket"],
         ["in her time", "on her span"],
     )
+
+
+def test_a_span_that_was_sent_again_with_the_id_goes():
+    spans = run(chat(0, 1))
+    assert share([*spans, spans[0] | {"attributes": key_values(ANN)}]) == ([], [])
 
 
 def test_a_shared_span_with_the_id_goes_and_a_run_with_another_stays():

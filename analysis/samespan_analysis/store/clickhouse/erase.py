@@ -44,9 +44,11 @@ def plan_deletion(connection: Connection, subject: Subject) -> Deletion:
     # The logs go first: without the spans, a second try would not find them.
     for table, its_keys in [("logs", keys | {score_key: times})] * has_logs + [("table", keys)]:
         name = f"{database}.{_quoted(connection.tables[table], '`')}"
+        # Every log that is outside a trace has the empty id, which a faulty span can have too.
+        where = "WHERE TraceId != '' AND" if table == "logs" else "WHERE"
         for columns, values in its_keys.items():
             deletion.statements += [
-                f"ALTER TABLE {name} DELETE WHERE {columns} IN ({', '.join(some)});"
+                f"ALTER TABLE {name} DELETE {where} {columns} IN ({', '.join(some)});"
                 for some in _in_parts(values, _KEYS_AT_ONCE)
             ]
     return deletion

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from samespan_analysis.base.errors import UserError
@@ -27,7 +26,7 @@ def is_ours(path: str) -> bool:
 
 
 def locked_files(
-    tops: Sequence[str], *, remove_drafts: bool = False, on_error: Callable[[OSError], None] | None = None
+    tops: Sequence[str], *, remove_drafts: bool, on_error: Callable[[str, OSError], None]
 ) -> Iterator[str]:
     """Each file and link that is not hidden, once. Its folder is locked until the next folder's turn.
 
@@ -45,14 +44,14 @@ def locked_files(
                 entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
                 for entry in entries:
                     if remove_drafts and entry.name.startswith(DRAFT_PREFIX):
-                        with suppress(FileNotFoundError):
-                            os.unlink(entry.path)
+                        try:
+                            Path(entry.path).unlink(missing_ok=True)
+                        except OSError as error:
+                            on_error(entry.path, error)
                 shown = [entry for entry in entries if not is_hidden(entry.name)]
                 pending += [entry.path for entry in reversed(shown) if entry.is_dir(follow_symlinks=False)]
                 yield from (entry.path for entry in shown if not entry.is_dir(follow_symlinks=False))
         except FileNotFoundError:
             pass  # deleted meanwhile
         except OSError as error:
-            if on_error is None:
-                raise
-            on_error(error)
+            on_error(folder, error)

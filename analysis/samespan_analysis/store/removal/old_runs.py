@@ -11,13 +11,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from samespan_analysis.ingest.formats.decryption import Identities
-from samespan_analysis.ingest.formats.documents import parse_document
-from samespan_analysis.ingest.formats.errors import FormatError
 from samespan_analysis.model.scores import Score
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import split_into_runs
 from samespan_analysis.model.tree import SpanTree
-from samespan_analysis.store.removal.stored_lines import StoredScore, StoredSpan, read_lines
+from samespan_analysis.store.removal.stored_lines import (
+    StoredLine,
+    StoredScore,
+    StoredSpan,
+    batch_in,
+    read_lines,
+)
 
 # A writer creates its file just before the first line.
 _EMPTY_FILE_KEPT_NS = 3600 * 10**9
@@ -109,10 +113,16 @@ class OldRuns:
         for path in paths:
             with suppress(FileNotFoundError):
                 file_is_old = self.is_old_file(path)
-                for span in (span for line, _ in read_lines(path, self._identities) for span in _spans(line)):
+                lines = (line for line, held in read_lines(path, self._identities) if self._may_be_old(held))
+                for span in (span for line in lines for span in _spans(line)):
                     if span.trace_id in self._with_old_span:
                         span.attributes, span.events = {}, ()
                         yield span, file_is_old or self._is_old(span.end_ns)
+
+    def _may_be_old(self, held: StoredLine | None) -> bool:
+        """Whether a line is worth the slow, full reading."""
+        traces = {span.trace_id for span in held.spans()} if held else set()
+        return not traces or not traces.isdisjoint(self._with_old_span)
 
     def _split(self, trace_id: str, is_old: dict[Span, bool]) -> None:
         scores = [Score(trace_id, span, "", given) for span, given in self._scores.get(trace_id, ())]
@@ -136,7 +146,5 @@ class OldRuns:
 
 
 def _spans(line: bytes) -> list[Span]:
-    try:
-        return parse_document(line).spans
-    except FormatError:
-        return []
+    batch = batch_in(line)
+    return [] if batch is None else batch.spans

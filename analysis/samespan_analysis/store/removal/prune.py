@@ -1,7 +1,7 @@
 """Removes old runs from the trace files that samespan wrote."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,7 +28,7 @@ def prune(
     # Recent runs are looked for in all files before anything is removed from one.
     traces: dict[str, set[str]] = {}
     inodes: dict[str, int] = {}
-    for path in _our_files(folders, remove_drafts=False):
+    for path in filter(is_ours, locked_files(folders, remove_drafts=False, on_error=_stop)):
         with suppress(FileNotFoundError):
             inodes[path] = os.stat(path).st_ino
             traces[path], damaged_lines = old.scan(Path(path))
@@ -38,7 +38,9 @@ def prune(
     old.find_runs(traces)
 
     remover = Remover(old, identities, dry_run=dry_run)
-    for path in _our_files(folders, remove_drafts=not dry_run):
+    for path in filter(
+        is_ours, locked_files(folders, remove_drafts=not dry_run, on_error=remover.note_error)
+    ):
         with suppress(FileNotFoundError):
             if path in traces and (
                 any(map(old.loses_something, traces[path]))
@@ -49,5 +51,6 @@ def prune(
     return remover.result
 
 
-def _our_files(folders: Sequence[str], *, remove_drafts: bool) -> Iterator[str]:
-    return filter(is_ours, locked_files(folders, remove_drafts=remove_drafts))
+def _stop(path: str, error: OSError) -> None:
+    """A folder that cannot be read may hold the recent part of a run."""
+    raise error

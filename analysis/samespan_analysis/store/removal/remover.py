@@ -42,18 +42,18 @@ class Choice(Protocol):
 @dataclass
 class _Loss:
     runs: set[tuple[str, str]] = field(default_factory=set)
-    scores: int = 0
+    scores: set[int] = field(default_factory=set)
     lines: int = 0
 
 
 class Remover:
     def __init__(self, choice: Choice, identities: Identities | None, *, dry_run: bool) -> None:
         self._choice, self._identities, self._dry_run = choice, identities, dry_run
-        self._runs: set[tuple[str, str]] = set()
+        self._lost = _Loss()
         self.result = Removed()
 
-    def remove_from(self, label: str) -> bool:
-        """Call it under the folder's lock. False, and an error in `result`, if the file stays as it was."""
+    def remove_from(self, label: str) -> None:
+        """Call it under the folder's lock. If the file has to stay as it was, `result` gets an error."""
         try:
             is_appended_to = not (self._dry_run or label.endswith(SUFFIX))
             with taken_from_writer(Path(label)) if is_appended_to else nullcontext(Path(label)) as path:
@@ -61,9 +61,10 @@ class Remover:
         except FileNotFoundError:
             pass  # deleted meanwhile
         except OSError as error:
-            self.result.errors.append(f"{label}: left as it was: {error.strerror}")
-            return False
-        return True
+            self.note_error(label, error)
+
+    def note_error(self, label: str, error: OSError) -> None:
+        self.result.errors.append(f"{label}: left as it was: {error.strerror}")
 
     def _remove(self, path: Path, label: str) -> None:
         line_goes, size, lost = self._choice.start_file(path), os.path.getsize(path), _Loss()
@@ -80,9 +81,9 @@ class Remover:
         elif not self._dry_run:
             path.unlink()
         (self.result.trimmed if kept else self.result.files).append(label)
-        self._runs |= lost.runs
-        self.result.runs = len(self._runs)
-        self.result.scores += lost.scores
+        self._lost.runs |= lost.runs
+        self._lost.scores |= lost.scores
+        self.result.runs, self.result.scores = len(self._lost.runs), len(self._lost.scores)
         self.result.bytes += max(size - kept, 0)
 
     def _kept_lines(self, path: Path, line_goes: Callable[[bytes], bool], lost: _Loss) -> Iterator[bytes]:
@@ -96,7 +97,7 @@ class Remover:
                     yield line
                 continue
             lost.runs |= {(span.trace_id, span.span_id) for span in gone_spans} & self._choice.tops
-            lost.scores += len(gone_scores)
+            lost.scores.update(score.fingerprint for score in gone_scores)
             lost.lines += 1
             if (gone_spans, gone_scores) != (spans, scores):
                 yield without(line, goes)

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import msgspec
 
+from samespan_analysis.ingest.formats.compression import Stream
 from samespan_analysis.ingest.formats.decryption import NO_IDENTITIES, Identities, KeyNeededError
+from samespan_analysis.ingest.formats.documents import parse_document
 from samespan_analysis.ingest.formats.errors import FormatError
 from samespan_analysis.ingest.formats.files import decrypted
 from samespan_analysis.ingest.formats.otlp_schema import OtlpObject
+from samespan_analysis.model.scores import Batch
 from samespan_core.export.encryption import Recipients
 
 _LISTS = ({"resourceSpans", "resourceLogs"}, {"scopeSpans", "scopeLogs"}, {"spans", "logRecords"})
@@ -36,10 +39,16 @@ class StoredScore(OtlpObject):
     span_id: str = ""
     time_unix_nano: int = 0
     observed_time_unix_nano: int = 0
+    attributes: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
     @property
     def time_ns(self) -> int:
         return self.time_unix_nano or self.observed_time_unix_nano
+
+    @property
+    def fingerprint(self) -> int:
+        """The same for a score that was sent twice."""
+        return hash((self.trace_id, self.span_id, self.time_ns, bytes(self.attributes)))
 
 
 class _ScopeLogs(OtlpObject):
@@ -68,6 +77,14 @@ class StoredLine(OtlpObject):
 _decoder = msgspec.json.Decoder(StoredLine, strict=False)
 
 
+def lines_of(file: Stream, most_bytes: int = -1) -> Iterator[bytes]:
+    """It stops at a line that is being written, whose rest would look like a damaged line."""
+    while line := file.readline(most_bytes):
+        yield line
+        if not line.endswith(b"\n") and len(line) != most_bytes:
+            return
+
+
 def read_lines(path: Path, identities: Identities | None) -> Iterator[tuple[bytes, StoredLine | None]]:
     """Each line with what it holds, or with `None` if it is damaged. An encrypted file's keys are left out.
 
@@ -86,9 +103,9 @@ def read_lines(path: Path, identities: Identities | None) -> Iterator[tuple[byte
                 raise
             yield b"?", None
             return
-        for number, line in enumerate(file):
+        for number, line in enumerate(lines_of(file)):
             if number or file is raw or not Recipients.listed_in(line):
-                yield line, _parse(line)
+                yield line, stored_in(line)
 
 
 def without(line: bytes, goes: Callable[[StoredSpan | StoredScore], bool]) -> bytes:
@@ -113,8 +130,22 @@ def without(line: bytes, goes: Callable[[StoredSpan | StoredScore], bool]) -> by
     return bytes(filtered(msgspec.Raw(line.removeprefix(codecs.BOM_UTF8)), "", 0) or b"") + b"\n"
 
 
-def _parse(line: bytes) -> StoredLine | None:
+def stored_in(line: bytes) -> StoredLine | None:
     try:
         return _decoder.decode(line.removeprefix(codecs.BOM_UTF8).strip() or b"{}")
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
+
+
+def batch_in(line: bytes) -> Batch | None:
+    """The line as the other commands read it, or `None` if it is damaged."""
+    try:
+        return parse_document(line)
+    except FormatError:
+        return None
+
+
+def is_half_written(line: bytes) -> bool:
+    """Whether it is a file's last line, as a writer leaves it that is killed."""
+    is_open = line.startswith(b'{"resource') and not line.endswith(b"\n")
+    return is_open and stored_in(line) is None and batch_in(line) is None

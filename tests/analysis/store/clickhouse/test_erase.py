@@ -29,15 +29,20 @@ def test_they_delete_the_users_runs_and_scores_and_no_more(as_json, samespan, mo
         collector.create_logs_table(client, "erased_logs", as_json=as_json)
         collector.export(client, map(request, (alone, other, shared)), "erased")
         collector.export_logs(client, [logs_request(gone + kept)], "erased_logs")
+        client.command(
+            "INSERT INTO erased SELECT * REPLACE ('' AS TraceId) FROM erased WHERE SpanId = %s",
+            [alone[0]["spanId"]],
+        )
+        client.command("INSERT INTO erased_logs (Body) VALUES ('in no trace')")
 
         def count(table):
             return client.query(f"SELECT count() FROM {table}").result_rows[0][0]
 
         result = samespan("erase", "clickhouse://127.0.0.1:1?table=erased&logs=erased_logs", "--user", USER)
-        assert (result.code, count("erased"), "\x1b" in result.out) == (0, 9, False)
-        assert result.err.startswith("Found 2 runs and 3 scores. Nothing is deleted")
+        assert (result.code, count("erased"), "\x1b" in result.out) == (0, 10, False)
+        assert result.err.startswith("Found 3 runs and 3 scores. Nothing is deleted")
         for statement in result.out.splitlines():
             client.command(f"{statement.removesuffix(';')} SETTINGS mutations_sync = 1")
         left = {row[0] for row in client.query("SELECT SpanId FROM erased").result_rows}
         assert left == {one["spanId"] for one in (*other, shared[0], *shared[3:])}
-        assert count("erased_logs") == len(kept)
+        assert count("erased_logs") == len(kept) + 1
