@@ -47,13 +47,15 @@ class EncryptedFiles(TraceFiles):
     def _write(self, lines: bytes) -> None:
         if sum(len(one.lines) for one in self._unmerged) + len(lines) > self.capacity():
             self._merge()
-        path = self._create(self.recipients.encrypt(lines))
-        if len(lines) <= self.capacity() // 2 and (identity := _identity(path)):
+        path, inode = self._create(self.recipients.encrypt(lines))
+        # Erase may have rewritten the file already.
+        if len(lines) <= self.capacity() // 2 and (identity := _identity(path))[:1] == (inode,):
             self._unmerged.append(_Written(path, identity, time.time(), lines))
         if len(self._unmerged) >= MERGED_AT_ONCE:
             self._merge()
 
-    def _create(self, data: bytes) -> Path:
+    def _create(self, data: bytes) -> tuple[Path, int]:
+        """The path and inode of a new file."""
         # Prune and erase remove drafts, which they cannot tell from those that a kill left.
         for tries_left in reversed(range(5)):
             make_directory(self.directory)
@@ -61,11 +63,12 @@ class EncryptedFiles(TraceFiles):
             try:
                 with replacing(path) as file:
                     file.write(data)
+                    inode = os.fstat(file.fileno()).st_ino
                 break
             except FileNotFoundError:
                 if not tries_left:
                     raise
-        return path
+        return path, inode
 
     def _merge(self) -> None:
         """Put the recent files' lines into the first of them. If that fails, the files stay as they are."""

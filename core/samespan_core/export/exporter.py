@@ -11,11 +11,14 @@ from samespan_core.base.guard import report, warn_once
 from samespan_core.export.encrypted_files import trace_files
 from samespan_core.export.encryption import Recipients
 from samespan_core.export.exits import flush_before_any_exit
-from samespan_core.export.files import DEFAULT_FILE_BYTES
+from samespan_core.export.files import DEFAULT_FILE_BYTES, TraceFiles
 from samespan_core.export.losses import LossCounter
 from samespan_core.export.otlp_json import Line, Record, RecordedScore, encode_lines
 from samespan_core.export.providers import current_provider, processors_of
 from samespan_core.export.scrubbing import Scrubber, current_scrubber
+
+# Kept after a recording is closed, so that this process never goes back to plain text in a folder.
+_recipients_by_folder: dict[Path, Recipients] = {}
 
 
 def resolve_directory(directory: str | os.PathLike[str] | None) -> Path:
@@ -25,6 +28,11 @@ def resolve_directory(directory: str | os.PathLike[str] | None) -> Path:
     return Path(os.path.realpath(os.path.expanduser(directory)))
 
 
+def default_recipients(directory: Path) -> Recipients | None:
+    """The keys that this process last used for the folder, or else those of `$SAMESPAN_ENCRYPT_TO`."""
+    return _recipients_by_folder.get(directory) or Recipients.from_environment()
+
+
 class FileSpanExporter(SpanExporter):
     """Appends scrubbed spans to files in `directory`: by default `$SAMESPAN_TRACE_DIR`, or else `traces`."""
 
@@ -32,19 +40,21 @@ class FileSpanExporter(SpanExporter):
         self, directory: str | os.PathLike[str] | None = None, recipients: Recipients | None = None
     ) -> None:
         self.is_shut_down = False
+        self.files = TraceFiles(resolve_directory(directory), DEFAULT_FILE_BYTES)
         try:
-            recipients = recipients or Recipients.from_environment()
+            if recipients := recipients or default_recipients(self.files.directory):
+                self.encrypt_to(recipients)
         except (ValueError, ImportError) as error:
             # To raise would also stop the other exporters of `opentelemetry-instrument`.
             warn_once("bad recipient", "No traces are written: %s.", error)
             self.is_shut_down = True
-        self.files = trace_files(resolve_directory(directory), DEFAULT_FILE_BYTES, recipients)
         self.reset_losses()
         flush_before_any_exit(self._flush_own_processor)
 
     def encrypt_to(self, recipients: Recipients) -> None:
         """From the next write on, which includes the spans that are queued."""
         files = self.files
+        _recipients_by_folder[files.directory] = recipients
         if files.recipients is None or files.recipients.keys != recipients.keys:
             self.files = trace_files(files.directory, files.max_file_bytes, recipients)
 

@@ -17,10 +17,11 @@ from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerPro
 from samespan_core.config import signals
 from samespan_core.export.batching import BatchWriter
 from samespan_core.export.chance import mark_head_rate
-from samespan_core.export.encryption import Recipients
+from samespan_core.export.encryption import VARIABLE, Recipients
 from samespan_core.export.exits import flush_before_any_exit
 from samespan_core.export.exporter import (
     FileSpanExporter,
+    default_recipients,
     file_processors,
     resolve_directory,
     warn_cannot_write,
@@ -141,7 +142,7 @@ def record(
         agents: Other rates, by the name of the outermost agent.
         max_file_bytes: The size at which a new file starts. By default 64 MiB.
         encrypt_to: One or more age public keys (`age1...`), each of which can then open the files. By
-            default `$SAMESPAN_ENCRYPT_TO`, or else the files are not encrypted.
+            default the keys that this process last used for the folder, or `$SAMESPAN_ENCRYPT_TO`, or none.
 
     Raises:
         ValueError: An argument, or `$SAMESPAN_ENCRYPT_TO`, is not one of its allowed values.
@@ -155,11 +156,12 @@ def record(
         raise ValueError(f"max_file_bytes must be a whole number of at least 1, not {max_file_bytes!r}")
     check_rates(1 if rate is None else rate, agents)
     path = resolve_directory(directory)
-    if encrypt_to is not None:
-        recipients: Recipients | None = Recipients(encrypt_to)
-    else:
-        recipients = _recipients_in_use(path) or Recipients.from_environment()
+    recipients = default_recipients(path) if encrypt_to is None else Recipients(encrypt_to)
     _create_directory(path)
+    children_record = "samespan_file" in os.environ.get("OTEL_TRACES_EXPORTER", "")
+    if recipients and children_record and path == resolve_directory(None):
+        # A spawned child writes to the same folder, and knows only the variables.
+        os.environ.setdefault(VARIABLE, ",".join(recipients.keys))
     return start_recording(path, rate, agents, max_file_bytes, recipients)
 
 
@@ -214,13 +216,6 @@ def take_over_file_exporters() -> None:
     for _, exporter in file_processors(current_provider()):
         if not exporter.is_shut_down:
             start_recording(exporter.files.directory, recipients=exporter.files.recipients)
-
-
-def _recipients_in_use(path: Path) -> Recipients | None:
-    provider = current_provider()
-    recorder = None if provider is None else _recorders.get(provider)
-    folder = recorder and recorder.folders.get(path)
-    return folder.exporter.files.recipients if folder else None
 
 
 def _create_directory(directory: Path) -> None:

@@ -3,10 +3,12 @@ import shutil
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
 from samespan_core.export import encrypted_files, record
+from samespan_core.export.encryption import Recipients
 from samespan_core.export.files import folder_lock
 from tests.core.export.programs import both_ways
 from tests.core.export.reading import names_in, parse, spans_of
@@ -79,6 +81,20 @@ def test_a_later_call_can_switch_it_on_and_never_off(tmp_path, emit, key, other_
     assert (names_in(tmp_path), decrypted_names(tmp_path, key)) == ([], ["a"])
 
 
+def test_it_stays_on_after_the_recording_was_closed(tmp_path, emit, key):
+    record(tmp_path, encrypt_to=key.public).close()
+    with record(tmp_path):
+        emit("a")
+    assert (names_in(tmp_path), decrypted_names(tmp_path, key)) == ([], ["a"])
+
+
+@pytest.mark.parametrize("folder", ["traces", "other"])
+def test_children_that_record_to_the_folder_by_variables_get_the_keys(folder, tmp_path, telemetry, key):
+    variables = {"OTEL_TRACES_EXPORTER": "otlp,samespan_file", "SAMESPAN_TRACE_DIR": str(tmp_path / "traces")}
+    with mock.patch.dict(os.environ, variables), record(tmp_path / folder, encrypt_to=key.public):
+        assert os.environ.get("SAMESPAN_ENCRYPT_TO") == (key.public if folder == "traces" else None)
+
+
 def test_files_keep_to_their_size(tmp_path, emit, key):
     names = [f"{number:03}" for number in range(100)]
     with record(tmp_path, encrypt_to=key.public, max_file_bytes=4000):
@@ -103,6 +119,22 @@ def test_small_files_are_merged_without_what_was_removed_meanwhile(tmp_path, emi
         write_one_by_one(recording, emit, range(2, 130))
     assert len(list(tmp_path.iterdir())) == 1 + 2 + 2
     assert decrypted_names(tmp_path, key) == [f"{number:03}" for number in range(130) if number != 1]
+
+
+@posix_only
+def test_a_file_that_is_erased_from_as_it_appears_is_not_merged(tmp_path, emit, key, monkeypatch):
+    replace = os.replace
+
+    def erase_at_once(draft, path):
+        monkeypatch.setattr(os, "replace", replace)
+        (tmp_path / "rewritten").write_bytes(Recipients(key.public).encrypt(b""))
+        replace(draft, path)
+        replace(tmp_path / "rewritten", path)
+
+    monkeypatch.setattr(os, "replace", erase_at_once)
+    with record(tmp_path, encrypt_to=key.public) as recording:
+        write_one_by_one(recording, emit, range(65))
+    assert decrypted_names(tmp_path, key) == [f"{number:03}" for number in range(1, 65)]
 
 
 @posix_only
