@@ -6,6 +6,7 @@ import pytest
 import typer
 
 import samespan as library
+from samespan_analysis.base import limits
 from samespan_analysis.cli.app import build_app
 from tests.analysis import runs
 from tests.analysis.builders import write
@@ -88,6 +89,26 @@ def test_damage_is_told_and_is_no_wrong_key(tmp_path, samespan, key):
     found = samespan("summary", tmp_path, "--identity", key.file, "--json").json
     assert (found["runs"], len(found["damaged"])) == (1, 2)
     assert "encrypted data is damaged" in found["damaged"][0]
+
+
+def test_a_file_that_was_compressed_or_encrypted_again_needs_its_key(tmp_path, samespan, key, other_key):
+    write(tmp_path / "a.jsonl", runs.plain(1))
+    inner = encrypt(write(tmp_path / "b.jsonl", runs.plain(2)), key)
+    packed = tmp_path / "b.jsonl.age.gz"
+    inner.rename(packed).write_bytes(gzip.compress(packed.read_bytes()))
+    assert samespan("summary", tmp_path).code == 2
+    encrypt(packed, other_key)
+    assert samespan("summary", tmp_path, "--identity", other_key.file).code == 2
+    both = ("--identity", key.file, "--identity", other_key.file)
+    assert samespan("summary", tmp_path, *both, "--json").json["runs"] == 2
+
+
+def test_a_file_over_the_limit_still_tells_a_wrong_key(tmp_path, samespan, key, other_key, monkeypatch):
+    (tmp_path / "a.jsonl").write_bytes(b"\n" * 200_000)
+    encrypt(tmp_path / "a.jsonl", key)
+    monkeypatch.setattr(limits, "MAX_DOCUMENT_BYTES", 100_000)
+    assert "to another key" in samespan("summary", tmp_path, "--identity", other_key.file).err
+    assert "larger than the limit" in samespan("summary", tmp_path, "--identity", key.file).err
 
 
 @pytest.mark.skipif(not shutil.which("age"), reason="needs the age program")

@@ -4,17 +4,21 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from samespan_analysis.base import limits
 from samespan_analysis.base.errors import UserError
-from samespan_analysis.ingest.formats.errors import FormatError, bounded
+from samespan_analysis.ingest.formats.compression import Stream
+from samespan_analysis.ingest.formats.errors import FormatError, TooLargeError
 
 SUFFIX = ".age"
 _START = re.compile(rb"age-encryption\.org/|\s*-----BEGIN AGE ENCRYPTED FILE-----")
 _SECRET = "AGE-SECRET-KEY-"
 _MAX_IDENTITY_BYTES = 2**20
+_PIECE_BYTES = 2**16
 
 
 class KeyNeededError(UserError):
@@ -50,20 +54,27 @@ class Identities:
                 found.add(str(key.to_public()))
         return sorted(found)
 
-    def decrypt(self, file: BinaryIO, label: str) -> bytes:
+    def decrypt(self, file: BinaryIO | Stream, label: str) -> bytes:
         """Raises `KeyNeededError`, or `FormatError` for a damaged file."""
         if not self._keys:
             raise KeyNeededError(f"{label} is encrypted; give the file with its secret key as --identity")
         import pyrage
 
-        # A read allocates all that it is asked for.
-        size = min(os.fstat(file.fileno()).st_size, limits.MAX_DOCUMENT_BYTES + 1)
+        # In pieces, since a read allocates all that it is asked for.
+        pieces = iter(partial(file.read, _PIECE_BYTES), b"")
+        data = b"".join(islice(pieces, limits.MAX_DOCUMENT_BYTES // _PIECE_BYTES + 1))
+        is_too_large = len(data) > limits.MAX_DOCUMENT_BYTES
         try:
-            return bytes(pyrage.decrypt(bounded(file.read(size)), self._keys))
+            # The start of a file is enough to tell a wrong key.
+            plain = bytes(pyrage.decrypt(data[:_PIECE_BYTES] if is_too_large else data, self._keys))
         except pyrage.DecryptError as error:
             if "No matching keys" in str(error):
                 raise KeyNeededError(f"{label} is encrypted to another key than that of --identity") from None
-            raise FormatError("the encrypted data is damaged or cut short") from None
+            if not is_too_large:
+                raise FormatError("the encrypted data is damaged or cut short") from None
+        if is_too_large:
+            raise TooLargeError
+        return plain
 
 
 NO_IDENTITIES = Identities()

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from samespan_analysis.base.errors import TraceFileError
-from samespan_analysis.ingest.formats.compression import unpacked, unpacking
+from samespan_analysis.ingest.formats.compression import Stream, unpacked, unpacking
 from samespan_analysis.ingest.formats.decryption import NO_IDENTITIES, Identities, is_encrypted
 from samespan_analysis.ingest.formats.documents import parse_document
 from samespan_analysis.ingest.formats.errors import FormatError, NotJsonError, NotTracesError
@@ -64,7 +64,11 @@ class TraceFile:
         self._raw = raw
         self._label = label
         try:
-            self._data = unpacked(decrypted(raw, label, identities))
+            with unpacking():
+                self._data = unpacked(raw)
+                # Also what was compressed or encrypted afterwards: to skip it would make totals wrong.
+                while is_encrypted(self._data.peek(64)[:64]):
+                    self._data = unpacked(_plain_text(self._data, label, identities))
         except FormatError as error:
             raise UnreadableFileError(label, "", error) from None
         self.packed = self._data is not raw
@@ -176,9 +180,11 @@ def open_trace_file(path: Path, label: str, identities: Identities = NO_IDENTITI
 
 def decrypted(raw: io.BufferedReader, label: str, identities: Identities) -> io.BufferedReader:
     """The file's plain text. That is `raw` itself unless it is encrypted."""
-    if not is_encrypted(raw.peek(64)[:64]):
-        return raw
-    return io.BufferedReader(io.BytesIO(identities.decrypt(raw, label)), 2**16)
+    return _plain_text(raw, label, identities) if is_encrypted(raw.peek(64)[:64]) else raw
+
+
+def _plain_text(data: Stream, label: str, identities: Identities) -> io.BufferedReader:
+    return io.BufferedReader(io.BytesIO(identities.decrypt(data, label)), 2**16)
 
 
 def _note_fault(framing: Framing, error: FormatError, position: Position) -> None:

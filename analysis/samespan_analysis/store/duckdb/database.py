@@ -117,6 +117,12 @@ class Database:
             connection.begin()
             yield connection
 
+    def attach_to(self, connection: Connection, name: str) -> None:
+        """To be read. DuckDB 1.4 refuses while a thread has it open, and then keeps those threads waiting."""
+        literal = str(self.path).replace("'", "''")
+        with self.thread_lock:
+            connection.execute(f"ATTACH '{literal}' AS {name} (READ_ONLY)")
+
     def copy_to(self, other: "Database") -> None:
         shutil.copy(self.path, other.path)
         with suppress(FileNotFoundError):
@@ -171,7 +177,7 @@ class Database:
         while True:
             try:
                 return attempt()
-            except (duckdb.IOException, PermissionError) as error:
+            except (duckdb.IOException, duckdb.BinderException, PermissionError) as error:
                 if not _is_in_use(error):
                     raise
             if time.monotonic() > deadline:
@@ -210,4 +216,6 @@ class MemoryDatabase:
 def _is_in_use(error: Exception) -> bool:
     if isinstance(error, PermissionError):
         return os.name == "nt"  # which cannot replace a file that is open
-    return any(sign in str(error) for sign in ("Conflicting lock", "set lock", "already open"))
+    return any(
+        sign in str(error) for sign in ("Conflicting lock", "set lock", "already open", "already attached")
+    )

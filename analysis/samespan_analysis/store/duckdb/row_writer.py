@@ -9,7 +9,7 @@ from samespan_analysis.model.scores import Batch
 from samespan_analysis.model.spans import Span
 from samespan_analysis.model.traces import split_into_runs
 from samespan_analysis.store.duckdb.bulk import BulkTable
-from samespan_analysis.store.duckdb.database import Connection
+from samespan_analysis.store.duckdb.database import Connection, Database
 from samespan_analysis.store.duckdb.extra_rows import EXTRA_TABLES, ExtraWriter
 from samespan_analysis.store.sql.tables import (
     SCORE_FIELDS,
@@ -63,11 +63,10 @@ class RowWriter:
         )
         connection.execute("CREATE TEMP TABLE stale (trace_id VARCHAR)")
 
-    def copy_from(self, database: Path, *, without_files: list[int]) -> None:
+    def copy_from(self, database: Database, *, without_files: list[int]) -> None:
         """Take over another database's rows, except for all that came from these files, and commit."""
         run = self._connection.execute
-        literal = str(database).replace("'", "''")
-        run(f"ATTACH '{literal}' AS former (READ_ONLY)")
+        database.attach_to(self._connection, "former")
         for statement in (
             f"INSERT INTO stale SELECT DISTINCT trace_id FROM former.span_copies WHERE {_FROM_FILES}",
             f"""INSERT INTO span_copies

@@ -223,7 +223,7 @@ class Cache:
         with database.writing(content=bool(state.extras)) as connection:
             rows = RowWriter(connection, database.folder, extras=state.extras)
             if without_files is not None:
-                rows.copy_from(self.database.path, without_files=without_files)
+                rows.copy_from(self.database, without_files=without_files)
             if gained:
                 read_extras(ExtraWriter(connection, database.folder, gained), state, self._progress)
             read_new(rows, state, found, self._progress)

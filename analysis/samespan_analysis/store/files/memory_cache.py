@@ -1,5 +1,6 @@
 """The database of a set of trace files of which some are encrypted. Nothing of it reaches the disk."""
 
+import os
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -9,14 +10,16 @@ from typing import TypeVar
 import duckdb
 
 from samespan_analysis.base.errors import UserError
-from samespan_analysis.ingest.formats.decryption import Identities
+from samespan_analysis.ingest.formats.decryption import SUFFIX, Identities
 from samespan_analysis.model.source import Progress
 from samespan_analysis.store.duckdb.database import Connection, MemoryDatabase
 from samespan_analysis.store.duckdb.extra_rows import ExtraWriter
 from samespan_analysis.store.duckdb.row_writer import RowWriter
-from samespan_analysis.store.files.locations import FoundFile, Look
+from samespan_analysis.store.files.locations import FileStat, FoundFile, Look
 from samespan_analysis.store.files.manifest import Manifest, lost_files, manifest_of
 from samespan_analysis.store.files.sync import FileChangedError, State, read_extras, read_new, save_state
+
+_MAX_REREADS = 50
 
 T = TypeVar("T")
 
@@ -25,7 +28,6 @@ class MemoryCache:
     """Used as `Cache` is. An update is one transaction, beside which questions are answered."""
 
     folder = None
-    replacements = 0
 
     def __init__(
         self, look: Look, progress: Progress, identities: Identities, *, extras: Collection[str]
@@ -33,6 +35,8 @@ class MemoryCache:
         self._database = MemoryDatabase()
         self._look, self._progress, self._identities = look, progress, identities
         self.extras = frozenset(extras)
+        self.replacements = 0
+        """How often a plain file was deleted or rewritten, whose text a cache on disk may still hold."""
         self._state: State | None = None
         self._manifest: Manifest = {}
         self._reading, self._writing = threading.RLock(), threading.Lock()
@@ -51,16 +55,28 @@ class MemoryCache:
 
     def refresh(self, found: dict[str, FoundFile], *, wait: bool) -> tuple[State, dict[str, FoundFile]]:
         with self._writing, _as_user_error():
-            former = self._state or State()
-            if self._state and former.covers(found) and not former.lacks(self.extras):
-                return former, found
-            changed = {*lost_files(self._manifest), *former.cannot_resume(found)}
-            with suppress(FileChangedError):
-                return self._update(former, found, changed | (former.files.keys() - found)), found
-            return self._update(former, found, former.files.keys()), found
+            state = self._take_in(found)
+            # A writer may have merged a file that was yet to be read into one that had been. It merges into
+            # a file only once, so this comes to an end, which looking for new files too would not.
+            for _ in range(_MAX_REREADS):
+                if not (rewritten := _rewritten(found)):
+                    break
+                found = found | rewritten
+                state = self._take_in(found)
+            return state, found
 
     def close(self) -> None:
         self._database.close()
+
+    def _take_in(self, found: dict[str, FoundFile]) -> State:
+        former = self._state or State()
+        if self._state and former.covers(found) and not former.lacks(self.extras):
+            return former
+        dropped = {*lost_files(self._manifest), *former.cannot_resume(found), *(former.files.keys() - found)}
+        self.replacements += not all(path.endswith(SUFFIX) for path in dropped)
+        with suppress(FileChangedError):
+            return self._update(former, found, dropped)
+        return self._update(former, found, former.files.keys())
 
     def _update(self, former: State, found: dict[str, FoundFile], dropped: Collection[str]) -> State:
         """After an error, the rows and the state are as they were."""
@@ -84,6 +100,16 @@ class MemoryCache:
                 self._state, self._manifest = state, manifest
                 self._database.compact(connection)
         return state
+
+
+def _rewritten(found: dict[str, FoundFile]) -> dict[str, FoundFile]:
+    """The encrypted files whose names are now those of other files."""
+    rewritten = {}
+    for path, file in found.items():
+        with suppress(OSError):
+            if path.endswith(SUFFIX) and (status := os.stat(path)).st_ino != file.stat.inode:
+                rewritten[path] = file._replace(stat=FileStat.of(status))
+    return rewritten
 
 
 @contextmanager

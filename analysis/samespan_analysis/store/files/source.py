@@ -100,7 +100,7 @@ class FileSource(SqlSource):
             return False  # another command is taking it in, and the next call will find it there
 
     def _refresh(self, *, wait: bool) -> bool:
-        replacements = self._cache.replacements
+        before = self._cache, self._cache.replacements
         with self._refreshing:
             self._copy_streams()
             found = self._look()
@@ -114,7 +114,8 @@ class FileSource(SqlSource):
                     break
             self._has_read = True
             self._warn_of_skipped(state, self._found)
-        if self._cache.replacements > replacements:
+        # The cache on disk is no longer kept in step once one in memory has taken its place.
+        if (self._cache, self._cache.replacements) != before:
             remove_stale_copies(self._warn)
         return True
 

@@ -3,13 +3,14 @@
 import gzip
 import json
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from threading import Event
 
 import pytest
 
 from samespan_analysis.model.source import Filter
+from samespan_analysis.store.files.cache import Cache
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import agent, chat, request, run, write
 from tests.analysis.full_disk import with_room
@@ -71,6 +72,19 @@ def test_an_open_source_answers_while_another_reads_the_files_for_attributes(tmp
             go_on.set()
         other.result().close()
         assert (source.refresh(), source.totals().runs) == (True, 2)
+
+
+def test_a_thread_that_is_reading_causes_no_rebuild(tmp_path, monkeypatch):
+    with (
+        closing(open_source([write(tmp_path / "t.jsonl", one_run())])) as source,
+        ThreadPoolExecutor() as pool,
+    ):
+        monkeypatch.setattr(Cache, "_build", lambda *_: pytest.fail("a rebuild"))
+        with source.sql("SELECT 1"):
+            other = pool.submit(open_source, [tmp_path / "t.jsonl"], attributes=True)
+            wait([other], timeout=0.3)
+        with closing(other.result(timeout=30)) as opened:
+            assert opened.totals().runs == 1
 
 
 @pytest.mark.parametrize(("room", "cached"), [(10, False), (100_000, False), (2000, True)])

@@ -112,3 +112,31 @@ def test_a_file_of_another_key_changes_nothing_until_it_is_gone(tmp_path, key, o
         assert source.runs().total == 1
         foreign.unlink()
         assert (source.refresh(), source.runs().total) == (True, 2)
+
+
+def test_a_merge_during_a_later_read_loses_nothing(tmp_path, key):
+    encrypt(write(tmp_path / "a.jsonl", runs.plain(1)), key)
+    merges = []
+
+    def merge_once_the_first_is_read(done, total):
+        if merges:
+            merges.pop().replace(tmp_path / "a.jsonl.age")
+            (tmp_path / "b.jsonl.age").unlink()
+
+    keys = Identities([key.file])
+    with closing(open_source([tmp_path], identities=keys, progress=merge_once_the_first_is_read)) as source:
+        encrypt(write(tmp_path / "b.jsonl", runs.private()), key)
+        merges.append(encrypt(write(tmp_path / ".draft", runs.plain(1) + runs.private()), key))
+        assert (source.runs(Filter(text=runs.SECRET)).total, source.runs().total) == (1, 2)
+
+
+@pytest.mark.parametrize("later", [False, True])
+def test_the_cache_goes_when_a_plain_file_is_encrypted_meanwhile(later, tmp_path, key, cache_dir):
+    plain = write(tmp_path / "a.jsonl", runs.plain(1))
+    with opened(tmp_path, key) as source:
+        if later:
+            encrypt(write(tmp_path / "b.jsonl", runs.plain(1)), key)
+            source.refresh()
+        encrypt(plain, key)
+        source.refresh()
+        assert (source.runs().total, list(cache_dir.glob("*/*.duckdb"))) == (1 + later, [])
