@@ -1,10 +1,11 @@
 """`samespan serve`. What it needs is imported late, so that other commands start fast."""
 
 import os
+import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, redirect_stderr, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO, cast
 
 import typer
 
@@ -64,22 +65,25 @@ def serve(
     """Serve a dashboard that shows new runs as they arrive, and with --receive take them in too."""
     from samespan_analysis.present.log_links import LogLinks
     from samespan_analysis.server.access import Tokens
-    from samespan_analysis.server.app import add_source, build_app, running
+    from samespan_analysis.server.app import add_source, build_app, running, withhold_source
     from samespan_analysis.server.listener import Listener
 
     listener = Listener(host, port, tls_cert, tls_key, behind_tls_proxy, allow_host or ())
     logs, locations, backend = LogLinks(log_url), sources or [DEFAULT_SOURCE], None
     if receive:
+        from samespan_analysis.ingest.prices.pricing import Prices
         from samespan_analysis.server.backend import Backend
 
+        Prices(reading.prices)  # a faulty file stops the command now, since a failed read does not
         backend = Backend(locations, keep, encrypt_to, reading.identities, warn)
     elif keep is not None or encrypt_to:
         raise UserError("--keep and --encrypt-to need --receive")
     readers = backend is None or backend.can_read
     tokens = Tokens(content=readers and not no_content, figures=readers, ingest=receive)
-    app = build_app(tokens, listener.allowed_hosts)
+    app = build_app(tokens, listener.allowed_hosts, warn)
 
-    with ExitStack() as stack, ExitStack() as receiving:
+    log = sys.stderr and cast(TextIO, _Log(sys.stderr))  # it is `None` if it was closed
+    with redirect_stderr(log), ExitStack() as stack, ExitStack() as receiving:
 
         def open_dashboard() -> "Changes":
             opening = reading.open(
@@ -98,12 +102,29 @@ def serve(
                 app.include_router(receiving.enter_context(closing(backend.start(tokens))).router)
             _print_addresses(listener, listening.getsockname()[1], tokens)
             with running(app, listener, listening) as is_running:
-                # Senders give up within seconds, so they do not wait for the folder to be read.
-                changes = open_dashboard() if backend is not None and readers else None
                 while is_running():
                     if backend is not None:
-                        backend.keep_up(changes)
+                        backend.keep_up(open_dashboard, lambda: withhold_source(app))
                     time.sleep(0.1 if backend else 1)
+
+
+class _Log:
+    """Standard error, whose failure stops nothing: it may go to the disk that is full."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        with suppress(OSError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def _warn_of_missing(locations: list[str]) -> None:

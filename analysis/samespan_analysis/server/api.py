@@ -63,7 +63,9 @@ class Viewer:
             message = "Open an address that samespan serve printed: it ends in a token."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
         # A receiver listens before its folder has been read.
-        self.dashboard: Dashboard = request.app.state.dashboard.result()
+        if (dashboard := request.app.state.dashboard.result()) is None:
+            raise HTTPException(503, "The traces cannot be read yet: see the server's output.")
+        self.dashboard: Dashboard = dashboard
         self.role: Role = role
         self.content = role == "content"
         self.where: Filter = self.dashboard.filters[role]

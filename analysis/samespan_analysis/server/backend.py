@@ -2,12 +2,13 @@
 
 import os
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from samespan_analysis.base.errors import UserError
 from samespan_analysis.base.times import parse_length
-from samespan_analysis.ingest.formats.decryption import Identities
+from samespan_analysis.ingest.formats.decryption import Identities, KeyNeededError
 from samespan_analysis.model.source import Warn
 from samespan_analysis.server.access import Tokens
 from samespan_analysis.server.changes import Changes
@@ -20,6 +21,7 @@ from samespan_core.export.files import make_directory
 
 # A request gives up the interpreter dozens of times, and by default waits 5 ms for it while runs are read.
 _SWITCH_SECONDS = 0.0005
+_SECONDS_BETWEEN_OPENINGS = 5.0
 
 
 class Backend:
@@ -55,6 +57,8 @@ class Backend:
         ):
             raise UserError("--identity opens none of the keys that the traces are to be encrypted to")
         self.can_read = bool(identities) or self._recipients is None
+        self._changes: Changes | None = None
+        self._opening_due, self._problem = float("-inf"), ""
         self._retention = None
         if keep is not None:
             if (keep_ns := parse_length(keep)) < 10**9:
@@ -72,11 +76,25 @@ class Backend:
         sys.setswitchinterval(_SWITCH_SECONDS)
         return Receiver(Writer(directory, self._recipients), tokens, self._warn)
 
-    def keep_up(self, changes: Changes | None) -> None:
-        """Do what is due. Call it often."""
+    def keep_up(self, open_dashboard: Callable[[], Changes], on_failure: Callable[[], None]) -> None:
+        """Do what is due. Call it often, once senders are served: they cannot wait for the first read."""
+        if self.can_read and self._changes is None and time.monotonic() >= self._opening_due:
+            self._open(open_dashboard, on_failure)
         has_pruned = self._retention is not None and self._retention.prune_if_due()
-        if changes is not None:
-            changes.read(at_once=has_pruned)
+        if self._changes is not None:
+            self._changes.read(at_once=has_pruned)
         # Only now, so that the dashboard's cache has dropped the old rows, and need not be built again.
         if has_pruned:
             remove_stale_copies(self._warn)
+
+    def _open(self, open_dashboard: Callable[[], Changes], on_failure: Callable[[], None]) -> None:
+        """A folder that cannot be read, as with no room for the cache, is still written to and pruned."""
+        try:
+            self._changes = open_dashboard()
+        except KeyNeededError:
+            raise
+        except (UserError, OSError) as error:
+            if str(error) != self._problem:
+                self._warn(f"traces are received, but the dashboard cannot read them yet: {error}")
+            self._opening_due, self._problem = time.monotonic() + _SECONDS_BETWEEN_OPENINGS, str(error)
+            on_failure()

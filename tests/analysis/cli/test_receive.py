@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -16,7 +17,7 @@ from opentelemetry.sdk.trace.export import SpanExportResult
 import samespan as library
 from samespan_analysis.server.listener import Listener
 from tests.analysis import runs
-from tests.analysis.builders import logs_request, request, score
+from tests.analysis.builders import logs_request, request, score, write
 from tests.analysis.serving import COMMAND, read_addresses
 
 TOKEN = "ingest-" * 3
@@ -41,6 +42,7 @@ def post(served, signal, body):
         (["--receive", "--keep", "0d"], "a second or more"),
         (["--receive", "--encrypt-to", "age1typo"], "not an age public key"),
         (["--receive", "--encrypt-to", "PUBLIC", "--identity", "OTHER"], "opens none"),
+        (["--receive", "--prices", "missing.toml"], "missing.toml"),
         (["--receive", "--host", "0.0.0.0"], "without TLS"),
         (["--receive"], "FIGURES_TOKEN and SAMESPAN_INGEST_TOKEN must differ"),
     ],
@@ -100,3 +102,39 @@ def test_a_200_survives_a_kill_and_a_full_disk_is_no_200(encrypted, tmp_path, sa
     query = "SELECT (SELECT count(*) FROM spans) AS spans, (SELECT count(*) FROM scores) AS scores"
     result = samespan("sql", query, folder, "--identity", key.file, "--json")
     assert (json.loads(result.out), result.err) == ([{"spans": len(team), "scores": 1}], "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_with_no_room_for_cache_or_log_it_receives_and_stopping_asks_for_a_retry(tmp_path):
+    import resource
+
+    write(tmp_path / "old.jsonl", runs.team())
+    with (
+        open("/dev/full", "w") as log,
+        subprocess.Popen(
+            [*COMMAND, "serve", tmp_path, "--receive", "--port=0"],
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # the limit would cut those files short
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+        ) as process,
+    ):
+        try:
+            served = read_addresses(process)
+            with socket.create_connection(("127.0.0.1", served.port), 60) as unfinished:
+                unfinished.sendall(
+                    f"POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+                    "Content-Type: application/json\r\nContent-Length: 2\r\n\r\n{".encode()
+                )
+                about = f"http://127.0.0.1:{served.port}/api/about"
+                shown = httpx.get(about, headers=served.headers("content"), trust_env=False, timeout=60)
+                assert shown.status_code == 503
+                bodies = ([], request(runs.plain(1)[:1]))
+                assert [post(served, "traces", body).status_code for body in bodies] == [400, 200]
+                for _ in range(2):  # the second spares it the wait
+                    process.send_signal(signal.SIGINT)
+                    time.sleep(0.3)
+                assert unfinished.recv(12) == b"HTTP/1.1 503"
+        finally:
+            process.kill()

@@ -3,7 +3,7 @@
 import codecs
 import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -44,8 +44,11 @@ def parse_request(text: bytes | msgspec.Raw) -> Batch | None:
     return batch_of(request) if request.resource_spans or request.batches or request.resource_logs else None
 
 
-def decode_request(text: bytes) -> schema.Request:
-    """One request in any spelling, as a receiver is sent it. Raises `FormatError` or `RecursionError`."""
+def decode_request(text: bytes, reject: Callable[[str], None]) -> schema.Request:
+    """One request in any spelling, as a receiver is sent it. Raises `FormatError` or `RecursionError`.
+
+    An invalid span or log is left out, and `reject` gets the reason.
+    """
     text = text.removeprefix(codecs.BOM_UTF8)
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         request = _decoder.decode(text)
@@ -55,11 +58,34 @@ def decode_request(text: bytes) -> schema.Request:
         value, *more = split_values(text) or [msgspec.Raw(b"{}")]
         if more:
             raise FormatError("not valid OTLP: the body has more than one JSON value")
-        return msgspec.convert(_standard(msgspec.json.decode(value)), schema.Request, strict=False)
+        fields = _standard(msgspec.json.decode(value))
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(fields, schema.Request, strict=False)
+        _drop_invalid(fields, ("resourceSpans", "scopeSpans", "spans"), schema.Span, reject)
+        _drop_invalid(fields, ("resourceLogs", "scopeLogs", "logRecords"), schema.LogRecord, reject)
+        return msgspec.convert(fields, schema.Request, strict=False)
     except msgspec.ValidationError as error:
         raise FormatError(f"not valid OTLP: {error}") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise not_json(error, text) from None
+
+
+def _drop_invalid(fields: Any, keys: Sequence[str], kind: type, reject: Callable[[str], None]) -> None:
+    """From the lists that these keys lead to."""
+    key, *further = keys
+    if not (isinstance(fields, dict) and isinstance(items := fields.get(key), list)):
+        return
+    if further:
+        for item in items:
+            _drop_invalid(item, further, kind, reject)
+        return
+    fields[key] = []
+    for item in items:
+        try:
+            msgspec.convert(item, kind, strict=False)
+            fields[key].append(item)
+        except msgspec.ValidationError as error:
+            reject(f"not valid OTLP: {error}")
 
 
 def recognizes(fields: Mapping[str, msgspec.Raw]) -> bool:

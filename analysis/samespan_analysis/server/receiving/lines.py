@@ -3,13 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import msgspec
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from samespan_analysis.base.limits import MAX_NESTING
+from samespan_analysis.base import limits
 from samespan_analysis.base.times import LATEST_NS
 from samespan_analysis.ingest.formats import otlp
 from samespan_analysis.ingest.formats.documents import parse_document
@@ -29,6 +29,7 @@ from samespan_analysis.ingest.formats.otlp_schema import (
     Span,
 )
 from samespan_analysis.ingest.formats.scores import EVENT_NAME
+from samespan_analysis.server.receiving.protocol import RequestTooLargeError
 from samespan_core.export.otlp_json import END_OF_LINE, Line, pack_lines, without_line_breaks
 
 # Within a JSON string a quote has a backslash before it, so these match only keys.
@@ -39,15 +40,12 @@ _CODES = dict(trace_pb2.Status.StatusCode.items()) | {"Error": 2, "ERROR": 2}
 _encoder = msgspec.json.Encoder()
 
 
-class Encoded(NamedTuple):
-    lines: list[Line]
-    rejected: list[str]
-    """A reason for each span or score that is left out."""
+def encode_request(request: Request, line_bytes: int, reject: Callable[[str], None]) -> list[Line]:
+    """`reject` gets a reason for each span or score that is left out. Logs that are no scores are dropped.
 
-
-def encode_request(request: Request, line_bytes: int) -> Encoded:
-    """Logs that are no scores are dropped. Raises `FormatError` if a value is nested too deeply."""
-    encoded = Encoded([], [])
+    Raises `FormatError` if a value is nested too deeply, or a line would be too long to read.
+    """
+    lines: list[Line] = []
     for outline, items in _groups(request):
         records = []
         for item in items:
@@ -55,13 +53,17 @@ def encode_request(request: Request, line_bytes: int) -> Encoded:
                 if _standardize(item):
                     records.append(_json(item))
             except FormatError as error:
-                encoded.rejected.append(str(error))
+                reject(str(error))
         if records:
             prefix = _json(outline).removesuffix(END_OF_LINE.rstrip())
-            encoded.lines.extend(pack_lines(prefix, records, line_bytes))
-            if any(text.count(b'"values":') >= MAX_NESTING for text in (prefix, *records)):
+            # Each line repeats the resource, so a large one must not leave room for only one span.
+            lines.extend(pack_lines(prefix, records, max(line_bytes, 2 * len(prefix))))
+            if any(text.count(b'"values":') >= limits.MAX_NESTING for text in (prefix, *records)):
                 parse_document(prefix + b",".join(records) + END_OF_LINE)
-    return encoded
+    # As JSON, text can be six times as long as it was sent. The other half is room for a file's other lines.
+    if any(len(line.data) > limits.MAX_DOCUMENT_BYTES // 2 for line in lines):
+        raise RequestTooLargeError
+    return lines
 
 
 def _groups(request: Request) -> Iterator[tuple[Request, Sequence[Span | LogRecord]]]:

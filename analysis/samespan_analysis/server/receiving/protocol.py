@@ -3,6 +3,7 @@
 import gzip
 import io
 import zlib
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -71,14 +72,21 @@ class RequestTooLargeError(FormatError):
         )
 
 
-def decode(export: Export) -> Request:
-    """The request's own signal, and nothing of metrics. Raises `FormatError`."""
+def decode(export: Export, reject: Callable[[str], None]) -> Request:
+    """The request's own signal, and nothing of metrics. `reject` is told of each item that is left out.
+
+    Raises `FormatError`.
+    """
     body = _unpack(export.body, export.encoding)
     if export.media_type == JSON:
-        request = otlp.decode_request(body)
-        if export.signal == "traces":
-            return Request(resource_spans=request.resource_spans)
-        return Request(resource_logs=request.resource_logs if export.signal == "logs" else None)
+        request = otlp.decode_request(body, reject)
+        spans = request.resource_spans or request.batches
+        if export.signal == "traces" and (spans or not request.resource_logs):
+            return Request(resource_spans=spans)
+        # They would pass as unknown fields, and be lost with a 200.
+        if spans or (request.resource_logs and export.signal != "logs"):
+            raise FormatError(f"the body holds {'spans' if spans else 'logs'}, and not {export.signal}")
+        return Request(resource_logs=request.resource_logs)
     try:
         if export.signal == "traces":
             return otlp_protobuf.of_traces(TracesData.FromString(body))

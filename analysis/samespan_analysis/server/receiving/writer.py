@@ -7,7 +7,9 @@ import gc
 import multiprocessing
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -50,15 +52,30 @@ class Writer:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, other_end = context.Pipe()
-        with other_end:
+        with other_end, _holding_ctrl_c():
             self._process = context.Process(target=_serve, args=(other_end, *self._arguments), daemon=True)
             self._process.start()
         self._pipe.recv()
 
 
-def store(export: Export, files: TraceFiles) -> Reply:
+@contextmanager
+def _holding_ctrl_c() -> Iterator[None]:
+    """A process that is started in the block inherits this, so Ctrl-C cannot break into its imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # its start lets the signal through again
+    former = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        lines, rejected = encode_request(decode(export), files.line_bytes())
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, former)
+
+
+def store(export: Export, files: TraceFiles) -> Reply:
+    rejected: list[str] = []
+    try:
+        lines = encode_request(decode(export, rejected.append), files.line_bytes(), rejected.append)
         for group in files.groups(lines):
             files.append(group)
     except RequestTooLargeError as error:

@@ -93,6 +93,24 @@ def test_a_large_request_becomes_short_lines(send, tmp_path):
     assert [len(spans_of(parse(line))) for line in path.read_bytes().splitlines()] == [3, 3, 1]
 
 
+def test_a_large_resource_is_not_stored_with_each_span(send, tmp_path):
+    assert send(request([one_span() for _ in range(5)], service="x" * 1_000_000)) == Reply()
+    assert len(next(tmp_path.iterdir()).read_bytes().splitlines()) == 1
+
+
+def test_no_line_is_stored_that_is_too_long_to_read(send, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DOCUMENT_BYTES", 50_000)
+    reply = send(request([one_span(name="\1" * 10_000)]), PROTOBUF)
+    assert (reply.status, list(tmp_path.iterdir())) == (413, [])
+
+
+@both_types
+def test_spans_and_scores_at_the_wrong_address_get_no_200(media_type, send):
+    spans, scores = request([one_span()]), logs_request([score(run(chat(0, 1)), "right", 1.0)])
+    wrong = [(spans, "logs"), (spans, "metrics"), (scores, "traces")]
+    assert [send(body, media_type, signal).status for body, signal in wrong] == [400] * 3
+
+
 @both_types
 def test_of_logs_only_scores_are_stored_and_of_metrics_nothing(media_type, send, tmp_path):
     judged = score(run(chat(0, 1)), "right", 1.0) | {"body": {"stringValue": "private"}}
@@ -119,6 +137,12 @@ def test_invalid_spans_are_counted_and_the_rest_is_stored(send, tmp_path):
     orphan.parent_span_id = bytes(range(20))
     reply = send(sent.SerializeToString(), PROTOBUF)
     assert (reply.status, reply.rejected, [span.name for span in stored(tmp_path)]) == (200, 4, ["4"])
+
+
+def test_in_json_too_an_invalid_span_costs_only_itself(send, tmp_path):
+    invalid = [one_span(endTimeUnixNano=str(2**64 - 1)), one_span(traceId=""), 7]
+    reply = send(request([*invalid, one_span(name="good")]))
+    assert (reply.status, reply.rejected, [span.name for span in stored(tmp_path)]) == (200, 3, ["good"])
 
 
 def nested(depth):
