@@ -200,7 +200,7 @@ def _time_ns(text: str) -> int:
 
 def _chance(own: float | None, trace_state: str) -> float | None:
     """Our sampler and one that writes a threshold go by different parts of the id, so the two multiply."""
-    if own is not None and not 0 < own <= 1:
+    if own is not None and not names.LOWEST_CHANCE <= own <= 1:
         own = None
     if trace_state and (threshold := _THRESHOLD.search(trace_state)):
         return (own or 1.0) * ((2**56 - int(threshold[1].ljust(14, "0"), 16)) / 2**56)

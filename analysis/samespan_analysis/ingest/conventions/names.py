@@ -86,3 +86,6 @@ FRAMEWORK_OF_SCOPE = {
 
 A framework that samespan traces has the name that samespan gives it.
 """
+
+LOWEST_CHANCE = 2**-56
+"""The lowest that a sampler's threshold can give. The weight of a far lower one would overflow."""

@@ -98,7 +98,7 @@ _MEANT = f"""
     if(chunk_time = '', chunk_event,
         toUnixTimestamp64Nano(parseDateTime64BestEffortOrZero(chunk_time, 6, 'UTC'))) AS chunk_at,
     toInt64(round(its_first_chunk_s * if(framework = '{names.FIRST_CHUNK_IN_MS}', 1e6, 1e9))) AS chunk_ns,
-    if(its_chance > 0 AND its_chance <= 1, its_chance, NULL) AS own_chance"""
+    if(its_chance >= {names.LOWEST_CHANCE} AND its_chance <= 1, its_chance, NULL) AS own_chance"""
 
 _USAGE = f"""
     {_MODEL} AS is_call, is_call AND says_cached AS from_cache,

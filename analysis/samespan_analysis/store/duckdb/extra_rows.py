@@ -70,7 +70,7 @@ class ExtraWriter:
 
     def _add_maps(self, table: str, span: Span, attributes: dict[str, str], file: int) -> None:
         resource = _texts(span.resource)
-        size = 50 * (len(attributes) + len(resource)) + sum(map(len, attributes.values()))
+        size = sum(50 * len(texts) + sum(map(len, texts.values())) for texts in (attributes, resource))
         self._add_row(table, (file, span.trace_id, span.span_id, span.start_ns, attributes, resource), size)
         self._bytes += size
 

@@ -66,7 +66,7 @@ for time in ('"2026-05-28T20:26:40.300000Z"', "2026-05-28T22:26:40.3+02:00", "20
 
 case("chance", {CHANCE: 0.1}, chance=0.1)
 case("chance of 1", {CHANCE: 1.0}, chance=1.0)
-for wrong in (0, 7, -0.5, "often"):
+for wrong in (1e-320, 0, 7, -0.5, "often"):
     case(f"chance of {wrong}", {CHANCE: wrong}, chance=None)
 for state, chance in {
     "ot=th:0": 1.0,

@@ -10,6 +10,8 @@ from threading import Event
 import pytest
 
 from samespan_analysis.model.source import Filter
+from samespan_analysis.store.duckdb import extra_rows
+from samespan_analysis.store.duckdb.bulk import BulkTable
 from samespan_analysis.store.files.cache import Cache
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import agent, chat, request, run, write
@@ -130,3 +132,17 @@ def test_attributes_that_are_added_later_are_those_of_a_first_read(change, tmp_p
     monkeypatch.setenv("SAMESPAN_CACHE_DIR", str(tmp_path / "another"))
     assert added == rows(lambda *_: None)
     assert len(added) == {"none": 16, "append": 18}.get(change, 12)
+
+
+def test_a_large_resource_counts_towards_what_is_inserted_at_once(tmp_path, monkeypatch):
+    insert, counts = BulkTable.insert, []
+
+    def counting(table, connection, rows, folder):
+        counts.append(sum(len(row) > 1 for row in rows) if table.name == "span_labels" else 0)
+        insert(table, connection, rows, folder)
+
+    monkeypatch.setattr(BulkTable, "insert", counting)
+    monkeypatch.setattr(extra_rows, "_BYTES_HELD", 100_000)
+    path = write(tmp_path / "t.jsonl", [run(chat(0, 1))[0] for _ in range(8)], service="x" * 30_000)
+    open_source([path], attributes=True).close()
+    assert (sum(counts), max(counts)) == (8, 4)
