@@ -89,7 +89,7 @@ def measure(served, options, templates):
         waits = [wait for sender in senders for wait in sender.result()]
         runs, ended = len(waits) * RUNS_PER_REQUEST, time.perf_counter()
         shown_then = shown
-        while shown < runs and time.perf_counter() < ended + 10 * options.seconds:
+        while shown < runs and time.perf_counter() < ended + 2 * options.seconds:
             time.sleep(1)
             shown = web.get(address).raise_for_status().json()["total"]
 
@@ -100,7 +100,8 @@ def measure(served, options, templates):
     print(f"accepted      {runs * SPANS_PER_RUN:,} spans, {rate:,.0f} a second")
     print(f"a request     median {statistics.median(waits):.2f} s, slowest {max(waits):.2f} s")
     print(f"a list page   median {statistics.median(pages):.2f} s, slowest {max(pages):.2f} s")
-    print(f"shown         {shown_then / runs:.0%} at the end, and {shown / runs:.0%} after {caught_up:.0f} s")
+    print(f"shown         {shown_then / runs:.0%} at the end")
+    print(f"  then        {shown:,} of {runs:,} runs after {caught_up:.0f} s")
     print(f"peak MB       {[round(peak) for peak in peaks]} in each third of the time")
     print(f"  of it       {[round(max(one[1] for one in part)) for part in thirds]} outside the dashboard")
     is_flat = options.encrypt or peaks[2] < 1.25 * peaks[1]

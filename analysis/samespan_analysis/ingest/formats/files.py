@@ -63,6 +63,8 @@ class TraceFile:
     def __init__(self, raw: io.BufferedReader, label: str, identities: Identities = NO_IDENTITIES) -> None:
         self._raw = raw
         self._label = label
+        self._size = raw.seek(0, io.SEEK_END)
+        raw.seek(0)
         try:
             with unpacking():
                 self._data = unpacked(raw)
@@ -147,9 +149,11 @@ class TraceFile:
 
     def _is_last(self, framing: Framing, piece: bytes, position: Position) -> bool:
         """Whether a writer may still be at this piece. A lone indented document is taken to be finished."""
+        # It may have written the rest since the piece was read.
+        at_end = (not self.packed and self.bytes_read >= self._size) or not self._data.peek(1)
         if framing is LINES and (lines := piece.count(b"\n")):
-            return position.has_data and lines > piece.endswith(b"\n") and not self._data.peek(1)
-        return not self._data.peek(1)
+            return position.has_data and lines > piece.endswith(b"\n") and at_end
+        return at_end
 
     def _whole_or_refusal(
         self, framing: Framing, piece: bytes, error: FormatError, position: Position

@@ -10,8 +10,15 @@ from types import SimpleNamespace
 import pytest
 
 from samespan_analysis.base import limits
+from samespan_analysis.ingest.formats import framing
 from samespan_analysis.ingest.formats.compression import zstd
-from samespan_analysis.ingest.formats.files import MAX_FAULTS_NAMED, Position, TraceFile, UnreadableFileError
+from samespan_analysis.ingest.formats.files import (
+    MAX_FAULTS_NAMED,
+    Position,
+    TraceFile,
+    UnreadableFileError,
+    open_trace_file,
+)
 from samespan_analysis.store.files import live_files
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import chat, request, run, write
@@ -335,3 +342,22 @@ def test_other_tools_files_give_the_totals_in_their_expected_json(samespan):
         found = samespan("summary", folder / name, "--json").json
         totals = {key: value for key, value in expected.items() if isinstance(value, int)}
         assert {key: found[key] for key in totals} == totals, name
+
+
+def test_a_line_that_is_finished_while_its_start_is_parsed_is_read_next_time(tmp_path, monkeypatch):
+    first, second = (json.dumps(request(run(chat(0, 1)))).encode() + b"\n" for _ in range(2))
+    (path := tmp_path / "t.jsonl").write_bytes(first + second[:100])
+    position, parse = Position(), framing.parse_document
+
+    def parse_beside_a_writer(text):
+        if text == second[:100]:
+            with path.open("ab") as file:
+                file.write(second[100:])
+        return parse(text)
+
+    monkeypatch.setattr(framing, "parse_document", parse_beside_a_writer)
+    counts = []
+    for _ in range(2):
+        with open_trace_file(path, "t") as reader:
+            counts.append(sum(len(batch.spans) for _, batch in reader.pieces(position)))
+    assert (counts, position.damage("t")) == ([1, 1], [])
