@@ -46,6 +46,7 @@ from samespan_analysis.store.files.sync import (
 _ROW_MEANING = "8"
 """Change it when rows or `State` come to mean something else. A change of the columns needs nothing."""
 _IN_PLACE_BYTES = 4 * 2**20
+_PART_BYTES = 256 * 2**20
 _NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)]
 
 T = TypeVar("T")
@@ -172,14 +173,21 @@ class Cache:
 
     def _append(self, state: State, found: dict[str, FoundFile], manifest: Manifest) -> None:
         write_manifest(self.folder, manifest)
-        read = sum(known.stat.size for known in state.files.values() if known.stat)
-        if sum(file.stat.size for file in found.values()) - read <= _IN_PLACE_BYTES:
+        if state.unread_bytes(found) <= _IN_PLACE_BYTES:
             with suppress(BusyError):
                 self._write(self.database, state, found)
                 return
         with self._next_database():
             self.database.copy_to(self._next)
-            self._write(self._next, state, found)
+            # DuckDB keeps what it has written in memory, up to its limit, until it is closed.
+            part: dict[str, FoundFile] = {}
+            size = 0
+            for path, file in found.items():
+                if size > _PART_BYTES:
+                    self._write(self._next, state, part)
+                    part, size = {}, 0
+                part[path], size = file, size + state.unread_bytes({path: file})
+            self._write(self._next, state, part)
 
     def _replace(
         self, state: State, found: dict[str, FoundFile], manifest: Manifest, dropped: set[str]

@@ -65,6 +65,10 @@ class State:
             return False
         return not (known.denied and _can_open(path))  # as after joining the file's group
 
+    def unread_bytes(self, found: Mapping[str, FoundFile]) -> int:
+        read = (known.stat.size for path in found if (known := self.files.get(path)) and known.stat)
+        return sum(file.stat.size for file in found.values()) - sum(read)
+
     def cannot_resume(self, found: Mapping[str, FoundFile]) -> set[str]:
         """The changed files that must be read from their start even if they only grew, such as gzip files."""
         return {

@@ -12,6 +12,7 @@ import pytest
 from samespan_analysis.model.source import Filter
 from samespan_analysis.store.duckdb import extra_rows
 from samespan_analysis.store.duckdb.bulk import BulkTable
+from samespan_analysis.store.files import cache
 from samespan_analysis.store.files.cache import Cache
 from samespan_analysis.store.opening import open_source
 from tests.analysis.builders import agent, chat, request, run, write
@@ -146,3 +147,16 @@ def test_a_large_resource_counts_towards_what_is_inserted_at_once(tmp_path, monk
     path = write(tmp_path / "t.jsonl", [run(chat(0, 1))[0] for _ in range(8)], service="x" * 30_000)
     open_source([path], attributes=True).close()
     assert (sum(counts), max(counts)) == (8, 4)
+
+
+def test_a_large_update_is_written_in_parts_and_a_run_may_span_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_IN_PLACE_BYTES", 0)
+    monkeypatch.setattr(cache, "_PART_BYTES", 0)
+    first, second = one_run(), one_run()
+    write(tmp_path / "a.jsonl", first[1:])
+    with closing(open_source([tmp_path], search=True)) as source:
+        write(tmp_path / "a.jsonl", second[1:])
+        write(tmp_path / "b.jsonl", first[:1])
+        write(tmp_path / "c.jsonl", second[:1], one_run())
+        assert source.refresh()
+        assert [(one.status, one.spans) for one in source.all_runs()] == [("ok", 2)] * 3
