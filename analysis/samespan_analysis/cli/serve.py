@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from contextlib import ExitStack, closing, redirect_stderr, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO, cast
 
@@ -27,12 +28,11 @@ if TYPE_CHECKING:
     from samespan_analysis.server.listener import Listener
 
 
-def _network(text: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Network", **more)
+def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
 
 
-def _receiving(text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Receiving")
+_network, _receiving = partial(_option, "Network"), partial(_option, "Receiving")
 
 
 @reads_traces

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.new_warnings import NewWarnings
 from samespan_analysis.base.times import parse_length
 from samespan_analysis.ingest.formats.decryption import Identities, KeyNeededError
 from samespan_analysis.model.source import Warn
@@ -58,7 +59,7 @@ class Backend:
             raise UserError("--identity opens none of the keys that the traces are to be encrypted to")
         self.can_read = bool(identities) or self._recipients is None
         self._changes: Changes | None = None
-        self._opening_due, self._problem = float("-inf"), ""
+        self._opening_due, self._opening_warnings = float("-inf"), NewWarnings(warn)
         self._retention = None
         if keep is not None:
             if (keep_ns := parse_length(keep)) < 10**9:
@@ -94,7 +95,7 @@ class Backend:
         except KeyNeededError:
             raise
         except (UserError, OSError) as error:
-            if str(error) != self._problem:
-                self._warn(f"traces are received, but the dashboard cannot read them yet: {error}")
-            self._opening_due, self._problem = time.monotonic() + _SECONDS_BETWEEN_OPENINGS, str(error)
+            message = f"traces are received, but the dashboard cannot read them yet: {error}"
+            self._opening_warnings.tell([message])
+            self._opening_due = time.monotonic() + _SECONDS_BETWEEN_OPENINGS
             on_failure()

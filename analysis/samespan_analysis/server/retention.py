@@ -3,6 +3,7 @@
 import time
 
 from samespan_analysis.base.errors import UserError
+from samespan_analysis.base.new_warnings import NewWarnings
 from samespan_analysis.ingest.formats.decryption import Identities
 from samespan_analysis.model.source import Warn
 from samespan_analysis.store.removal.prune import prune
@@ -10,10 +11,10 @@ from samespan_analysis.store.removal.prune import prune
 
 class Retention:
     def __init__(self, folder: str, keep_ns: int, identities: Identities, warn: Warn) -> None:
-        self._folder, self._keep_ns, self._identities, self._warn = folder, keep_ns, identities, warn
+        self._folder, self._keep_ns, self._identities = folder, keep_ns, identities
         self._period = min(keep_ns / 1e9 / 10, 3600)
         self._due = float("-inf")
-        self._warned: set[str] = set()
+        self._warnings = NewWarnings(warn)
 
     def prune_if_due(self) -> bool:
         """Whether a file has changed. A failure is told once, and tried again the next time."""
@@ -30,8 +31,6 @@ class Retention:
             has_changed = bool(removed.files or removed.trimmed)
         except (UserError, OSError) as error:
             messages.append(f"cannot prune: {error}")
-        for message in messages:
-            if message not in self._warned:
-                self._warn(message)
-        self._warned, self._due = set(messages), time.monotonic() + self._period
+        self._warnings.tell(messages)
+        self._due = time.monotonic() + self._period
         return has_changed

@@ -20,7 +20,7 @@ from samespan_analysis.ingest.formats.values import joined
 from samespan_analysis.model.scores import Batch, Score
 from samespan_analysis.model.spans import Event, Link, Span
 
-_ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "Error", "ERROR")
+ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "Error", "ERROR")
 _REQUEST_KINDS = frozenset({2, 5, "2", "5", "SPAN_KIND_SERVER", "SPAN_KIND_CONSUMER"})
 _REMOTE_PARENT = 0x300
 """The flags for: it is known whether the parent is remote, and it is."""
@@ -150,7 +150,7 @@ def _spans(batches: Sequence[schema.ResourceSpans]) -> list[Span]:
                 span.resource, span.service, span.scope = resource, service, scope
                 span.is_request, span.trace_state = written.kind in _REQUEST_KINDS, written.trace_state
                 span.remote_parent = written.flags & _REMOTE_PARENT == _REMOTE_PARENT
-                if written.status is not None and written.status.code in _ERROR_CODES:
+                if written.status is not None and written.status.code in ERROR_CODES:
                     span.error, span.status_message = True, written.status.message or None
                 if written.events:
                     span.events = [

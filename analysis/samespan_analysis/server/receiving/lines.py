@@ -36,7 +36,9 @@ from samespan_core.export.otlp_json import END_OF_LINE, Line, pack_lines, withou
 _WIDE_NUMBERS = [re.compile(rb'(%b":)(-?[0-9]+)' % key) for key in (b"intValue", b"UnixNano")]
 _ODD_NUMBER = re.compile(rb'"doubleValue":null|"intValue":-?[0-9]{19}')
 _KINDS = dict(trace_pb2.Span.SpanKind.items())
-_CODES = dict(trace_pb2.Status.StatusCode.items()) | {"Error": 2, "ERROR": 2}
+_CODES = dict(trace_pb2.Status.StatusCode.items()) | {
+    str(spelling): trace_pb2.Status.STATUS_CODE_ERROR for spelling in otlp.ERROR_CODES
+}
 _encoder = msgspec.json.Encoder()
 
 

@@ -78,6 +78,8 @@ class Database:
         self.folder = folder
         self.path = folder / name
         self.log = folder / f"{name}.wal"
+        self._literal = "'" + str(self.path).replace("'", "''") + "'"
+        """The path in SQL, since ATTACH takes no parameter."""
         self._warn = warn
         self.thread_lock = _thread_locks.setdefault(self.path, threading.RLock())
 
@@ -119,9 +121,8 @@ class Database:
 
     def attach_to(self, connection: Connection, name: str) -> None:
         """To be read. DuckDB 1.4 refuses while a thread has it open, and then keeps those threads waiting."""
-        literal = str(self.path).replace("'", "''")
         with self.thread_lock:
-            connection.execute(f"ATTACH '{literal}' AS {name} (READ_ONLY)")
+            connection.execute(f"ATTACH {self._literal} AS {name} (READ_ONLY)")
 
     def copy_to(self, other: "Database") -> None:
         shutil.copy(self.path, other.path)
@@ -157,10 +158,9 @@ class Database:
 
     def _open_to_write(self, row_group: int) -> Connection:
         connection = duckdb.connect(config=self._settings())
-        literal = str(self.path).replace("'", "''")
         try:
             # Only ATTACH takes a size for row groups.
-            connection.execute(f"ATTACH '{literal}' AS written (ROW_GROUP_SIZE {row_group})")
+            connection.execute(f"ATTACH {self._literal} AS written (ROW_GROUP_SIZE {row_group})")
             with suppress(duckdb.CatalogException):  # DuckDB 1.4.0 has no such buffer
                 connection.execute("SET write_buffer_row_group_count = 1")
             return connection.execute("USE written; SET enable_progress_bar = false")

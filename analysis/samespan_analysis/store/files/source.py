@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from samespan_analysis.base.errors import TraceFileError, UserError
+from samespan_analysis.base.new_warnings import NewWarnings
 from samespan_analysis.ingest.formats.decryption import SUFFIX, Identities, KeyNeededError
 from samespan_analysis.ingest.prices.pricing import Prices
 from samespan_analysis.model.scores import Batch
@@ -78,7 +79,7 @@ class FileSource(SqlSource):
         self._has_read = False
         self._refreshing = threading.Lock()
         self._copies: dict[str, FoundFile] = {}
-        self._warned: set[str] = set()
+        self._skipped = NewWarnings(warn)
         self._damaged: list[str] = []
         self._matched = MatchedRuns()
         self._rates: tuple[object, str] = None, ""
@@ -231,11 +232,7 @@ class FileSource(SqlSource):
     def _warn_of_skipped(self, state: State, found: dict[str, FoundFile]) -> None:
         excuse_lines_under_way(state, found.keys() - self._copies.keys())
         self._damaged = state.damaged(found)
-        messages = state.warnings(found) + passed_over(self._locations, found)
-        for message in messages:
-            if message not in self._warned:
-                self._warn(message)
-        self._warned = set(messages)
+        self._skipped.tell(state.warnings(found) + passed_over(self._locations, found))
 
 
 def _any_replaced(before: dict[str, FoundFile], now: dict[str, FoundFile]) -> bool:
